@@ -1,0 +1,3 @@
+//! Compares the two backends.
+
+fn main() {}

@@ -1,0 +1,1 @@
+//! The `task_local` module.
