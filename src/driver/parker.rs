@@ -1,0 +1,155 @@
+//! Puts a thread to sleep until another thread wakes it.
+//!
+//! An unpark leaves a token, which the next park takes. The state also says how the thread
+//! sleeps, so that an unpark makes a system call only when one is needed:
+//!
+//! ```text
+//!            park                      unpark
+//! AWAKE ----------> ON_CONDVAR ------------------> NOTIFIED
+//!   |   ----------> ON_POLLER  ------------------>    |
+//!   |  begin_polling                                  |
+//!   +<------------------------------------------------+
+//!                       take_token
+//! ```
+
+use std::sync::{OnceLock, PoisonError};
+use std::time::Duration;
+
+use crate::primitives::atomic::{AtomicU8, AtomicUsize, Ordering};
+use crate::primitives::{Arc, Condvar, Mutex, lock};
+
+const AWAKE: u8 = 0;
+const NOTIFIED: u8 = 1;
+const ON_CONDVAR: u8 = 2;
+const ON_POLLER: u8 = 3;
+
+struct Shared {
+    state: AtomicU8,
+    clock_holds: AtomicUsize,
+    mutex: Mutex<()>,
+    condvar: Condvar,
+    /// Set before the state is first `ON_POLLER`.
+    poller: OnceLock<mio::Waker>,
+}
+
+/// The sleeping side, which only the driver's thread uses.
+pub(super) struct Parker(Arc<Shared>);
+
+impl Parker {
+    pub(super) fn new() -> Self {
+        Self(Arc::new(Shared {
+            state: AtomicU8::new(AWAKE),
+            clock_holds: AtomicUsize::new(0),
+            mutex: Mutex::new(()),
+            condvar: Condvar::new(),
+            poller: OnceLock::new(),
+        }))
+    }
+
+    pub(super) fn unparker(&self) -> Unparker {
+        Unparker(self.0.clone())
+    }
+
+    /// Marks the thread awake, and says whether it had been unparked.
+    pub(super) fn take_token(&self) -> bool {
+        self.0.state.swap(AWAKE, Ordering::AcqRel) == NOTIFIED
+    }
+
+    /// Announces how the thread is about to sleep. False if a token is waiting.
+    fn announce(&self, how: u8) -> bool {
+        let unless_notified = |state| (state != NOTIFIED).then_some(how);
+        let state = &self.0.state;
+        state
+            .fetch_update(Ordering::AcqRel, Ordering::Acquire, unless_notified)
+            .is_ok()
+    }
+
+    /// Sleeps with no descriptor. May return early.
+    pub(super) fn park(&self, timeout: Option<Duration>) {
+        let Shared { mutex, condvar, .. } = &*self.0;
+        let guard = lock(mutex);
+        if self.announce(ON_CONDVAR) {
+            match timeout {
+                None => drop(condvar.wait(guard).unwrap_or_else(PoisonError::into_inner)),
+                Some(timeout) => drop(condvar.wait_timeout(guard, timeout)),
+            }
+        }
+        self.take_token();
+    }
+
+    /// Gives unparkers their way to interrupt the poller.
+    pub(super) fn attach(&self, waker: mio::Waker) {
+        self.0.poller.get_or_init(|| waker);
+    }
+
+    /// Sends unparks to the poller until the next `take_token`. False if a token is waiting.
+    pub(super) fn begin_polling(&self) -> bool {
+        self.announce(ON_POLLER)
+    }
+
+    pub(super) fn signal_poller(&self) {
+        self.0.signal_poller();
+    }
+
+    pub(super) fn hold_clock(&self) -> ClockHold {
+        self.0.clock_holds.fetch_add(1, Ordering::Relaxed);
+        ClockHold(self.unparker())
+    }
+
+    pub(super) fn clock_is_held(&self) -> bool {
+        self.0.clock_holds.load(Ordering::Acquire) != 0
+    }
+}
+
+impl Shared {
+    fn signal_poller(&self) {
+        let waker = self.poller.get().expect("a poller is attached before use");
+        waker.wake().expect("failed to wake the I/O poller");
+    }
+}
+
+/// Ends a driver's current or next park, from any thread.
+#[derive(Clone)]
+pub(crate) struct Unparker(Arc<Shared>);
+
+impl Unparker {
+    /// Whatever was written before this call is visible when the park that it ends returns.
+    pub(crate) fn unpark(&self) {
+        match self.0.state.swap(NOTIFIED, Ordering::AcqRel) {
+            ON_CONDVAR => {
+                // The sleeper holds the lock from its announcement until it waits.
+                drop(lock(&self.0.mutex));
+                self.0.condvar.notify_one();
+            }
+            ON_POLLER => self.0.signal_poller(),
+            _ => {}
+        }
+    }
+}
+
+/// Keeps a paused clock from jumping while work goes on elsewhere.
+///
+/// Drop it after waking whoever waits for that work.
+pub(crate) struct ClockHold(Unparker);
+
+impl Drop for ClockHold {
+    fn drop(&mut self) {
+        // First a token, so that a driver which sees no hold also sees a reason not to jump yet.
+        // Then another, for a driver that took the first while the hold still stood.
+        self.0.unpark();
+        self.0.0.clock_holds.fetch_sub(1, Ordering::Release);
+        self.0.unpark();
+    }
+}
+
+impl std::fmt::Debug for Unparker {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.write_str("Unparker")
+    }
+}
+
+impl std::fmt::Debug for ClockHold {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.write_str("ClockHold")
+    }
+}
