@@ -1,0 +1,60 @@
+//! Moves the processor from one stack to another. Each way to do so has a file of its own.
+//!
+//! A fiber has one *slot*, which holds a [`Point`]: the side that is not executing. While the fiber
+//! is suspended that is the place to resume it at, and while it runs, the place to go back to.
+//! [`switch`] exchanges the caller with the point in the slot, so it serves in both directions.
+//! The point that is saved need not be on the fiber's own stack: `wait` suspends a whole chain of
+//! fibers into the slot of the outermost.
+//!
+//! Every file offers the same items:
+//!
+//! | item | job |
+//! |---|---|
+//! | `Point` | a place to continue at; never dropped, and never moved once prepared |
+//! | `Point::stack_pointer` | the lowest address that the suspended side still needs (Unix only) |
+//! | `prepare(slot, stack, top, entry)` | makes the first switch call `entry` on `stack`, below `top` |
+//! | `switch(slot, message)` | exchanges; returns the slot and the message that came back |
+//! | `finish(slot)` | ends the fiber with a null message, at once or else when `entry` returns |
+//!
+//! # Invariants
+//!
+//! 1. A slot is used by one thread, and stays in place from `prepare` until the fiber has ended.
+//! 2. Each point is continued at most once, with its stack as it was when the point was saved.
+//! 3. An [`Entry`] calls [`enter`] first and `finish` last, and does not unwind.
+
+#![allow(unsafe_code)]
+
+mod x86_64;
+
+pub(crate) use x86_64::{Point, finish, prepare, switch};
+
+/// What one side tells the other. The switch carries it and never looks at it.
+pub(crate) type Message = *mut ();
+
+/// The outermost function of a fiber. It receives its slot and the first message.
+pub(crate) type Entry = unsafe extern "C" fn(slot: *mut Point, message: Message);
+
+/// Completes the first switch to a fiber, on that fiber.
+///
+/// # Safety
+///
+/// Only as invariant 3 says.
+#[inline(always)]
+pub(crate) unsafe fn enter(_slot: *mut Point) {}
+
+/// Frees what `prepare` set up, on the resumer's side.
+///
+/// # Safety
+///
+/// The fiber has just finished, and its stack has not been released yet.
+#[inline(always)]
+pub(crate) unsafe fn retire(_slot: *mut Point) {}
+
+/// Lets memory checkers accept a copy to or from `length` bytes of a shared stack.
+///
+/// # Safety
+///
+/// The range lies in a stack that nothing is running on.
+#[cfg(unix)]
+#[inline(always)]
+pub(crate) unsafe fn expose(_start: *mut u8, _length: usize) {}
