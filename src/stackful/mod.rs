@@ -1,1 +1,3 @@
 //! The `stackful` module.
+
+pub(crate) mod stack;

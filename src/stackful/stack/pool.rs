@@ -1,0 +1,279 @@
+//! The thread's pool of stacks, and when it gives memory back.
+//!
+//! Taking and returning a stack is a pop and a push on the list for its size. Every few dozen
+//! returns, and when the executor is idle, [`Pool::tidy`] applies three rules:
+//!
+//! - **Count.** The pool holds at most [`CAPACITY`] stacks. After a burst of more fibers than
+//!   that, it shrinks along with the number still alive.
+//! - **Depth.** Nothing cheap tells how deep a stack has grown, but each page of it cost the
+//!   thread a page fault. After [`FAULT_BUDGET`] faults a new epoch begins, in which every stack
+//!   is trimmed to its top page once. Shallow fibers cause no faults, and so no trimming.
+//! - **Age.** Once in a [`SWEEP_PERIOD`], pooled stacks are trimmed, and those that have not been
+//!   used since the sweep before are released.
+//!
+//! The numbers in safety comments are the invariants of the parent module.
+
+use std::cell::Cell;
+use std::io;
+use std::ptr::NonNull;
+use std::time::{Duration, Instant};
+
+use super::{MAX_SIZE, MIN_SIZE, Slot, os};
+
+const CAPACITY: usize = 16_384;
+/// What the pool may hold however few fibers are alive.
+const RESERVE: usize = 256;
+/// So few stacks are the working set of a steady load, and only sweeps trim them.
+const WORKING_SET: usize = 16;
+const FAULT_BUDGET: u64 = 8192;
+const SWEEP_PERIOD: Duration = Duration::from_secs(1);
+/// Counting page faults is a system call, so it is done no more often than this.
+const FAULT_PERIOD: Duration = Duration::from_millis(1);
+/// The total size of the stacks that are returned between two tidyings.
+const TIDY_BYTES: usize = 32 << 20;
+const SIZES: usize = (MAX_SIZE / MIN_SIZE).ilog2() as usize + 1;
+
+type List = Cell<Option<NonNull<Slot>>>;
+
+struct Pool {
+    lists: [List; SIZES],
+    pooled: Cell<usize>,
+    /// Stacks in use, pooled or forgotten.
+    allocated: Cell<usize>,
+    bytes_until_tidy: Cell<usize>,
+    epoch: Cell<u32>,
+    faults_at_epoch: Cell<u64>,
+    faults_counted_at: Cell<Option<Instant>>,
+    swept_at: Cell<Option<Instant>>,
+    in_burst: Cell<bool>,
+    /// The thread is ending, so nothing is kept.
+    closed: Cell<bool>,
+}
+
+thread_local! {
+    // With no destructor this is cheap to reach, and outlives every stack that other
+    // thread-locals hold.
+    static POOL: Pool = const { Pool::new() };
+    static CLOSER: Closer = const { Closer };
+}
+
+/// Empties the pool when the thread ends.
+struct Closer;
+
+impl Drop for Closer {
+    fn drop(&mut self) {
+        POOL.with(|pool| {
+            pool.closed.set(true);
+            pool.tidy();
+        });
+    }
+}
+
+/// Takes a pooled stack of `size`, which has been rounded up.
+#[inline]
+pub(super) fn take(size: usize) -> Option<NonNull<Slot>> {
+    POOL.with(|pool| {
+        let list = pool.list(size);
+        let slot = list.get()?;
+        // SAFETY: the list owns the slot (1).
+        list.set(unsafe { slot.as_ref() }.next.get());
+        pool.pooled.set(pool.pooled.get() - 1);
+        Some(slot)
+    })
+}
+
+/// Gets a new stack of `size`, which has been rounded up, from the system.
+pub(super) fn allocate(size: usize) -> io::Result<NonNull<Slot>> {
+    // This fails only once the closer has run, and then the pool keeps nothing anyway.
+    let _ = CLOSER.try_with(|_| ());
+    POOL.with(|pool| {
+        let memory = os::Memory::new(size, pool.allocated.get()).or_else(|_| {
+            // Pooled stacks of other sizes may hold what has run out.
+            pool.release_where(|_| true);
+            os::Memory::new(size, pool.allocated.get())
+        })?;
+        let allocated = pool.allocated.get() + 1;
+        pool.allocated.set(allocated);
+        if !(RESERVE * 2..=CAPACITY).contains(&allocated) {
+            pool.in_burst.set(allocated > CAPACITY);
+        }
+        Ok(NonNull::from(Box::leak(Box::new(Slot {
+            memory,
+            size,
+            next: Cell::new(None),
+            epoch: Cell::new(pool.new_stamp()),
+            idle: Cell::new(false),
+        }))))
+    })
+}
+
+/// Returns a stack to the pool.
+///
+/// # Safety
+///
+/// The caller gives up its ownership of the slot, and no frame lives on the stack.
+#[inline]
+pub(super) unsafe fn put(pointer: NonNull<Slot>) {
+    // SAFETY: the caller owns the slot.
+    let slot = unsafe { pointer.as_ref() };
+    let size = slot.size;
+    POOL.with(|pool| {
+        if slot.epoch.get() != pool.epoch.get() {
+            pool.refresh(slot);
+        }
+        slot.idle.set(false);
+        slot.next.set(pool.list(size).replace(Some(pointer)));
+        pool.pooled.set(pool.pooled.get() + 1);
+        let (bytes, overdrawn) = pool.bytes_until_tidy.get().overflowing_sub(size);
+        pool.bytes_until_tidy.set(bytes);
+        if overdrawn {
+            pool.tidy();
+        }
+    });
+}
+
+/// How many of this thread's stacks are in use, and how many are pooled.
+pub(crate) fn counts() -> (usize, usize) {
+    POOL.with(|pool| (pool.in_use(), pool.pooled.get()))
+}
+
+/// Lets a thread that is about to sleep give memory back. Returns how soon to call again, if
+/// there is more to give.
+#[inline]
+pub(crate) fn tidy_when_idle() -> Option<Duration> {
+    POOL.with(|pool| {
+        (pool.pooled.get() > 0).then(|| {
+            let (now, swept_at) = pool.tidy();
+            SWEEP_PERIOD.saturating_sub(now - swept_at)
+        })
+    })
+}
+
+impl Pool {
+    const fn new() -> Self {
+        Self {
+            lists: [const { Cell::new(None) }; SIZES],
+            pooled: Cell::new(0),
+            allocated: Cell::new(0),
+            bytes_until_tidy: Cell::new(0),
+            epoch: Cell::new(0),
+            faults_at_epoch: Cell::new(0),
+            faults_counted_at: Cell::new(None),
+            swept_at: Cell::new(None),
+            in_burst: Cell::new(false),
+            closed: Cell::new(false),
+        }
+    }
+
+    #[inline]
+    fn list(&self, size: usize) -> &List {
+        &self.lists[(size.trailing_zeros() - MIN_SIZE.trailing_zeros()) as usize]
+    }
+
+    fn in_use(&self) -> usize {
+        self.allocated.get() - self.pooled.get()
+    }
+
+    /// The epoch to note on a stack that holds no deep pages. Under a memory checker it is always
+    /// a past one, so that each return passes through `refresh` at no cost to other programs.
+    fn new_stamp(&self) -> u32 {
+        self.epoch.get().wrapping_sub(os::is_checked().into())
+    }
+
+    /// Deals with a returning stack that was last trimmed in an earlier epoch.
+    #[cold]
+    fn refresh(&self, slot: &Slot) {
+        slot.memory.forget_frames();
+        if !os::is_checked() && (self.pooled.get() >= WORKING_SET || slot.size > TIDY_BYTES / 8) {
+            self.trim(slot);
+        }
+    }
+
+    fn trim(&self, slot: &Slot) {
+        // SAFETY: the pool sees only stacks that no frame lives on (3).
+        unsafe { slot.memory.trim() };
+        slot.epoch.set(self.new_stamp());
+    }
+
+    /// Applies the rules at the top of this file. Returns the time, and that of the last sweep.
+    #[cold]
+    fn tidy(&self) -> (Instant, Instant) {
+        let now = Instant::now();
+        if self.closed.get() {
+            self.bytes_until_tidy.set(0);
+            self.release_where(|_| true);
+            return (now, now);
+        }
+        self.bytes_until_tidy.set(TIDY_BYTES);
+        self.limit_count();
+        let mut swept_at = self.swept_at.get().unwrap_or(now);
+        if now - swept_at >= SWEEP_PERIOD {
+            swept_at = now;
+            self.release_where(|slot| {
+                let was_idle = slot.idle.replace(true);
+                if !was_idle {
+                    self.trim(slot);
+                }
+                was_idle
+            });
+        }
+        self.swept_at.set(Some(swept_at));
+        if (self.faults_counted_at.get()).is_none_or(|counted| now - counted >= FAULT_PERIOD) {
+            self.faults_counted_at.set(Some(now));
+            self.limit_depth();
+        }
+        (now, swept_at)
+    }
+
+    fn limit_count(&self) {
+        let limit = match self.in_burst.get() {
+            true => (self.in_use() / 4).clamp(RESERVE, CAPACITY),
+            false => CAPACITY,
+        };
+        if self.pooled.get() > limit {
+            // Releasing many at once lets neighbours share a system call.
+            let surplus = self.pooled.get() - limit + RESERVE / 2;
+            self.release_up_to(surplus, |_| true);
+        }
+    }
+
+    fn limit_depth(&self) {
+        let faults = os::page_faults();
+        if faults.wrapping_sub(self.faults_at_epoch.get()) > FAULT_BUDGET {
+            self.faults_at_epoch.set(faults);
+            self.epoch.set(self.epoch.get().wrapping_add(1));
+            self.release_where(|slot| {
+                if !slot.idle.get() {
+                    self.trim(slot);
+                }
+                false
+            });
+        }
+    }
+
+    fn release_where(&self, unwanted: impl FnMut(&Slot) -> bool) {
+        self.release_up_to(usize::MAX, unwanted);
+    }
+
+    /// Shows pooled stacks to `unwanted` until it has picked `most`, and releases those.
+    fn release_up_to(&self, most: usize, mut unwanted: impl FnMut(&Slot) -> bool) {
+        let mut released = Vec::new();
+        for mut link in &self.lists {
+            while let Some(pointer) = link.get().filter(|_| released.len() < most) {
+                // SAFETY: the list owns the slot (1).
+                let slot = unsafe { pointer.as_ref() };
+                if unwanted(slot) {
+                    link.set(slot.next.get());
+                    // SAFETY: `allocate` leaked this box, and the list has just given it up.
+                    released.push(unsafe { Box::from_raw(pointer.as_ptr()) }.memory);
+                } else {
+                    link = &slot.next;
+                }
+            }
+        }
+        self.pooled.set(self.pooled.get() - released.len());
+        self.allocated.set(self.allocated.get() - released.len());
+        // SAFETY: no frame lives on a pooled stack (3).
+        unsafe { os::Memory::release(released) };
+    }
+}

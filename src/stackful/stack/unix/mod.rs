@@ -1,0 +1,124 @@
+//! Stacks on Unix: slots in large mappings, so that a million of them need few mappings.
+//!
+//! ```text
+//!  a slab:  | slot 0 | slot 1 | ... up to 64 slots
+//!
+//!  a slot:  | guard | spare | size bytes of stack, growing down | stagger |
+//!           ^ start         ^ limit                         top ^         ^ end
+//! ```
+//!
+//! The spare part and the stagger add up to one page. That page makes the stride odd and the
+//! stagger differs from slot to slot, so that the tops of stacks, which are all that shallow
+//! fibers touch, do not compete for the same few sets of the TLB and the caches.
+//!
+//! # Invariants
+//!
+//! 1. A slot is either free in its slab, with no guard and no pages, or held by one `Memory`,
+//!    with its guard in place.
+//! 2. A slab is unmapped only when all its slots are free. A `Memory` frees its slot only through
+//!    [`Memory::release`], never by being dropped.
+
+mod checkers;
+mod guard;
+mod limits;
+mod pages;
+mod slab;
+
+use std::io;
+use std::ops::Range;
+
+pub(super) use checkers::is_checked;
+pub(super) use pages::page_faults;
+use pages::page_size;
+
+/// Staggering can push a fiber onto a second page, so it stops where caches no longer help.
+const STAGGERED_STACKS: usize = 16_384;
+const STAGGER_STEPS: usize = 32;
+const CACHE_LINE: usize = 64;
+
+/// One guarded stack.
+pub(super) struct Memory {
+    top: *mut u8,
+    place: slab::Place,
+    guard: guard::Kind,
+    registration: checkers::Registration,
+}
+
+impl Memory {
+    /// Makes a stack of `size` bytes, a power of two, on a thread that has `others` already.
+    pub(super) fn new(size: usize, others: usize) -> io::Result<Self> {
+        let stride = guard::size() + size.next_multiple_of(page_size()) + page_size();
+        let place = slab::Place::take(stride, others)?;
+        let slot = place.range();
+        // SAFETY: the slot is ours, and nothing uses it yet.
+        let guard = match unsafe { guard::install(slot.clone()) } {
+            Ok(guard) => guard,
+            Err(error) => {
+                // SAFETY: nothing has used the slot, and it has no guard (1).
+                unsafe { slab::free(vec![place]) };
+                return Err(error);
+            }
+        };
+        let steps = if others < STAGGERED_STACKS { others } else { 0 };
+        Ok(Self {
+            top: slot.end.wrapping_sub(steps % STAGGER_STEPS * CACHE_LINE),
+            place,
+            guard,
+            registration: checkers::register(above_guard(slot)),
+        })
+    }
+
+    #[inline]
+    pub(super) fn top(&self) -> *mut u8 {
+        self.top
+    }
+
+    /// The distance from the top to the start of the lowest page that has been touched.
+    pub(super) fn depth_touched(&self) -> usize {
+        pages::lowest_resident(self.usable()).map_or(0, |page| self.top.addr() - page.addr())
+    }
+
+    /// Tells memory checkers that what they know of the last fiber's frames no longer holds.
+    pub(super) fn forget_frames(&self) {
+        checkers::forget_frames(self.usable());
+    }
+
+    /// Gives back every page but the top one.
+    ///
+    /// # Safety
+    ///
+    /// No frame lives on the stack.
+    pub(super) unsafe fn trim(&self) {
+        let usable = self.usable();
+        // SAFETY: the pages are ours (1), and the caller vouches that they hold nothing.
+        unsafe { pages::discard(usable.start..usable.end.wrapping_sub(page_size())) };
+    }
+
+    /// Gives the stacks back to the system.
+    ///
+    /// # Safety
+    ///
+    /// No frame lives on any of them.
+    pub(super) unsafe fn release(stacks: Vec<Self>) {
+        let places = stacks.into_iter().map(|memory| {
+            checkers::deregister(memory.registration);
+            // SAFETY: the guard is this slot's, and nothing runs above it any more.
+            unsafe { guard::remove(memory.place.range().start, memory.guard) };
+            memory.place
+        });
+        // SAFETY: the caller vouches for the frames, and the guards are gone (1).
+        unsafe { slab::free(places.collect()) };
+    }
+
+    fn usable(&self) -> Range<*mut u8> {
+        above_guard(self.place.range())
+    }
+}
+
+fn above_guard(slot: Range<*mut u8>) -> Range<*mut u8> {
+    slot.start.wrapping_add(guard::size())..slot.end
+}
+
+fn length(range: &Range<*mut u8>) -> usize {
+    range.end.addr() - range.start.addr()
+}

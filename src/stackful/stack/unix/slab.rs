@@ -1,0 +1,140 @@
+//! The mappings that stacks are cut from. Safety comments cite the parent module's invariants.
+
+use std::cell::{Cell, RefCell};
+use std::collections::BTreeMap;
+use std::io;
+use std::mem::ManuallyDrop;
+use std::ops::Range;
+use std::rc::Rc;
+
+use super::pages;
+
+/// Slabs of large stacks have fewer slots, to stay about this size.
+const MAX_BYTES: usize = 128 << 20;
+
+struct Slab {
+    start: *mut u8,
+    stride: usize,
+    slots: u32,
+    /// One bit for each free slot.
+    free: Cell<u64>,
+}
+
+/// The slabs that have a free slot, by stride and address.
+type Vacancies = BTreeMap<(usize, usize), Rc<Slab>>;
+
+thread_local! {
+    // With no destructor, this still works while the thread's other thread-locals drop their
+    // stacks. It holds no memory when it is empty.
+    static VACANCIES: RefCell<ManuallyDrop<Vacancies>> =
+        const { RefCell::new(ManuallyDrop::new(BTreeMap::new())) };
+}
+
+/// A slot that is not free.
+pub(super) struct Place {
+    slab: Rc<Slab>,
+    index: u32,
+}
+
+impl Place {
+    /// Takes a slot of `stride` bytes. A thread's slabs grow with the `others` that it holds.
+    pub(super) fn take(stride: usize, others: usize) -> io::Result<Self> {
+        VACANCIES.with_borrow_mut(|vacancies| {
+            let vacant = vacancies.range((stride, 0)..=(stride, usize::MAX)).next();
+            let slab = match vacant {
+                Some((_, slab)) => slab.clone(),
+                None => {
+                    let slots = others.min(MAX_BYTES / stride).clamp(1, u64::BITS as usize);
+                    Rc::new(Slab::map(stride, slots).or_else(|_| Slab::map(stride, 1))?)
+                }
+            };
+            let index = slab.free.get().trailing_zeros();
+            slab.free.set(slab.free.get() & !(1 << index));
+            list(vacancies, &slab, slab.free.get() != 0);
+            Ok(Self { slab, index })
+        })
+    }
+
+    pub(super) fn range(&self) -> Range<*mut u8> {
+        self.slab.range(self.index..self.index + 1)
+    }
+}
+
+/// Frees the slots, giving back their pages and page tables, and unmaps slabs that become empty.
+///
+/// # Safety
+///
+/// Nothing uses the slots' memory, and they have no guards.
+pub(super) unsafe fn free(mut places: Vec<Place>) {
+    places.sort_unstable_by_key(|place| place.slab.start);
+    for group in places.chunk_by(|a, b| Rc::ptr_eq(&a.slab, &b.slab)) {
+        let slab = &group[0].slab;
+        let freed = group.iter().fold(0, |all, place| all | 1 << place.index);
+        slab.free.set(slab.free.get() | freed);
+        let empty = slab.free.get() == bits(0..slab.slots);
+        // SAFETY: every slot is free (2).
+        let unmapped = empty && unsafe { pages::unmap(slab.range(0..slab.slots)) };
+        VACANCIES.with_borrow_mut(|vacancies| list(vacancies, slab, !unmapped));
+        if !unmapped {
+            // A page table spans several slots, and goes only if one call covers them all.
+            for run in runs(slab.free.get()).filter(|run| bits(run.clone()) & freed != 0) {
+                // SAFETY: free slots hold nothing (1).
+                unsafe { pages::discard(slab.range(run)) };
+            }
+        }
+    }
+}
+
+impl Slab {
+    fn map(stride: usize, slots: usize) -> io::Result<Self> {
+        Ok(Self {
+            start: pages::map(stride * slots)?,
+            stride,
+            slots: slots as u32,
+            free: Cell::new(bits(0..slots as u32)),
+        })
+    }
+
+    fn range(&self, slots: Range<u32>) -> Range<*mut u8> {
+        let address = |index| self.start.wrapping_add(index as usize * self.stride);
+        address(slots.start)..address(slots.end)
+    }
+}
+
+fn list(vacancies: &mut Vacancies, slab: &Rc<Slab>, vacant: bool) {
+    let key = (slab.stride, slab.start.addr());
+    if vacant {
+        vacancies.entry(key).or_insert_with(|| slab.clone());
+    } else if vacancies.remove(&key).is_some() && vacancies.is_empty() {
+        // An emptied map would keep its root node.
+        *vacancies = BTreeMap::new();
+    }
+}
+
+/// The mask of a range of bits that is not empty.
+fn bits(range: Range<u32>) -> u64 {
+    u64::MAX >> (u64::BITS - (range.end - range.start)) << range.start
+}
+
+/// The ranges of consecutive set bits.
+fn runs(mut mask: u64) -> impl Iterator<Item = Range<u32>> {
+    std::iter::from_fn(move || {
+        let start = (mask != 0).then(|| mask.trailing_zeros())?;
+        let run = start..start + (mask >> start).trailing_ones();
+        mask &= !bits(run.clone());
+        Some(run)
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::runs;
+
+    #[test]
+    fn runs_cover_exactly_the_set_bits() {
+        let all = |mask| runs(mask).map(|r| (r.start, r.end)).collect::<Vec<_>>();
+        assert_eq!(all(0), []);
+        assert_eq!(all(u64::MAX), [(0, 64)]);
+        assert_eq!(all(1 << 63 | 0b11101), [(0, 1), (2, 5), (63, 64)]);
+    }
+}
