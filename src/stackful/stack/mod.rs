@@ -17,6 +17,7 @@ mod pool;
 #[cfg(unix)]
 mod unix;
 
+use std::alloc::Layout;
 use std::cell::Cell;
 use std::io;
 use std::ptr::NonNull;
@@ -84,6 +85,21 @@ impl Stack {
     #[inline]
     pub(crate) fn size(&self) -> usize {
         self.slot().size
+    }
+
+    /// Sets aside room for a value that stays in place until the stack is dropped or carved again.
+    /// Returns the room, and the top of what is left, aligned to 16 bytes.
+    ///
+    /// # Panics
+    ///
+    /// If the value would take all of the stack.
+    #[inline]
+    pub(crate) fn carve(&self, layout: Layout) -> (NonNull<u8>, *mut u8) {
+        assert!(
+            layout.size() + layout.align() < MIN_SIZE
+                || layout.size() + layout.align() < self.size()
+        );
+        self.slot().memory.carve(layout)
     }
 
     /// The greatest depth, in whole pages, that a stack from [`Stack::unused`] has reached.

@@ -24,8 +24,10 @@ mod limits;
 mod pages;
 mod slab;
 
+use std::alloc::Layout;
 use std::io;
 use std::ops::Range;
+use std::ptr::NonNull;
 
 pub(super) use checkers::is_checked;
 pub(super) use pages::page_faults;
@@ -71,6 +73,17 @@ impl Memory {
     #[inline]
     pub(super) fn top(&self) -> *mut u8 {
         self.top
+    }
+
+    /// Takes room from the top. The caller has checked that `layout` fits.
+    #[inline]
+    pub(super) fn carve(&self, layout: Layout) -> (NonNull<u8>, *mut u8) {
+        let alignment = layout.align().max(16);
+        let room = self
+            .top
+            .map_addr(|top| (top - layout.size()) & !(alignment - 1));
+        // SAFETY: the address lies in the stack.
+        (unsafe { NonNull::new_unchecked(room) }, room)
     }
 
     /// The distance from the top to the start of the lowest page that has been touched.
