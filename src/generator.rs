@@ -261,15 +261,16 @@ impl<In, G: Generator<In> + Unpin + ?Sized> Generator<In> for Box<G> {
 /// Makes `Pin<&mut $generator>` and `Pin<Box<$generator>>` fused iterators over `Y`.
 macro_rules! iterate_when_pinned {
     ([$($generics:tt)*] $generator:ty) => {
-        iterate_when_pinned!(@pointer [$($generics)*] &mut $generator);
+        $crate::generator::iterate_when_pinned!(@pointer [$($generics)*] &mut $generator);
         #[cfg(feature = "alloc")]
-        iterate_when_pinned!(@pointer [$($generics)*] alloc::boxed::Box<$generator>);
+        $crate::generator::iterate_when_pinned!(@pointer [$($generics)*] alloc::boxed::Box<$generator>);
     };
     (@pointer [$($generics:tt)*] $pointer:ty) => {
         impl<$($generics)*> Iterator for core::pin::Pin<$pointer> {
             type Item = Y;
 
             #[inline]
+            #[track_caller]
             fn next(&mut self) -> Option<Y> {
                 $crate::Generator::next_item(self.as_mut(), ())
             }
@@ -278,6 +279,8 @@ macro_rules! iterate_when_pinned {
         impl<$($generics)*> core::iter::FusedIterator for core::pin::Pin<$pointer> {}
     };
 }
+
+pub(crate) use iterate_when_pinned;
 
 /// Gives the trait object with these auto traits `Debug`, and `Iterator` when pinned.
 macro_rules! trait_object {

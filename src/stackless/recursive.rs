@@ -1,0 +1,256 @@
+//! Generators that delegate to others in constant time an item.
+//!
+//! Each level is a boxed plain generator that emits [`Request`]s. A level does not poll the one it
+//! delegates to: it hands it to the outermost [`Recursive`], which keeps all levels in a flat list
+//! and resumes only the innermost. So nothing recurses, whether running, dropping or unwinding.
+//!
+//! # Invariants
+//!
+//! 1. Only [`recursive_send`] makes a `Level<Sendable>`, and it demands a `Send` generator.
+
+use alloc::boxed::Box;
+use alloc::collections::VecDeque;
+use core::iter::FusedIterator;
+use core::marker::PhantomData;
+use core::pin::Pin;
+use core::{fmt, mem};
+
+use super::machine::resumed_after_the_end;
+use super::{Yielder, generator};
+use crate::{Generator, LocalBoxGenerator, Status, Step};
+
+/// Makes a boxed generator whose body can [`delegate`](RecursiveYielder::delegate) to others.
+///
+/// An item costs the same at any depth, and depth uses heap, not stack. Each level is one
+/// allocation. For a generator that is `Send`, use [`recursive_send`].
+///
+/// # Panics
+///
+/// A panic at any level ends them all, innermost first, and reaches the resumer. As in a plain
+/// [`generator`], a body must not await a future that is pending.
+///
+/// # Examples
+///
+/// ```
+/// use twoply::stackless::{self, Recursive};
+///
+/// struct Tree {
+///     name: &'static str,
+///     children: Vec<Tree>,
+/// }
+///
+/// fn names(tree: &Tree) -> Recursive<'_, &str> {
+///     stackless::recursive(async move |mut y| {
+///         y.emit(tree.name).await;
+///         for child in &tree.children {
+///             y.delegate(names(child)).await;
+///         }
+///     })
+/// }
+///
+/// let tree = |name, children| Tree { name, children };
+/// let root = tree("a", vec![tree("b", vec![tree("c", vec![])]), tree("d", vec![])]);
+/// assert_eq!(String::from_iter(names(&root)), "abcd");
+/// ```
+#[inline]
+pub fn recursive<'a, Y, F, Fut>(body: F) -> Recursive<'a, Y>
+where
+    Y: 'a,
+    F: FnOnce(RecursiveYielder<'a, Y>) -> Fut + 'a,
+    Fut: Future<Output = ()> + 'a,
+{
+    Recursive::new(generator(|yielder| body(RecursiveYielder(yielder))).boxed_local())
+}
+
+/// Like [`recursive`], but every level must be `Send`, and so the whole is.
+#[inline]
+pub fn recursive_send<'a, Y, F, Fut>(body: F) -> Recursive<'a, Y, Sendable>
+where
+    Y: Send + 'a,
+    F: FnOnce(RecursiveYielder<'a, Y, Sendable>) -> Fut + Send + 'a,
+    Fut: Future<Output = ()> + Send + 'a,
+{
+    Recursive::new(generator(|yielder| body(RecursiveYielder(yielder))).boxed())
+}
+
+/// Marks a [`Recursive`] that stays on its thread.
+#[derive(Debug)]
+pub enum Local {}
+
+/// Marks a [`Recursive`] that is `Send`.
+#[derive(Debug)]
+pub enum Sendable {}
+
+struct Level<'a, Y, Threads> {
+    generator: LocalBoxGenerator<'a, Request<'a, Y, Threads>>,
+    threads: PhantomData<Threads>,
+}
+
+#[allow(unsafe_code)]
+// SAFETY: the generator was `Send` before its type was erased (1).
+unsafe impl<Y: Send> Send for Level<'_, Y, Sendable> {}
+
+enum Request<'a, Y, Threads> {
+    Emit(Y),
+    Enter(Level<'a, Y, Threads>),
+    /// For a generator that is already delegating. Boxed, since it is rare and large.
+    EnterAll(Box<Recursive<'a, Y, Threads>>),
+}
+
+/// A generator of `Y` made by [`recursive`] or [`recursive_send`], which borrows for `'a`.
+///
+/// It is `Unpin`, and an [`Iterator`] as it stands.
+#[must_use = "generators do nothing unless iterated or resumed"]
+pub struct Recursive<'a, Y, Threads = Local> {
+    // Fields drop in this order, and a deque from its front: innermost first.
+    /// `None` once finished.
+    innermost: Option<Level<'a, Y, Threads>>,
+    outer: VecDeque<Level<'a, Y, Threads>>,
+}
+
+impl<'a, Y, Threads> Recursive<'a, Y, Threads> {
+    #[inline]
+    fn new(generator: LocalBoxGenerator<'a, Request<'a, Y, Threads>>) -> Self {
+        let threads = PhantomData;
+        Self {
+            innermost: Some(Level { generator, threads }),
+            outer: VecDeque::new(),
+        }
+    }
+
+    #[inline]
+    fn enter(&mut self, level: Level<'a, Y, Threads>) {
+        if let Some(parent) = self.innermost.replace(level) {
+            self.outer.push_front(parent);
+        }
+    }
+
+    #[cold]
+    fn enter_all(&mut self, mut inner: Self) {
+        let Some(level) = inner.innermost.take() else {
+            return;
+        };
+        self.enter(level);
+        // Moving the shorter list keeps repeated wrapping from being quadratic.
+        if inner.outer.len() > self.outer.len() {
+            inner.outer.append(&mut self.outer);
+            self.outer = inner.outer;
+        } else {
+            while let Some(level) = inner.outer.pop_back() {
+                self.outer.push_front(level);
+            }
+        }
+    }
+
+    #[inline]
+    fn run_to_next_item(&mut self) -> Option<Y> {
+        loop {
+            match self.innermost.as_mut()?.generator.next() {
+                Some(Request::Emit(item)) => return Some(item),
+                Some(Request::Enter(level)) => self.enter(level),
+                Some(Request::EnterAll(inner)) => self.enter_all(*inner),
+                None => self.innermost = self.outer.pop_front(),
+            }
+        }
+    }
+}
+
+/// Drops every level when one of them panics.
+struct FinishOnDrop<'r, 'a, Y, Threads>(&'r mut Recursive<'a, Y, Threads>);
+
+impl<Y, Threads> Drop for FinishOnDrop<'_, '_, Y, Threads> {
+    fn drop(&mut self) {
+        self.0.innermost = None;
+        self.0.outer = VecDeque::new();
+    }
+}
+
+impl<Y, Threads> Iterator for Recursive<'_, Y, Threads> {
+    type Item = Y;
+
+    #[inline]
+    fn next(&mut self) -> Option<Y> {
+        let guard = FinishOnDrop(self);
+        let item = guard.0.run_to_next_item();
+        mem::forget(guard);
+        item
+    }
+}
+
+impl<Y, Threads> FusedIterator for Recursive<'_, Y, Threads> {}
+
+impl<Y, Threads> Unpin for Recursive<'_, Y, Threads> {}
+
+impl<Y, Threads> Generator for Recursive<'_, Y, Threads> {
+    type Yield = Y;
+    type Return = ();
+
+    #[inline]
+    fn resume(self: Pin<&mut Self>, (): ()) -> Step<Y, ()> {
+        if self.innermost.is_none() {
+            resumed_after_the_end();
+        }
+        self.next_item(()).map_or(Step::Complete(()), Step::Yielded)
+    }
+
+    #[inline]
+    fn status(&self) -> Status {
+        // Between resumes, the innermost level is the one that emitted last.
+        match &self.innermost {
+            Some(level) => level.generator.status(),
+            None => Status::Finished,
+        }
+    }
+
+    #[inline]
+    fn next_item(self: Pin<&mut Self>, (): ()) -> Option<Y> {
+        self.get_mut().next()
+    }
+}
+
+impl<Y, Threads> fmt::Debug for Recursive<'_, Y, Threads> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter
+            .debug_struct("Recursive")
+            .field("status", &self.status())
+            .field("depth", &self.outer.len())
+            .finish()
+    }
+}
+
+/// The handle through which the body of a [`Recursive`] emits and delegates.
+pub struct RecursiveYielder<'a, Y, Threads = Local>(Yielder<Request<'a, Y, Threads>>);
+
+impl<'a, Y, Threads> RecursiveYielder<'a, Y, Threads> {
+    /// When awaited, hands `item` to the resumer and suspends.
+    ///
+    /// Cancelling and panics are as for [`Yielder::emit`].
+    #[inline]
+    #[must_use = "the item is not emitted unless you `.await` this"]
+    pub fn emit(&mut self, item: Y) -> impl Future<Output = ()> {
+        self.0.emit(Request::Emit(item))
+    }
+
+    /// When awaited, emits all the items that `inner` has left.
+    ///
+    /// `inner` may borrow whatever outlives the outermost generator, but not this body's own
+    /// variables. For such a one, loop over it and [`emit`](Self::emit) each item.
+    ///
+    /// Cancelling and panics are as for [`Yielder::emit`], with `inner` as the item.
+    #[inline]
+    #[must_use = "nothing is emitted unless you `.await` this"]
+    pub fn delegate(&mut self, inner: Recursive<'a, Y, Threads>) -> impl Future<Output = ()> {
+        self.0.emit(match inner.innermost {
+            Some(level) if inner.outer.is_empty() => Request::Enter(level),
+            _ => Request::EnterAll(Box::new(inner)),
+        })
+    }
+}
+
+impl<Y, Threads> fmt::Debug for RecursiveYielder<'_, Y, Threads> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter
+            .debug_struct("RecursiveYielder")
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,105 @@
+//! The view that produces values and awaits futures.
+
+use core::fmt;
+use core::pin::Pin;
+use core::task::{Context, Poll};
+
+use futures::stream::FusedStream;
+use pin_project_lite::pin_project;
+
+use super::Yielder;
+use super::machine::{Machine, Outcome, without_input};
+use crate::Status;
+
+/// Makes a stream whose items are those that `body` emits. The body may await any future.
+///
+/// It runs on any executor, and starts at the first poll.
+///
+/// # Cancelling
+///
+/// Dropping a `next()` future loses no item. Dropping the stream drops the body's variables where
+/// it is suspended.
+///
+/// # Examples
+///
+/// ```
+/// use futures::channel::mpsc;
+/// use futures::{StreamExt, executor};
+/// use twoply::stackless;
+///
+/// let (sender, mut lines) = mpsc::unbounded::<&str>();
+/// let words = stackless::stream(async |mut y| {
+///     while let Some(line) = lines.next().await {
+///         for word in line.split(' ') {
+///             y.emit(word).await;
+///         }
+///     }
+/// });
+///
+/// sender.unbounded_send("two ply").unwrap();
+/// drop(sender);
+/// assert_eq!(executor::block_on(words.collect::<Vec<_>>()), ["two", "ply"]);
+/// ```
+#[inline]
+pub fn stream<Y, F, Fut>(body: F) -> Stream<Y, F, Fut>
+where
+    F: FnOnce(Yielder<Y>) -> Fut,
+    Fut: Future<Output = ()>,
+{
+    Stream {
+        machine: Machine::Ready { body },
+    }
+}
+
+pin_project! {
+    /// A stackless stream of `Y`, made by [`stream`]. Pin it to call `next`.
+    #[must_use = "streams do nothing unless polled"]
+    pub struct Stream<Y, F, Fut> {
+        #[pin]
+        machine: Machine<Y, (), (), F, Fut>,
+    }
+}
+
+impl<Y, F, Fut> Stream<Y, F, Fut> {
+    /// Where the body is in its life.
+    #[inline]
+    pub fn status(&self) -> Status {
+        self.machine.status()
+    }
+}
+
+impl<Y, F, Fut> futures::Stream for Stream<Y, F, Fut>
+where
+    F: FnOnce(Yielder<Y>) -> Fut,
+    Fut: Future<Output = ()>,
+{
+    type Item = Y;
+
+    #[inline]
+    fn poll_next(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Option<Y>> {
+        let mut item = None;
+        let machine = self.project().machine;
+        match machine.poll(without_input, (), &mut item, context.waker()) {
+            Outcome::Pending => Poll::Pending,
+            _ => Poll::Ready(item),
+        }
+    }
+}
+
+impl<Y, F, Fut> FusedStream for Stream<Y, F, Fut>
+where
+    F: FnOnce(Yielder<Y>) -> Fut,
+    Fut: Future<Output = ()>,
+{
+    #[inline]
+    fn is_terminated(&self) -> bool {
+        self.status() == Status::Finished
+    }
+}
+
+impl<Y, F, Fut> fmt::Debug for Stream<Y, F, Fut> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let status = self.status();
+        formatter.debug_tuple("Stream").field(&status).finish()
+    }
+}
