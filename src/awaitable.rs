@@ -1,1 +1,92 @@
-//! The `awaitable` module.
+//! `wait`: what `.await` is to synchronous code.
+
+use std::future::poll_fn;
+use std::pin::{Pin, pin};
+use std::task::{Context, Poll};
+
+use crate::chain::View;
+pub use crate::stackful::cancel::Cancelled;
+use crate::stackful::{self, Unmet};
+
+/// Lets synchronous code wait for any future.
+///
+/// ```
+/// use twoply::Awaitable;
+///
+/// fn double(n: u32) -> u32 {
+///     async { n * 2 }.wait()
+/// }
+///
+/// // On a fiber only that fiber waits. On a plain thread, the thread does.
+/// let on_fiber = twoply::block_on(twoply::stackful::awaitable(|| double(21)));
+/// assert_eq!(on_fiber, double(21));
+/// ```
+pub trait Awaitable: IntoFuture {
+    /// Returns the future's output, and suspends the caller until there is one.
+    ///
+    /// The suspension goes to the nearest fiber task, [`stackful::awaitable`] or
+    /// [`stackful::stream`], and takes along any generators and manual fibers in between. If there
+    /// is none, this blocks the thread as [`block_on`](crate::block_on) does. A task of another
+    /// runtime looks like a plain thread, so use [`stackful::awaitable`] there.
+    ///
+    /// If the fiber is [cancelled](stackful#cancellation), this drops the future and unwinds.
+    ///
+    /// # Panics
+    ///
+    /// In a future that one of this crate's executors or another `wait` is polling, on a shared
+    /// stack, or while a [`NoSuspend`](stackful::NoSuspend) guard is alive. In a destructor of a
+    /// fiber or task that is unwinding, the future is polled once, and the process aborts if it is
+    /// pending.
+    #[track_caller]
+    fn wait(self) -> Self::Output;
+
+    /// As [`wait`](Self::wait), but reports cancellation as an error.
+    ///
+    /// # Errors
+    ///
+    /// If the fiber is cancelled, even if the future is ready. In a destructor during unwinding,
+    /// only if the future is pending after one poll.
+    #[track_caller]
+    fn try_wait(self) -> Result<Self::Output, Cancelled>;
+}
+
+impl<F: IntoFuture> Awaitable for F {
+    #[inline(always)]
+    fn wait(self) -> Self::Output {
+        let mut future = pin!(self.into_future());
+        match stackful::wait(future.as_mut()) {
+            Ok(output) => output,
+            Err(Unmet::NoHost) => block(future),
+            Err(Unmet::Refused(refusal)) => refusal.unwind(),
+        }
+    }
+
+    #[inline(always)]
+    fn try_wait(self) -> Result<Self::Output, Cancelled> {
+        let mut future = pin!(self.into_future());
+        match stackful::wait(future.as_mut()) {
+            Ok(output) => Ok(output),
+            Err(Unmet::NoHost) => Ok(block(future)),
+            Err(Unmet::Refused(refusal)) => Err(refusal.into_error()),
+        }
+    }
+}
+
+#[cold]
+#[inline(never)]
+#[track_caller]
+fn block<F: Future>(mut future: Pin<&mut F>) -> F::Output {
+    let mut output = None;
+    block_until(&mut |context| {
+        let poll = future.as_mut().poll(context);
+        poll.map(|ready| output = Some(ready))
+    });
+    output.expect("the future was ready")
+}
+
+/// Not generic, so that each `wait` does not bring a copy of the executor's loop.
+#[track_caller]
+fn block_until(poll: &mut dyn FnMut(&mut Context<'_>) -> Poll<()>) {
+    let view = View::capture();
+    crate::block_on(poll_fn(|context| view.while_polling(|| poll(context))));
+}

@@ -80,6 +80,12 @@ impl Position {
         Self(frame.as_ptr())
     }
 
+    /// Whether this is the position of the frame at `address`, with no barrier up.
+    #[inline(always)]
+    pub(crate) fn is_at(self, address: *mut Frame) -> bool {
+        self.0 == address
+    }
+
     #[inline(always)]
     pub(crate) fn frame(self) -> Option<NonNull<Frame>> {
         NonNull::new(self.0.map_addr(|address| address & !Self::BARRIERS))

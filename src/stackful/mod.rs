@@ -1,3 +1,60 @@
-//! The `stackful` module.
+//! Fibers: coroutines with a stack of their own, so that ordinary code can suspend from any depth.
+//!
+//! | to | make | and suspend with |
+//! |---|---|---|
+//! | produce items | [`generator()`], or [`scoped()`] to borrow | [`Yielder::emit`] |
+//! | trade items for inputs | [`coroutine`], [`scoped_coroutine`] | [`Yielder::emit`] |
+//! | be a future | [`awaitable`] | [`wait`](crate::Awaitable::wait) |
+//! | be a stream | [`stream`] | both |
+//! | take turns by hand | [`Fiber`] | [`suspend()`] |
+//!
+//! A fiber stays on the thread that made it, and starts when it is first resumed. A panic in it
+//! reaches its resumer.
+//!
+//! # Cancellation
+//!
+//! Dropping a suspended fiber cancels it for good, and resumes it so that it can clean up. From
+//! then on `try_wait`, `try_emit` and `try_suspend` return [`Cancelled`](crate::Cancelled), and
+//! `wait`, `emit` and `suspend` unwind the stack. Only the first way works through C frames and
+//! under `panic = "abort"`.
+//!
+//! A fiber that would have to unwind and cannot, or that tries to suspend more than 10,000 times
+//! after it was cancelled, is leaked along with its stack. A scoped one aborts the process instead.
+//!
+//! # Thread-bound state
+//!
+//! Other fibers run on the thread while one is suspended, and code that keeps state in the thread
+//! does not expect that. A [`std::sync::Mutex`] held across a suspension can hang the thread, and a
+//! thread-local `RefCell` can panic. Unsafe code that counts on calls ending in the order that they
+//! began, as `scoped-tls` does, can be left with a dangling pointer; so can a fiber that is
+//! suspended inside [`LocalKey::with`](std::thread::LocalKey::with) and dropped by another
+//! thread-local's destructor. No library that switches stacks can rule these out. Do not suspend
+//! inside such calls, and use [`NoSuspend`] to make sure.
 
+mod builder;
+pub(crate) mod cancel;
+mod current;
+mod fiber;
+mod future;
+mod generator;
+mod link;
+mod raw;
+mod scoped;
+#[cfg(unix)]
+mod shared;
 pub(crate) mod stack;
+mod suspend;
+mod switch;
+mod thread;
+
+pub use builder::Builder;
+pub use current::{Current, NoSuspend, current, high_water_mark, remaining_stack, try_current};
+pub use fiber::{Fiber, exit, suspend, try_suspend};
+pub use future::{FiberFuture, Stream, awaitable, stream};
+pub use generator::{Coroutine, Generator, Yielder, coroutine, generator};
+pub use link::FiberId;
+pub use scoped::{Scoped, scoped, scoped_coroutine};
+#[cfg(unix)]
+pub use shared::SharedStack;
+
+pub(crate) use suspend::{Unmet, wait};

@@ -1,0 +1,168 @@
+//! Awaitables and streams: the fibers that `wait` stops at.
+
+use std::fmt;
+use std::panic::Location;
+use std::pin::Pin;
+use std::task::{Context, Poll};
+
+use futures::future::FusedFuture;
+use futures::stream::FusedStream;
+
+use super::builder::{Builder, or_panic};
+use super::generator::Yielder;
+use super::raw::Raw;
+use crate::{Status, Step};
+
+/// Makes a future of synchronous code, which may [`wait`](crate::Awaitable::wait) at any depth.
+///
+/// It runs on any executor that takes futures that are not `Send`.
+///
+/// ```
+/// use twoply::{Awaitable, stackful};
+///
+/// let sum = stackful::awaitable(|| (1..=3).map(|n| async move { n * n }.wait()).sum::<u32>());
+/// assert_eq!(futures::executor::block_on(sum), 14);
+/// ```
+///
+/// # Panics
+///
+/// If no stack can be had. [`Builder::awaitable`] returns an error instead.
+#[inline]
+#[track_caller]
+pub fn awaitable<T, F>(body: F) -> FiberFuture<T>
+where
+    T: 'static,
+    F: FnOnce() -> T + 'static,
+{
+    or_panic(Builder::new().awaitable(body))
+}
+
+/// Makes a stream of the items that `body` emits. The body may also
+/// [`wait`](crate::Awaitable::wait).
+///
+/// ```
+/// use futures::StreamExt;
+/// use twoply::{Awaitable, stackful};
+///
+/// let squares = stackful::stream(|mut y| {
+///     for n in 1..=3 {
+///         y.emit(async { n * n }.wait());
+///     }
+/// });
+/// assert_eq!(futures::executor::block_on(squares.collect::<Vec<_>>()), [1, 4, 9]);
+/// ```
+///
+/// # Panics
+///
+/// If no stack can be had. [`Builder::stream`] returns an error instead.
+#[inline]
+#[track_caller]
+pub fn stream<Y, F>(body: F) -> Stream<Y>
+where
+    Y: 'static,
+    F: FnOnce(Yielder<Y>) + 'static,
+{
+    or_panic(Builder::new().stream(body))
+}
+
+/// The future that [`awaitable`] makes.
+///
+/// Dropping it before its end [cancels](super#cancellation) it. Polling it afterwards panics.
+#[must_use = "futures do nothing unless polled"]
+pub struct FiberFuture<T>(pub(super) Raw<(), (), T>);
+
+impl<T> FiberFuture<T> {
+    /// Where the body is in its life.
+    #[inline]
+    pub fn status(&self) -> Status {
+        self.0.status()
+    }
+
+    /// The place of the `wait` that the body is suspended in.
+    #[inline]
+    pub fn waiting_at(&self) -> Option<&'static Location<'static>> {
+        self.0.waiting_at()
+    }
+
+    /// The most stack that it has used, in bytes, if [`Builder::measure_stack`] was set.
+    pub fn high_water_mark(&self) -> Option<usize> {
+        self.0.high_water_mark()
+    }
+}
+
+impl<T> Future for FiberFuture<T> {
+    type Output = T;
+
+    #[inline]
+    fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<T> {
+        match self.get_mut().0.poll(context) {
+            Some(Poll::Ready(Step::Complete(output))) => Poll::Ready(output),
+            // The body has no yielder, so it can only have waited.
+            Some(_) => Poll::Pending,
+            None => panic!("a `stackful::awaitable` was polled after it finished"),
+        }
+    }
+}
+
+impl<T> FusedFuture for FiberFuture<T> {
+    fn is_terminated(&self) -> bool {
+        self.status() == Status::Finished
+    }
+}
+
+impl<T> fmt::Debug for FiberFuture<T> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.describe("FiberFuture", formatter)
+    }
+}
+
+/// The stream that [`stream`] makes. It is fused.
+///
+/// Dropping it before its end [cancels](super#cancellation) it. Dropping the future of one `next`
+/// loses no item.
+#[must_use = "streams do nothing unless polled"]
+pub struct Stream<Y>(pub(super) Raw<Y, (), ()>);
+
+impl<Y> Stream<Y> {
+    /// Where the body is in its life.
+    #[inline]
+    pub fn status(&self) -> Status {
+        self.0.status()
+    }
+
+    /// The place of the `wait` that the body is suspended in.
+    #[inline]
+    pub fn waiting_at(&self) -> Option<&'static Location<'static>> {
+        self.0.waiting_at()
+    }
+
+    /// The most stack that it has used, in bytes, if [`Builder::measure_stack`] was set.
+    pub fn high_water_mark(&self) -> Option<usize> {
+        self.0.high_water_mark()
+    }
+}
+
+impl<Y> futures::Stream for Stream<Y> {
+    type Item = Y;
+
+    #[inline]
+    fn poll_next(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Option<Y>> {
+        match self.get_mut().0.poll(context) {
+            Some(Poll::Pending) => Poll::Pending,
+            Some(Poll::Ready(Step::Yielded(item))) => Poll::Ready(Some(item)),
+            Some(Poll::Ready(Step::Complete(()))) | None => Poll::Ready(None),
+        }
+    }
+}
+
+impl<Y> FusedStream for Stream<Y> {
+    fn is_terminated(&self) -> bool {
+        self.status() == Status::Finished
+    }
+}
+
+impl<Y> fmt::Debug for Stream<Y> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.describe("Stream", formatter)
+    }
+}

@@ -1,0 +1,301 @@
+//! A fiber's control block, and the two halves of every switch.
+//!
+//! # Invariants
+//!
+//! The unsafe code of the whole backend cites these.
+//!
+//! 1. Every frame in the thread's chain is the start of a [`Link`]. Links stay on their thread.
+//! 2. A link has one owner, a `Raw`, which is borrowed exclusively from the start of a resumption
+//!    until the fiber itself suspends or ends. That includes the time for which a `wait` has it
+//!    suspended as part of a longer chain, so only the outermost link of such a chain can be resumed
+//!    or dropped, and the `parent` of each of the others stays true.
+//! 3. A link and its stack are released only once its body has returned or unwound. Otherwise both
+//!    stay for good, along with every link that was suspended as part of its chain.
+//! 4. A body that borrows is owned by a call of `scoped`, which ends it or aborts. Nothing that
+//!    `wait` stops at can borrow, so a chain is never suspended apart from the scopes of its links.
+//! 5. A suspension goes into the slot of a running link, with no barrier between it and the caller.
+//!    Each side makes its own position current as it arrives.
+//! 6. A message to a fiber points to its input, and one from it to its item; either is moved out at
+//!    once. Null cancels in one direction and reports the end in the other. A `wait` sets
+//!    `waiting_at` and sends no item. While a host runs and is not cancelled, its `context` is that
+//!    of the poll in progress.
+//! 7. Ids are never reused, and a cancelled link never suspends again.
+
+#![allow(unsafe_code)]
+
+use std::cell::{Cell, UnsafeCell};
+use std::fmt;
+use std::iter::successors;
+use std::mem::{MaybeUninit, offset_of};
+use std::num::NonZeroU64;
+use std::panic::Location;
+use std::ptr::{self, NonNull};
+use std::task::Context;
+
+#[cfg(unix)]
+use super::shared::Tenant;
+use super::stack::Stack;
+use super::switch::{self, Message, Point};
+use crate::chain::{Frame, Position};
+
+/// Names a fiber. No two fibers of a process have the same id, even at different times.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct FiberId(pub(super) NonZeroU64);
+
+impl fmt::Display for FiberId {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(formatter)
+    }
+}
+
+/// Which suspensions stop at a fiber, apart from those of its own yielder.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Kind {
+    Generator,
+    /// A generator that borrows, and so may not be leaked.
+    Scoped,
+    /// `suspend` stops here.
+    Manual,
+    /// `wait` stops here: an awaitable or a stream.
+    Host,
+}
+
+/// Where a fiber's frames live.
+pub(super) enum Home {
+    /// The link lies on this stack too.
+    Own(Stack),
+    #[cfg(unix)]
+    Shared(Tenant),
+}
+
+/// The part of a fiber's control block that does not depend on its types.
+#[repr(C)]
+pub(super) struct Link {
+    frame: Frame,
+    slot: UnsafeCell<MaybeUninit<Point>>,
+    /// The id while the fiber may suspend and zero otherwise, so one comparison checks both.
+    key: Cell<u64>,
+    pub(super) context: Cell<*mut Context<'static>>,
+    pub(super) waiting_at: Cell<Option<&'static Location<'static>>>,
+    pub(super) id: FiberId,
+    pub(super) name: Option<Box<str>>,
+    pub(super) home: Home,
+    /// How many `NoSuspend` guards are alive.
+    guards: Cell<usize>,
+    /// How many suspensions have been refused since it was cancelled.
+    pub(super) refusals: Cell<u32>,
+    pub(super) kind: Kind,
+    pub(super) measured: bool,
+    cancelled: Cell<bool>,
+    pub(super) started: Cell<bool>,
+    pub(super) started_in_teardown: Cell<bool>,
+    pub(super) resumed_while_panicking: Cell<bool>,
+    /// A cancellation has begun to unwind this stack. The body may have caught it since.
+    pub(super) unwound: Cell<bool>,
+    /// It gave control back for good without ending.
+    pub(super) abandoned: Cell<bool>,
+}
+
+impl Link {
+    #[inline(always)]
+    pub(super) fn new(kind: Kind, home: Home, name: Option<Box<str>>, measured: bool) -> Self {
+        let id = super::thread::next_id();
+        Self {
+            frame: Frame::new(),
+            slot: UnsafeCell::new(MaybeUninit::uninit()),
+            key: Cell::new(id.0.get()),
+            context: Cell::new(ptr::null_mut()),
+            waiting_at: Cell::new(None),
+            id,
+            name,
+            home,
+            guards: Cell::new(0),
+            refusals: Cell::new(0),
+            kind,
+            measured,
+            cancelled: Cell::new(false),
+            started: Cell::new(false),
+            started_in_teardown: Cell::new(false),
+            resumed_while_panicking: Cell::new(false),
+            unwound: Cell::new(false),
+            abandoned: Cell::new(false),
+        }
+    }
+
+    /// The position of the latest resumer.
+    #[inline(always)]
+    pub(super) fn parent(&self) -> Position {
+        self.frame.parent.get()
+    }
+
+    /// Whether it is neither cancelled nor guarded.
+    #[inline(always)]
+    pub(super) fn is_open(&self) -> bool {
+        self.key.get() != 0
+    }
+
+    #[inline(always)]
+    pub(super) fn is_open_as(&self, id: FiberId) -> bool {
+        self.key.get() == id.0.get()
+    }
+
+    #[inline]
+    pub(super) fn is_cancelled(&self) -> bool {
+        self.cancelled.get()
+    }
+
+    #[inline]
+    pub(super) fn cancel(&self) {
+        self.cancelled.set(true);
+        self.key.set(0);
+    }
+
+    #[inline]
+    pub(super) fn guards(&self) -> usize {
+        self.guards.get()
+    }
+
+    pub(super) fn set_guards(&self, guards: usize) {
+        self.guards.set(guards);
+        let open = guards == 0 && !self.is_cancelled();
+        self.key.set(if open { self.id.0.get() } else { 0 });
+    }
+
+    pub(super) fn stack(&self) -> &Stack {
+        match &self.home {
+            Home::Own(stack) => stack,
+            #[cfg(unix)]
+            Home::Shared(tenant) => &tenant.shared.stack,
+        }
+    }
+
+    #[inline]
+    pub(super) fn shares_stack(&self) -> bool {
+        !matches!(self.home, Home::Own(_))
+    }
+
+    #[inline]
+    pub(super) fn high_water_mark(&self) -> Option<usize> {
+        self.measured.then(|| self.stack().high_water_mark())
+    }
+}
+
+/// A pointer to a live link. Whoever holds one knows that the link is running or is theirs (2, 3).
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct LinkRef(NonNull<Link>);
+
+impl std::ops::Deref for LinkRef {
+    type Target = Link;
+
+    #[inline(always)]
+    fn deref(&self) -> &Link {
+        // SAFETY: whoever made this promised so.
+        unsafe { self.0.as_ref() }
+    }
+}
+
+impl LinkRef {
+    /// # Safety
+    ///
+    /// `link` is initialised, and the result is not used once it has been released.
+    #[inline(always)]
+    pub(super) unsafe fn new(link: *mut Link) -> Self {
+        // SAFETY: an initialised link has an address.
+        Self(unsafe { NonNull::new_unchecked(link) })
+    }
+
+    /// The innermost running fiber, unless a barrier is up inside it.
+    #[inline(always)]
+    pub(super) fn innermost_unbarred() -> Option<Self> {
+        let frame = Position::current().open_frame()?;
+        Some(Self(frame.cast()))
+    }
+
+    /// The running fibers, innermost first, barriers or no.
+    #[inline]
+    pub(super) fn running() -> impl Iterator<Item = Self> {
+        let at = |position: Position| position.frame().map(|frame| Self(frame.cast()));
+        successors(at(Position::current()), move |link| at(link.parent()))
+    }
+
+    /// The running fibers from the innermost out to this one, which is among them.
+    pub(super) fn and_inner(self) -> impl Iterator<Item = Self> {
+        Self::running()
+            .take_while(move |link| *link != self)
+            .chain([self])
+    }
+
+    #[inline]
+    pub(super) fn is_running(self) -> bool {
+        // A running fiber cannot have the innermost one as its parent. That settles the usual case.
+        self.parent().frame() != Position::current().frame()
+            && Self::running().any(|link| link == self)
+    }
+
+    #[inline(always)]
+    pub(super) fn as_ptr(self) -> *mut Link {
+        self.0.as_ptr()
+    }
+
+    #[inline(always)]
+    pub(super) fn position(self) -> Position {
+        Position::of(self.0.cast())
+    }
+
+    #[inline(always)]
+    pub(super) fn slot(self) -> *mut Point {
+        let offset = offset_of!(Link, slot);
+        self.as_ptr().wrapping_byte_add(offset).cast()
+    }
+
+    /// # Safety
+    ///
+    /// As [`LinkRef::new`], for the link that `slot` is part of.
+    #[inline(always)]
+    pub(super) unsafe fn from_slot(slot: *mut Point) -> Self {
+        // SAFETY: passed on to the caller.
+        unsafe { Self::new(slot.wrapping_byte_sub(offset_of!(Link, slot)).cast()) }
+    }
+
+    /// Runs the fiber until it suspends or ends.
+    ///
+    /// This and [`LinkRef::leave`] return the link as it came through the switch, in a register.
+    /// Using that copy keeps the next switch from waiting on a load from the stack just arrived at.
+    ///
+    /// # Safety
+    ///
+    /// The caller owns the link (2), which is suspended with its frames in place, and `message` is
+    /// as invariant 6 says.
+    #[inline(always)]
+    pub(super) unsafe fn run(self, message: Message) -> (Self, Message) {
+        self.frame.parent.set(Position::current());
+        // SAFETY: the slot holds the fiber's point, and whoever suspends into it hands it back (5).
+        unsafe {
+            let (slot, reply) = switch::switch(self.slot(), message);
+            let link = Self::from_slot(slot);
+            link.parent().make_current();
+            (link, reply)
+        }
+    }
+
+    /// Suspends the chain out to this link, and returns when it is resumed.
+    ///
+    /// # Safety
+    ///
+    /// Invariants 5 to 7 hold, and the caller makes its position current straight afterwards.
+    #[inline(always)]
+    pub(super) unsafe fn leave(self, message: Message) -> (Self, Message) {
+        // SAFETY: the link is running, so its slot holds its resumer's point.
+        unsafe {
+            let (slot, reply) = switch::switch(self.slot(), message);
+            (Self::from_slot(slot), reply)
+        }
+    }
+}
+
+/// Shows `visit` each running fiber, innermost first, until it answers. Safe in a signal handler.
+pub(crate) fn find_running<T>(
+    mut visit: impl FnMut(&Stack, Option<&str>) -> Option<T>,
+) -> Option<T> {
+    LinkRef::running().find_map(|link| visit(link.stack(), link.name.as_deref()))
+}

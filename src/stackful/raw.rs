@@ -1,0 +1,394 @@
+//! The one mechanism behind every stackful type, as its owner sees it: make, resume, drop.
+//!
+//! ```text
+//!            Raw::step            suspend::{emit, wait}
+//!   Ready ------------> Running <-----------------------> Suspended
+//!     |                    |            Raw::step            |
+//!     | cancel             | entry returns                   | cancel
+//!     +---------------> Finished <---------------------------+
+//! ```
+//!
+//! `SAFETY` comments cite the invariants of [`link`](super::link).
+
+#![allow(unsafe_code)]
+
+use std::alloc::Layout;
+use std::any::Any;
+use std::marker::PhantomData;
+use std::mem::{ManuallyDrop, MaybeUninit};
+use std::panic::{AssertUnwindSafe, Location, catch_unwind};
+use std::task::{Context, Poll};
+use std::{fmt, io, ptr};
+
+use super::builder::Builder;
+use super::cancel::{self, Cancelled};
+use super::link::{FiberId, Home, Kind, Link, LinkRef};
+#[cfg(unix)]
+use super::shared::{SharedStack, Tenant, Visit};
+use super::stack::Stack;
+use super::suspend::{Port, address_of};
+use super::switch::{self, Message, Point};
+use super::thread;
+use crate::{Status, Step};
+
+/// A control block that is larger than this does not count against the size of its stack.
+const SMALL_BLOCK: usize = 2048;
+
+/// A fiber's control block. It lies at the top of the fiber's stack, unless that is shared.
+#[repr(C)]
+struct Block<R, F> {
+    link: Link,
+    outcome: MaybeUninit<Outcome<R>>,
+    body: MaybeUninit<F>,
+}
+
+/// A result, nothing if the body was cut short, or a panic.
+type Outcome<R> = Result<Option<R>, Box<dyn Any + Send>>;
+
+/// A link's address, or else what is left to know of a finished fiber. One test of its low bits
+/// sends both finished fibers and those on shared stacks down the slow path.
+#[derive(Clone, Copy)]
+struct Word(*mut Link);
+
+impl Word {
+    const SHARED: usize = 1;
+    const FINISHED: usize = 2;
+    const TAGS: usize = Self::SHARED | Self::FINISHED;
+
+    #[inline(always)]
+    fn finished(high_water_mark: Option<usize>) -> Self {
+        let mark = high_water_mark.unwrap_or(0).next_multiple_of(Self::TAGS + 1);
+        Self(ptr::without_provenance_mut(mark | Self::FINISHED))
+    }
+
+    #[inline(always)]
+    fn is_finished(self) -> bool {
+        self.0.addr() & Self::FINISHED != 0
+    }
+
+    /// The link, if it is there and has a stack of its own.
+    #[inline(always)]
+    fn plain_link(self) -> Option<LinkRef> {
+        // SAFETY: a word is marked finished before its link is released.
+        (self.0.addr() & Self::TAGS == 0).then(|| unsafe { LinkRef::new(self.0) })
+    }
+
+    #[inline(always)]
+    fn link(self) -> Option<LinkRef> {
+        Self(self.0.map_addr(|address| address & !Self::SHARED)).plain_link()
+    }
+}
+
+/// Owns a fiber that takes `In`, emits `Y` and returns `R`. It is invariant in all three.
+pub(super) struct Raw<Y, In, R> {
+    word: Word,
+    types: PhantomData<*mut (Y, In, R)>,
+}
+
+impl<Y: 'static, In: 'static, R: 'static> Raw<Y, In, R> {
+    #[inline(always)]
+    pub(super) fn new<F>(builder: Builder, kind: Kind, body: F) -> io::Result<Self>
+    where
+        F: FnOnce(Port<Y, In>, In) -> R + 'static,
+    {
+        // SAFETY: nothing is borrowed.
+        unsafe { Self::borrowing(builder, kind, body) }
+    }
+
+    /// # Safety
+    ///
+    /// The body keeps the contract of [`SharedStack`].
+    #[cfg(unix)]
+    pub(super) unsafe fn sharing<F>(stack: &SharedStack, kind: Kind, body: F) -> Self
+    where
+        F: FnOnce(Port<Y, In>, In) -> R + 'static,
+    {
+        let tenant = Tenant::new(stack, Layout::new::<Block<R, F>>(), entry::<Y, In, R, F>);
+        let block = Box::into_raw(Box::new(Block::<R, F> {
+            link: Link::new(kind, Home::Shared(tenant), None, false),
+            outcome: MaybeUninit::uninit(),
+            body: MaybeUninit::new(body),
+        }));
+        Self::from_word(Word(block.map_addr(|at| at | Word::SHARED).cast()))
+    }
+}
+
+impl<Y, In, R> Raw<Y, In, R> {
+    /// # Safety
+    ///
+    /// If any of the types borrows, `kind` is `Scoped` and the result is dropped, not leaked, while
+    /// the borrows last (4).
+    #[inline(always)]
+    pub(super) unsafe fn borrowing<F>(builder: Builder, kind: Kind, body: F) -> io::Result<Self>
+    where
+        F: FnOnce(Port<Y, In>, In) -> R,
+    {
+        let layout = Layout::new::<Block<R, F>>();
+        let mut size = builder.stack_size;
+        if layout.size() > SMALL_BLOCK {
+            size = size.saturating_add(layout.size() + layout.align());
+        }
+        let stack = match builder.measure_stack {
+            true => Stack::unused(size)?,
+            false => Stack::new(size)?,
+        };
+        let (block, top) = stack.carve(layout);
+        let block = block.cast::<Block<R, F>>().as_ptr();
+        let link = Link::new(kind, Home::Own(stack), builder.name, builder.measure_stack);
+        // SAFETY: the block was carved for this layout, and the stack below `top` is unused.
+        unsafe {
+            (&raw mut (*block).link).write(link);
+            (&raw mut (*block).body).write(MaybeUninit::new(body));
+            let link = LinkRef::new(block.cast());
+            switch::prepare(link.slot(), link.stack(), top, entry::<Y, In, R, F>);
+        }
+        Ok(Self::from_word(Word(block.cast())))
+    }
+
+    #[inline(always)]
+    fn from_word(word: Word) -> Self {
+        let types = PhantomData;
+        Self { word, types }
+    }
+
+    /// Runs a fiber that is not a host. Returns `None` if it had finished, or has now exited.
+    #[inline(always)]
+    #[track_caller]
+    pub(super) fn resume(&mut self, input: In) -> Option<Step<Y, R>> {
+        self.step::<false>(input).and_then(|poll| match poll {
+            Poll::Ready(step) => Some(step),
+            Poll::Pending => None,
+        })
+    }
+
+    #[inline(always)]
+    #[track_caller]
+    fn step<const HOST: bool>(&mut self, input: In) -> Option<Poll<Step<Y, R>>> {
+        match self.word.plain_link() {
+            // SAFETY: the link is ours, and has a stack of its own.
+            Some(link) if !std::thread::panicking() && !thread::is_ending() => unsafe {
+                let (link, reply) = send(link, input);
+                self.word = Word(link.as_ptr());
+                self.receive::<HOST>(link, reply)
+            },
+            _ if self.word.is_finished() => None,
+            _ => {
+                // Lending out a copy, and not `self`, lets the fast path keep the word in a register.
+                let mut copy = ManuallyDrop::new(Self::from_word(self.word));
+                let lent = Lent(self, &mut copy);
+                lent.1.step_with_care::<HOST>(input)
+            }
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    #[track_caller]
+    fn step_with_care<const HOST: bool>(&mut self, input: In) -> Option<Poll<Step<Y, R>>> {
+        let link = self.word.link()?;
+        assert!(
+            thread::admit(&link),
+            "a fiber that was suspended earlier cannot be resumed while its thread is ending, as \
+             it may be borrowing thread-locals that are gone; finish it before the thread returns"
+        );
+        // SAFETY: the link is ours, and the visit puts its frames in place until the reply is read.
+        unsafe {
+            #[cfg(unix)]
+            let _visit = Visit::begin(link);
+            link.resumed_while_panicking.set(std::thread::panicking());
+            let (_, reply) = send(link, input);
+            link.resumed_while_panicking.set(false);
+            self.receive::<HOST>(link, reply)
+        }
+    }
+
+    /// # Safety
+    ///
+    /// `reply` has just come from our link.
+    #[inline(always)]
+    unsafe fn receive<const HOST: bool>(
+        &mut self,
+        link: LinkRef,
+        reply: Message,
+    ) -> Option<Poll<Step<Y, R>>> {
+        if reply.is_null() {
+            self.word = Word::finished(link.high_water_mark());
+            // SAFETY: the fiber has ended (6).
+            match unsafe { release::<R>(link) } {
+                Ok(result) => Some(Poll::Ready(Step::Complete(result?))),
+                Err(payload) => cancel::rethrow(payload),
+            }
+        } else if HOST && link.waiting_at.get().is_some() {
+            Some(Poll::Pending)
+        } else {
+            // SAFETY: only the fiber's port, which has our types, sends items (6).
+            let item = unsafe { reply.cast::<Y>().read() };
+            Some(Poll::Ready(Step::Yielded(item)))
+        }
+    }
+
+    #[inline]
+    pub(super) fn status(&self) -> Status {
+        // A running fiber's owner is borrowed exclusively (2), so nobody can be asking.
+        match self.word.link() {
+            None => Status::Finished,
+            Some(link) if link.started.get() => Status::Suspended,
+            Some(_) => Status::Ready,
+        }
+    }
+
+    #[inline]
+    pub(super) fn id(&self) -> Option<FiberId> {
+        self.word.link().map(|link| link.id)
+    }
+
+    #[inline]
+    pub(super) fn waiting_at(&self) -> Option<&'static Location<'static>> {
+        self.word.link()?.waiting_at.get()
+    }
+
+    pub(super) fn high_water_mark(&self) -> Option<usize> {
+        match self.word.link() {
+            Some(link) => link.high_water_mark(),
+            None => Some(self.word.0.addr() & !Word::TAGS).filter(|mark| *mark > 0),
+        }
+    }
+
+    pub(super) fn describe(&self, title: &str, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut fields = formatter.debug_struct(title);
+        if let Some(link) = self.word.link() {
+            fields.field("id", &link.id.0);
+            if let Some(name) = &link.name {
+                fields.field("name", name);
+            }
+        }
+        fields.field("status", &self.status()).finish()
+    }
+}
+
+impl<Y, R> Raw<Y, (), R> {
+    /// Runs a host, which never shares its stack. Returns `None` if it had finished.
+    #[inline(always)]
+    #[track_caller]
+    pub(super) fn poll(&mut self, context: &mut Context<'_>) -> Option<Poll<Step<Y, R>>> {
+        self.word.plain_link()?.context.set(ptr::from_mut(context).cast());
+        self.step::<true>(())
+    }
+}
+
+impl<Y, In, R> Drop for Raw<Y, In, R> {
+    #[inline(always)]
+    fn drop(&mut self) {
+        if let Some(link) = self.word.link() {
+            // SAFETY: the link is ours, and we are done with it.
+            unsafe { cancel::<R>(link) }
+        }
+    }
+}
+
+/// Copies a word back to its owner, even if the resumption panics.
+struct Lent<'a, Y, In, R>(&'a mut Raw<Y, In, R>, &'a mut Raw<Y, In, R>);
+
+impl<Y, In, R> Drop for Lent<'_, Y, In, R> {
+    #[inline(always)]
+    fn drop(&mut self) {
+        self.0.word = self.1.word;
+    }
+}
+
+/// # Safety
+///
+/// As [`LinkRef::run`], and `In` is the link's input type.
+#[inline(always)]
+unsafe fn send<In>(link: LinkRef, input: In) -> (LinkRef, Message) {
+    let mut input = ManuallyDrop::new(input);
+    // SAFETY: passed on to the caller.
+    unsafe { link.run(address_of(&mut input)) }
+}
+
+/// Ends a fiber that has not finished, and releases it if that works.
+///
+/// # Safety
+///
+/// The caller owns the link, whose result type is `R`, and gives it up.
+#[inline(never)]
+unsafe fn cancel<R>(link: LinkRef) {
+    // `process::exit`, called on a fiber, drops the thread-locals, one of which may own that fiber.
+    if link.is_running() || !thread::admit(&link) {
+        return cancel::check_leak(&link);
+    }
+    // SAFETY: the link is ours and suspended, and the visit puts its frames in place. Once
+    // cancelled it can only end (7).
+    let outcome = unsafe {
+        #[cfg(unix)]
+        let Some(_visit) = Visit::begin_or_defer(link, cancel::<R>) else {
+            return;
+        };
+        link.cancel();
+        link.resumed_while_panicking.set(std::thread::panicking());
+        link.run(ptr::null_mut());
+        release::<R>(link)
+    };
+    // A second panic would abort the process, and the hook has reported this one.
+    if let Err(payload) = outcome
+        && !std::thread::panicking()
+    {
+        cancel::rethrow(payload);
+    }
+}
+
+/// Takes the outcome of a fiber that has sent its last message, and frees what can be freed.
+///
+/// # Safety
+///
+/// The caller owns the link, whose result type is `R`, and gives it up.
+#[inline]
+unsafe fn release<R>(link: LinkRef) -> Outcome<R> {
+    if link.abandoned.get() {
+        return Ok(None);
+    }
+    let cancelled = link.is_cancelled();
+    let block = link.as_ptr().cast::<Block<R, ()>>();
+    // SAFETY: `entry` wrote the outcome, whose offset does not depend on the body, and no frame is
+    // left (3). The block is not touched once its home has been given up.
+    let outcome = unsafe {
+        switch::retire(link.slot());
+        let outcome = (&raw const (*block).outcome).read().assume_init();
+        (&raw mut (*block).link.name).drop_in_place();
+        match (&raw const (*block).link.home).read() {
+            Home::Own(stack) => drop(stack),
+            #[cfg(unix)]
+            Home::Shared(tenant) => tenant.free(block.cast()),
+        }
+        outcome
+    };
+    match outcome {
+        Err(payload) if cancelled && payload.is::<Cancelled>() => Ok(None),
+        outcome => outcome,
+    }
+}
+
+/// The outermost function of every fiber.
+unsafe extern "C" fn entry<Y, In, R, F>(slot: *mut Point, message: Message)
+where
+    F: FnOnce(Port<Y, In>, In) -> R,
+{
+    // SAFETY: the slot is that of a `Block<R, F>` whose body has not been taken, and the message is
+    // as invariant 6 says. Nothing that needs dropping is left by the time of `finish`.
+    unsafe {
+        switch::enter(slot);
+        let link = LinkRef::from_slot(slot);
+        link.position().make_current();
+        link.started.set(true);
+        let block = link.as_ptr().cast::<Block<R, F>>();
+        let outcome = catch_unwind(AssertUnwindSafe(|| {
+            let body = (*block).body.assume_init_read();
+            if message.is_null() {
+                return None;
+            }
+            Some(body(Port::new(link), message.cast::<In>().read()))
+        }));
+        (*block).outcome.write(outcome);
+        switch::finish(slot);
+    }
+}

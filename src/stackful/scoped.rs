@@ -1,0 +1,149 @@
+//! Generators that borrow.
+//!
+//! `SAFETY` comments cite the invariants of [`link`](super::link).
+
+#![allow(unsafe_code)]
+
+use std::iter::FusedIterator;
+use std::pin::Pin;
+use std::{fmt, io};
+
+use super::builder::{Builder, or_panic};
+use super::generator::{Coroutine, Yielder};
+use super::link::Kind;
+use super::raw::Raw;
+use crate::{Generator, Status, Step};
+
+/// Lends `scope` a generator whose body and items may borrow, and returns what `scope` does.
+///
+/// If the generator has not finished by then, it is [cancelled](super#cancellation). Should that
+/// fail, as a plain `emit` does under `panic = "abort"`, the process aborts.
+///
+/// ```
+/// use twoply::stackful;
+///
+/// let text = String::from("one two three");
+/// let longest = stackful::scoped(
+///     |mut y| text.split(' ').for_each(|word| y.emit(word)),
+///     |words| words.max_by_key(|word| word.len()),
+/// );
+/// assert_eq!(longest, Some("three"));
+/// ```
+///
+/// # Panics
+///
+/// If no stack can be had. [`Builder::scoped`] returns an error instead.
+#[inline]
+#[track_caller]
+pub fn scoped<Y, T>(
+    body: impl FnOnce(Yielder<Y>),
+    scope: impl FnOnce(&mut Scoped<'_, Y>) -> T,
+) -> T {
+    or_panic(Builder::new().scoped(body, scope))
+}
+
+/// As [`scoped`], for a [`coroutine`](super::coroutine): its inputs and result may borrow too.
+///
+/// # Panics
+///
+/// If no stack can be had. [`Builder::scoped_coroutine`] returns an error instead.
+#[inline]
+#[track_caller]
+pub fn scoped_coroutine<Y, In, R, T>(
+    body: impl FnOnce(Yielder<Y, In>, In) -> R,
+    scope: impl FnOnce(&mut Scoped<'_, Y, In, R>) -> T,
+) -> T {
+    or_panic(Builder::new().scoped_coroutine(body, scope))
+}
+
+impl Builder {
+    /// As [`scoped`].
+    ///
+    /// # Errors
+    ///
+    /// If no stack can be had. Neither closure has then been called.
+    #[inline]
+    pub fn scoped<Y, T>(
+        self,
+        body: impl FnOnce(Yielder<Y>),
+        scope: impl FnOnce(&mut Scoped<'_, Y>) -> T,
+    ) -> io::Result<T> {
+        self.scoped_coroutine(|yielder, ()| body(yielder), scope)
+    }
+
+    /// As [`scoped_coroutine`].
+    ///
+    /// # Errors
+    ///
+    /// If no stack can be had. Neither closure has then been called.
+    #[inline]
+    pub fn scoped_coroutine<Y, In, R, T>(
+        self,
+        body: impl FnOnce(Yielder<Y, In>, In) -> R,
+        scope: impl FnOnce(&mut Scoped<'_, Y, In, R>) -> T,
+    ) -> io::Result<T> {
+        let body = |port, first| body(Yielder(port), first);
+        // SAFETY: the owner stays in this frame, and `Scoped` gives no way to move it out. If this
+        // frame is leaked, so is every frame that the body can be borrowing from (4).
+        let mut owner = Coroutine(unsafe { Raw::borrowing(self, Kind::Scoped, body) }?);
+        Ok(scope(&mut Scoped(&mut owner)))
+    }
+}
+
+/// The generator that [`scoped`] lends out. With no input it is an [`Iterator`].
+pub struct Scoped<'scope, Y, In = (), R = ()>(&'scope mut Coroutine<Y, In, R>);
+
+impl<Y, In, R> Scoped<'_, Y, In, R> {
+    /// As [`Generator::resume`], with no need to pin.
+    ///
+    /// # Panics
+    ///
+    /// If the body panics, or has already finished.
+    #[inline(always)]
+    #[track_caller]
+    pub fn resume(&mut self, input: In) -> Step<Y, R> {
+        self.0.resume(input)
+    }
+
+    /// The most stack that it has used, in bytes, if [`Builder::measure_stack`] was set.
+    pub fn high_water_mark(&self) -> Option<usize> {
+        self.0.high_water_mark()
+    }
+}
+
+impl<Y, In, R> Generator<In> for Scoped<'_, Y, In, R> {
+    type Yield = Y;
+    type Return = R;
+
+    #[inline(always)]
+    fn resume(self: Pin<&mut Self>, input: In) -> Step<Y, R> {
+        self.get_mut().0.resume(input)
+    }
+
+    #[inline]
+    fn status(&self) -> Status {
+        self.0.0.status()
+    }
+
+    #[inline(always)]
+    fn next_item(self: Pin<&mut Self>, input: In) -> Option<Y> {
+        self.get_mut().0.item(input)
+    }
+}
+
+impl<Y, R> Iterator for Scoped<'_, Y, (), R> {
+    type Item = Y;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Y> {
+        self.0.item(())
+    }
+}
+
+impl<Y, R> FusedIterator for Scoped<'_, Y, (), R> {}
+
+impl<Y, In, R> fmt::Debug for Scoped<'_, Y, In, R> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.0.describe("Scoped", formatter)
+    }
+}

@@ -1,0 +1,341 @@
+//! Many fibers on one stack, whose used part is copied out and in when the occupant changes.
+//!
+//! # Invariants
+//!
+//! Lower numbers are those of [`link`](super::link).
+//!
+//! 8. The occupant's frames are on the stack, and it is a live link. Every other started tenant has
+//!    its frames, from its saved stack pointer to the top, at the start of `saved`.
+//! 9. The occupant changes only while the stack is not busy, which it is from before a tenant runs
+//!    until its reply has been read.
+//! 10. No `wait` suspends a tenant, so the point in a suspended tenant's slot is on this stack.
+
+#![allow(unsafe_code)]
+
+use std::alloc::{Layout, dealloc};
+use std::cell::{Cell, RefCell};
+use std::collections::VecDeque;
+use std::mem::MaybeUninit;
+use std::rc::Rc;
+use std::{fmt, io, ptr};
+
+use super::fiber::Fiber;
+use super::generator::{Coroutine, Generator, Yielder};
+use super::link::{Home, Kind, LinkRef};
+use super::raw::Raw;
+use super::stack::{DEFAULT_SIZE, Stack};
+use super::switch::{self, Entry};
+
+/// One stack that many generators and manual fibers take turns on.
+///
+/// A suspended fiber then costs only its control block and the bytes that its frames use, in place
+/// of whole pages. Resuming a fiber other than the last one copies frames out and in. Clones refer
+/// to the same stack, which lasts until its last fiber is gone.
+///
+/// ```
+/// use twoply::stackful::SharedStack;
+///
+/// let stack = SharedStack::new()?;
+/// let mut counters: Vec<_> = (0..1000)
+///     // SAFETY: the body lends nothing on its stack to anyone.
+///     .map(|start| unsafe { stack.generator(move |mut y| (start..).for_each(|n| y.emit(n))) })
+///     .collect();
+/// assert_eq!(counters[7].next(), Some(7));
+/// assert_eq!(counters[500].next(), Some(500));
+/// assert_eq!(counters[7].next(), Some(8));
+/// # std::io::Result::Ok(())
+/// ```
+///
+/// # The contract
+///
+/// While a fiber is suspended, other fibers' frames may lie at the addresses of its own. So from
+/// each suspension until the fiber is next resumed or cancelled, and for ever if it is leaked,
+/// **nothing may read or write its stack**. That goes for all the code that the body calls, too.
+/// These are fine:
+///
+/// - references from the fiber's own frames, or from what only they can reach, to its locals;
+/// - lending a local to anything that is done with it before the next suspension.
+///
+/// These are not:
+///
+/// - suspending inside [`std::thread::scope`], or while any other thread borrows a local;
+/// - suspending while a thread-local, a list of waiters or the kernel holds the address of a local,
+///   as it may for a pinned future that has been polled.
+///
+/// # Limits
+///
+/// `wait` panics on a shared stack. So does resuming a fiber while another on the same stack is
+/// running. One that is dropped at such a time is cancelled as soon as the other has suspended or
+/// ended.
+#[derive(Clone)]
+pub struct SharedStack(Rc<Shared>);
+
+impl SharedStack {
+    /// Makes a stack of the default size, 1 MiB.
+    ///
+    /// # Errors
+    ///
+    /// If the system has no memory or mappings left.
+    pub fn new() -> io::Result<Self> {
+        Self::with_size(DEFAULT_SIZE)
+    }
+
+    /// Makes a stack of at least `size` bytes.
+    ///
+    /// # Errors
+    ///
+    /// If the system cannot provide that much.
+    pub fn with_size(size: usize) -> io::Result<Self> {
+        Ok(Self(Rc::new(Shared {
+            stack: Stack::new(size)?,
+            occupant: Cell::new(None),
+            is_busy: Cell::new(false),
+            deferred: RefCell::default(),
+            is_draining: Cell::new(false),
+        })))
+    }
+
+    /// As [`generator`](super::generator()), on this stack.
+    ///
+    /// # Safety
+    ///
+    /// `body` keeps [the contract](Self#the-contract).
+    pub unsafe fn generator<Y, F>(&self, body: F) -> Generator<Y>
+    where
+        Y: 'static,
+        F: FnOnce(Yielder<Y>) + 'static,
+    {
+        // SAFETY: passed on to the caller.
+        unsafe { self.coroutine(|yielder, ()| body(yielder)) }
+    }
+
+    /// As [`coroutine`](super::coroutine), on this stack.
+    ///
+    /// # Safety
+    ///
+    /// `body` keeps [the contract](Self#the-contract).
+    pub unsafe fn coroutine<Y, In, R, F>(&self, body: F) -> Coroutine<Y, In, R>
+    where
+        Y: 'static,
+        In: 'static,
+        R: 'static,
+        F: FnOnce(Yielder<Y, In>, In) -> R + 'static,
+    {
+        let body = |port, first| body(Yielder(port), first);
+        // SAFETY: passed on to the caller.
+        Coroutine(unsafe { Raw::sharing(self, Kind::Generator, body) })
+    }
+
+    /// As [`Fiber::new`], on this stack.
+    ///
+    /// # Safety
+    ///
+    /// `body` keeps [the contract](Self#the-contract).
+    pub unsafe fn fiber(&self, body: impl FnOnce() + 'static) -> Fiber {
+        // SAFETY: passed on to the caller.
+        Fiber::from_raw(unsafe { Raw::sharing(self, Kind::Manual, |_, ()| body()) })
+    }
+}
+
+impl fmt::Debug for SharedStack {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut fields = formatter.debug_struct("SharedStack");
+        fields.field("size", &self.0.stack.size()).finish()
+    }
+}
+
+pub(super) struct Shared {
+    pub(super) stack: Stack,
+    occupant: Cell<Option<LinkRef>>,
+    is_busy: Cell<bool>,
+    /// Tenants that were dropped while the stack was busy.
+    deferred: RefCell<VecDeque<Deferred>>,
+    is_draining: Cell<bool>,
+}
+
+impl Shared {
+    /// # Safety
+    ///
+    /// The stack is not busy, and `link` is a suspended tenant of it.
+    #[inline]
+    unsafe fn occupy(&self, link: LinkRef) {
+        let previous = self.occupant.replace(Some(link));
+        if previous == Some(link) {
+            return;
+        }
+        // SAFETY: nothing runs on the stack (9), and the frames are where invariant 8 says.
+        unsafe {
+            if let Some(previous) = previous {
+                self.copy_out(previous);
+            }
+            self.copy_in(link);
+        }
+    }
+
+    /// The part of the stack that a suspended tenant's frames belong in (10).
+    unsafe fn extent(&self, link: LinkRef) -> (*mut u8, usize) {
+        // SAFETY: the caller vouches that the slot holds a point.
+        let start = unsafe { (*link.slot()).stack_pointer() };
+        (start, self.stack.top().addr() - start.addr())
+    }
+
+    unsafe fn copy_out(&self, link: LinkRef) {
+        let tenant = Tenant::of(&link).expect("only tenants occupy");
+        let mut saved = tenant.saved.take();
+        // SAFETY: the frames are on the stack, and the buffer is made long enough.
+        unsafe {
+            let (start, length) = self.extent(link);
+            // A fiber that was deep once does not keep that much memory.
+            if !(length..=length * 2).contains(&saved.len()) {
+                saved = Box::new_uninit_slice(length);
+            }
+            switch::expose(start, length);
+            ptr::copy_nonoverlapping(start.cast(), saved.as_mut_ptr(), length);
+        }
+        tenant.saved.set(saved);
+    }
+
+    unsafe fn copy_in(&self, link: LinkRef) {
+        let tenant = Tenant::of(&link).expect("only tenants occupy");
+        if !link.started.get() {
+            // SAFETY: the stack is vacant.
+            unsafe { switch::prepare(link.slot(), &self.stack, self.stack.top(), tenant.entry) };
+            return;
+        }
+        let saved = tenant.saved.take();
+        // SAFETY: the stack is vacant, and the buffer holds the frames (8).
+        unsafe {
+            let (start, length) = self.extent(link);
+            switch::expose(start, length);
+            ptr::copy_nonoverlapping(saved.as_ptr(), start.cast(), length);
+        }
+        tenant.saved.set(saved);
+    }
+}
+
+/// What a fiber on a shared stack has in place of a stack.
+pub(super) struct Tenant {
+    pub(super) shared: Rc<Shared>,
+    saved: Cell<Box<[MaybeUninit<u8>]>>,
+    entry: Entry,
+    /// That of the control block, which is on the heap.
+    layout: Layout,
+}
+
+impl Tenant {
+    pub(super) fn new(stack: &SharedStack, layout: Layout, entry: Entry) -> Self {
+        Self {
+            shared: Rc::clone(&stack.0),
+            saved: Cell::default(),
+            entry,
+            layout,
+        }
+    }
+
+    #[inline]
+    fn of(link: &LinkRef) -> Option<&Self> {
+        match &link.home {
+            Home::Shared(tenant) => Some(tenant),
+            Home::Own(_) => None,
+        }
+    }
+
+    /// Gives up the stack, for a tenant that is on it and will never run again.
+    pub(super) fn vacate(&self) {
+        self.shared.occupant.set(None);
+    }
+
+    /// # Safety
+    ///
+    /// The fiber has just ended. `block` is its control block, which nothing will use again.
+    #[inline(never)]
+    pub(super) unsafe fn free(self, block: *mut u8) {
+        self.vacate();
+        // SAFETY: the block was boxed with this layout.
+        unsafe { dealloc(block, self.layout) }
+    }
+}
+
+/// Keeps a fiber's frames in place, and its stack busy, while it runs. Nothing for other fibers.
+pub(super) struct Visit(Option<Rc<Shared>>);
+
+impl Visit {
+    /// # Safety
+    ///
+    /// The caller owns `link`, which is suspended, and runs it next.
+    #[inline]
+    #[track_caller]
+    pub(super) unsafe fn begin(link: LinkRef) -> Self {
+        let Some(Tenant { shared, .. }) = Tenant::of(&link) else {
+            return Self(None);
+        };
+        assert!(
+            !shared.is_busy.replace(true),
+            "a fiber was resumed while another on the same shared stack is running; put fibers \
+             that resume each other on different stacks"
+        );
+        // SAFETY: the stack was not busy.
+        unsafe { shared.occupy(link) };
+        Self(Some(Rc::clone(shared)))
+    }
+
+    /// As [`Visit::begin`], but if the stack is busy, has `cancel` called when it no longer is.
+    ///
+    /// # Safety
+    ///
+    /// As [`Visit::begin`], and `cancel` may be called in the caller's stead.
+    #[inline]
+    pub(super) unsafe fn begin_or_defer(link: LinkRef, cancel: unsafe fn(LinkRef)) -> Option<Self> {
+        match Tenant::of(&link) {
+            Some(Tenant { shared, .. }) if shared.is_busy.get() => {
+                let deferred = Deferred { link, cancel };
+                shared.deferred.borrow_mut().push_back(deferred);
+                None
+            }
+            // SAFETY: passed on to the caller.
+            _ => Some(unsafe { Self::begin(link) }),
+        }
+    }
+}
+
+impl Drop for Visit {
+    #[inline]
+    fn drop(&mut self) {
+        if let Some(shared) = &self.0 {
+            shared.is_busy.set(false);
+            if shared.deferred.borrow().is_empty() || shared.is_draining.replace(true) {
+                return;
+            }
+            let drain = Drain(shared);
+            drain.run();
+        }
+    }
+}
+
+/// Cancels the deferred tenants in a loop, so that fibers that own each other need no recursion.
+struct Drain<'a>(&'a Shared);
+
+impl Drain<'_> {
+    #[cold]
+    fn run(&self) {
+        let next = || self.0.deferred.borrow_mut().pop_front();
+        while let Some(Deferred { link, cancel }) = next() {
+            // SAFETY: the link's owner handed both over.
+            unsafe { cancel(link) }
+        }
+    }
+}
+
+impl Drop for Drain<'_> {
+    fn drop(&mut self) {
+        // Any that are left follow one that panicked.
+        self.run();
+        self.0.is_draining.set(false);
+    }
+}
+
+/// A tenant that has been dropped, and the function that cancels it.
+struct Deferred {
+    link: LinkRef,
+    cancel: unsafe fn(LinkRef),
+}

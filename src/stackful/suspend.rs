@@ -1,0 +1,256 @@
+//! The one mechanism behind every stackful type, as a body sees it: emit, suspend, wait.
+//!
+//! Each suspension has an inlined test for the usual case, and a function that works out the rest.
+//! `SAFETY` comments cite the invariants of [`link`](super::link).
+
+#![allow(unsafe_code)]
+
+use std::marker::PhantomData;
+use std::mem::ManuallyDrop;
+use std::panic::Location;
+use std::pin::Pin;
+use std::ptr;
+use std::task::{Context, Poll, Waker};
+use std::thread::panicking;
+
+use super::cancel::Refusal;
+use super::link::{FiberId, Kind, Link, LinkRef};
+use super::switch::Message;
+use crate::chain::{self, Position};
+
+/// The message that hands `value` to the other side.
+#[inline(always)]
+pub(super) fn address_of<T>(value: &mut ManuallyDrop<T>) -> Message {
+    match size_of::<T>() {
+        0 => ptr::dangling_mut::<T>().cast(),
+        _ => ptr::from_mut(value).cast(),
+    }
+}
+
+/// The right to suspend one fiber with its own types. It may outlive that fiber.
+pub(super) struct Port<Y, In> {
+    link: *mut Link,
+    id: FiberId,
+    types: PhantomData<*mut (Y, In)>,
+}
+
+impl<Y, In> Port<Y, In> {
+    /// # Safety
+    ///
+    /// `Y` and `In` are the item and input types of `link`.
+    #[inline(always)]
+    pub(super) unsafe fn new(link: LinkRef) -> Self {
+        Self {
+            link: link.as_ptr(),
+            id: link.id,
+            types: PhantomData,
+        }
+    }
+
+    pub(super) fn id(&self) -> FiberId {
+        self.id
+    }
+
+    #[inline(always)]
+    #[track_caller]
+    pub(super) fn emit(&mut self, item: Y) -> Result<In, Refusal> {
+        // SAFETY: if the position is this address, a running link is there (1).
+        let is_usual = Position::current().is_at(self.link.cast())
+            && unsafe { LinkRef::new(self.link) }.is_open_as(self.id)
+            && !panicking();
+        if !is_usual {
+            check_emit(self.id)?;
+        }
+        let mut item = ManuallyDrop::new(item);
+        // SAFETY: the innermost link has our id, so it is the one that we were made for (7), and
+        // no barrier is up.
+        unsafe {
+            let (link, input) = LinkRef::new(self.link).leave(address_of(&mut item));
+            link.position().make_current();
+            self.link = link.as_ptr();
+            if input.is_null() {
+                return Err(Refusal::on_cancellation(link));
+            }
+            Ok(input.cast::<In>().read())
+        }
+    }
+}
+
+#[cold]
+#[inline(never)]
+#[track_caller]
+fn check_emit(id: FiberId) -> Result<(), Refusal> {
+    let Some(link) = LinkRef::running().next().filter(|link| link.id == id) else {
+        panic!(
+            "a yielder was used outside its own generator, or from a fiber nested in it; call \
+             `emit` only from the body that was given the yielder, or from functions that it calls"
+        );
+    };
+    check_innermost(link, "emit")
+}
+
+/// Decides whether the innermost fiber may suspend itself.
+#[track_caller]
+fn check_innermost(link: LinkRef, call: &str) -> Result<(), Refusal> {
+    let refusal = Refusal::of(link);
+    if Position::current().is_barred() {
+        // A panic in a destructor would abort, where an error may well be ignored.
+        return Err(refusal.filter(Refusal::is_unwinding).unwrap_or_else(|| {
+            panic!(
+                "`{call}` was called from a future that an executor or `wait` is polling, which \
+                 cannot be suspended; have the future return, and call `{call}` afterwards"
+            )
+        }));
+    }
+    refusal.map_or(Ok(()), Err)?;
+    check_guards(&link);
+    Ok(())
+}
+
+#[inline(always)]
+#[track_caller]
+fn check_guards(link: &Link) {
+    assert!(
+        link.guards() == 0,
+        "a fiber tried to suspend while a `NoSuspend` guard was alive; release the state that the \
+         guard protects, and drop the guard, first"
+    );
+}
+
+/// The innermost fiber, which must be a manual one.
+#[track_caller]
+pub(super) fn innermost_manual(call: &str) -> LinkRef {
+    let Some(link) = LinkRef::running().next() else {
+        panic!("`{call}` was called outside a fiber; run this code in a `stackful::Fiber`");
+    };
+    assert!(
+        link.kind == Kind::Manual,
+        "`{call}` needs the innermost fiber to be a `stackful::Fiber`; a generator suspends with \
+         `emit`, and an awaitable, a stream or a fiber task with `wait`"
+    );
+    link
+}
+
+#[inline(always)]
+#[track_caller]
+pub(super) fn suspend() -> Result<(), Refusal> {
+    let link = match LinkRef::innermost_unbarred() {
+        Some(link) if link.kind == Kind::Manual && link.is_open() && !panicking() => link,
+        _ => check_suspend()?,
+    };
+    // SAFETY: the link is innermost, no barrier is up, and a manual fiber's item and input are `()`.
+    unsafe {
+        let (link, input) = link.leave(ptr::dangling_mut());
+        link.position().make_current();
+        if input.is_null() {
+            return Err(Refusal::on_cancellation(link));
+        }
+    }
+    Ok(())
+}
+
+#[cold]
+#[inline(never)]
+#[track_caller]
+fn check_suspend() -> Result<LinkRef, Refusal> {
+    let link = innermost_manual("suspend");
+    check_innermost(link, "suspend").map(|()| link)
+}
+
+/// Why [`wait`] came back without the future's output.
+pub(crate) enum Unmet {
+    /// Nothing can be suspended and nothing forbids blocking: this is a plain thread.
+    NoHost,
+    Refused(Refusal),
+}
+
+/// Polls `future` to its end, suspending the chain out to the nearest host while it is pending.
+#[inline(always)]
+#[track_caller]
+pub(crate) fn wait<F: Future>(mut future: Pin<&mut F>) -> Result<F::Output, Unmet> {
+    loop {
+        // Cancellation needs no test of its own: it closes the host, which is noticed here.
+        let (innermost, host) = match LinkRef::innermost_unbarred() {
+            Some(link) if link.kind == Kind::Host && link.is_open() && !panicking() => (link, link),
+            _ => match find_host() {
+                Ok(links) => links,
+                Err(unmet) => return last_chance(future, unmet),
+            },
+        };
+        // SAFETY: the host is running and not cancelled, so this is the context of a poll that is
+        // in progress (6). The barrier keeps that poll from returning while we borrow it.
+        let context = unsafe { &mut *host.context.get().cast::<Context<'_>>() };
+        if let Poll::Ready(output) = chain::while_polling(|| future.as_mut().poll(context)) {
+            return Ok(output);
+        }
+        // The future may have taken a guard. It can have changed nothing else that was checked.
+        check_guards(&innermost);
+        host.waiting_at.set(Some(Location::caller()));
+        // SAFETY: no barrier lies between here and the host (5).
+        unsafe {
+            let (host, _) = host.leave(ptr::dangling_mut());
+            innermost.position().make_current();
+            host.waiting_at.set(None);
+        }
+    }
+}
+
+/// Gives a destructor's future the one poll that it gets during unwinding.
+#[cold]
+fn last_chance<F: Future>(future: Pin<&mut F>, unmet: Unmet) -> Result<F::Output, Unmet> {
+    if let Unmet::Refused(refusal) = &unmet
+        && refusal.allows_poll()
+        && let Poll::Ready(output) =
+            chain::while_polling(|| future.poll(&mut Context::from_waker(Waker::noop())))
+    {
+        return Ok(output);
+    }
+    Err(unmet)
+}
+
+/// Returns the innermost fiber and the host that a `wait` in it goes to.
+#[inline(never)]
+#[track_caller]
+fn find_host() -> Result<(LinkRef, LinkRef), Unmet> {
+    let mut beyond = Position::current();
+    let mut passed = None;
+    let mut all_open = true;
+    for link in LinkRef::running() {
+        if beyond.is_barred() {
+            break;
+        }
+        passed = Some((passed.map_or(link, |(innermost, _)| innermost), link));
+        all_open &= link.is_open();
+        if link.kind == Kind::Host || link.shares_stack() {
+            break;
+        }
+        beyond = link.parent();
+    }
+    if let Some((_, outermost)) = passed {
+        if (!all_open || panicking())
+            && let Some(refusal) = Refusal::of(outermost)
+        {
+            return Err(Unmet::Refused(refusal));
+        }
+        assert!(
+            !outermost.shares_stack(),
+            "`wait` was called on a shared stack, where a future would not stay in place; give \
+             this fiber a stack of its own"
+        );
+        if !all_open {
+            for link in outermost.and_inner() {
+                check_guards(&link);
+            }
+        }
+    }
+    match passed {
+        Some((innermost, host)) if host.kind == Kind::Host => Ok((innermost, host)),
+        _ if !beyond.is_barred() => Err(Unmet::NoHost),
+        _ if panicking() => Err(Unmet::Refused(Refusal::while_unwinding())),
+        _ => panic!(
+            "`wait` was called from a future that an executor or another `wait` is polling, which \
+             cannot be suspended; use `.await` there, or run this code in `spawn_fiber` or \
+             `stackful::awaitable`"
+        ),
+    }
+}
