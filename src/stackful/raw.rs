@@ -57,7 +57,9 @@ impl Word {
 
     #[inline(always)]
     fn finished(high_water_mark: Option<usize>) -> Self {
-        let mark = high_water_mark.unwrap_or(0).next_multiple_of(Self::TAGS + 1);
+        let mark = high_water_mark
+            .unwrap_or(0)
+            .next_multiple_of(Self::TAGS + 1);
         Self(ptr::without_provenance_mut(mark | Self::FINISHED))
     }
 
@@ -271,7 +273,10 @@ impl<Y, R> Raw<Y, (), R> {
     #[inline(always)]
     #[track_caller]
     pub(super) fn poll(&mut self, context: &mut Context<'_>) -> Option<Poll<Step<Y, R>>> {
-        self.word.plain_link()?.context.set(ptr::from_mut(context).cast());
+        self.word
+            .plain_link()?
+            .context
+            .set(ptr::from_mut(context).cast());
         self.step::<true>(())
     }
 }
