@@ -197,7 +197,7 @@ impl<G, R> Iter<'_, G, R> {
 impl<G: Generator<Return = R>, R> Iterator for Iter<'_, G, R> {
     type Item = G::Yield;
 
-    #[inline]
+    #[inline(always)]
     fn next(&mut self) -> Option<G::Yield> {
         if self.generator.status() == Status::Finished {
             return None;
@@ -269,7 +269,7 @@ macro_rules! iterate_when_pinned {
         impl<$($generics)*> Iterator for core::pin::Pin<$pointer> {
             type Item = Y;
 
-            #[inline]
+            #[inline(always)]
             #[track_caller]
             fn next(&mut self) -> Option<Y> {
                 $crate::Generator::next_item(self.as_mut(), ())

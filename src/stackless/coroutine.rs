@@ -72,7 +72,7 @@ where
     type Yield = Y;
     type Return = R;
 
-    #[inline]
+    #[inline(always)]
     fn resume(self: Pin<&mut Self>, input: In) -> Step<Y, R> {
         self.project().machine.resume(with_input, input)
     }
@@ -82,7 +82,7 @@ where
         self.machine.status()
     }
 
-    #[inline]
+    #[inline(always)]
     #[track_caller]
     fn next_item(self: Pin<&mut Self>, input: In) -> Option<Y> {
         self.project().machine.next_item(with_input, input)

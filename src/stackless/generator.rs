@@ -68,7 +68,7 @@ where
     type Yield = Y;
     type Return = ();
 
-    #[inline]
+    #[inline(always)]
     fn resume(self: Pin<&mut Self>, (): ()) -> Step<Y, ()> {
         self.project().machine.resume(without_input, ())
     }
@@ -78,7 +78,7 @@ where
         self.machine.status()
     }
 
-    #[inline]
+    #[inline(always)]
     #[track_caller]
     fn next_item(self: Pin<&mut Self>, (): ()) -> Option<Y> {
         self.project().machine.next_item(without_input, ())

@@ -5,6 +5,10 @@
 //!                      |                                        ^
 //!                      +--it returns with an item on its way--> Returned
 //! ```
+//!
+//! The body is inlined into [`Port::poll`]. All that stands between there and the consumer's loop
+//! is `#[inline(always)]`, so that the optimiser weighs the body alone, as it would a hand-written
+//! `next`.
 
 use core::mem;
 use core::pin::Pin;
@@ -53,7 +57,7 @@ impl<Y, In, R, F, Fut: Future<Output = R>> Machine<Y, In, R, F, Fut> {
     /// Polls the body once. The first time, `call` makes its future and gets the input.
     ///
     /// `item` is an empty place for what it emits, and its wakes go to `consumer`.
-    #[inline]
+    #[inline(always)]
     pub(super) fn poll(
         mut self: Pin<&mut Self>,
         call: impl FnOnce(F, Yielder<Y, In>, In) -> Fut,
@@ -80,7 +84,10 @@ impl<Y, In, R, F, Fut: Future<Output = R>> Machine<Y, In, R, F, Fut> {
         let Projected::Suspended { port, future } = guard.0.as_mut().project() else {
             unreachable!();
         };
-        match port.poll(future, &mut input, item, consumer) {
+        // A function pointer hides the call from rustc's own inliner, but not from LLVM's. The body
+        // then has one caller, is always merged into it, and loses its waker and vtable check.
+        let poll: fn(_, _, _, _, _) -> _ = Port::poll;
+        match poll(port, future, &mut input, item, consumer) {
             Poll::Pending => {
                 mem::forget(guard);
                 match item {
@@ -102,9 +109,9 @@ impl<Y, In, R, F, Fut: Future<Output = R>> Machine<Y, In, R, F, Fut> {
     /// [`poll`](Self::poll) for a body that may wait for nothing but its resumer.
     ///
     /// Never gives [`Outcome::Pending`].
-    #[inline]
+    #[inline(always)]
     #[track_caller]
-    fn advance(
+    pub(super) fn advance(
         mut self: Pin<&mut Self>,
         call: impl FnOnce(F, Yielder<Y, In>, In) -> Fut,
         input: In,
@@ -118,7 +125,7 @@ impl<Y, In, R, F, Fut: Future<Output = R>> Machine<Y, In, R, F, Fut> {
         outcome
     }
 
-    #[inline]
+    #[inline(always)]
     #[track_caller]
     pub(super) fn resume(
         self: Pin<&mut Self>,
@@ -135,7 +142,7 @@ impl<Y, In, R, F, Fut: Future<Output = R>> Machine<Y, In, R, F, Fut> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     #[track_caller]
     pub(super) fn next_item(
         self: Pin<&mut Self>,

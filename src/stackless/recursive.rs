@@ -1,23 +1,24 @@
 //! Generators that delegate to others in constant time an item.
 //!
-//! Each level is a boxed plain generator that emits [`Request`]s. A level does not poll the one it
+//! Each level is a boxed body that emits [`Request`]s. A level does not poll the one it
 //! delegates to: it hands it to the outermost [`Recursive`], which keeps all levels in a flat list
 //! and resumes only the innermost. So nothing recurses, whether running, dropping or unwinding.
 //!
 //! # Invariants
 //!
-//! 1. Only [`recursive_send`] makes a `Level<Sendable>`, and it demands a `Send` generator.
+//! 1. Only [`recursive_send`] makes a `Level<Sendable>`, and it demands that all its parts be `Send`.
 
 use alloc::boxed::Box;
 use alloc::collections::VecDeque;
+use core::future::poll_fn;
 use core::iter::FusedIterator;
 use core::marker::PhantomData;
 use core::pin::Pin;
 use core::{fmt, mem};
 
-use super::machine::resumed_after_the_end;
-use super::{Yielder, generator};
-use crate::{Generator, LocalBoxGenerator, Status, Step};
+use super::Yielder;
+use super::machine::{Machine, resumed_after_the_end, without_input};
+use crate::{Generator, Status, Step};
 
 /// Makes a boxed generator whose body can [`delegate`](RecursiveYielder::delegate) to others.
 ///
@@ -27,7 +28,7 @@ use crate::{Generator, LocalBoxGenerator, Status, Step};
 /// # Panics
 ///
 /// A panic at any level ends them all, innermost first, and reaches the resumer. As in a plain
-/// [`generator`], a body must not await a future that is pending.
+/// [`generator`](super::generator()), a body must not await a future that is pending.
 ///
 /// # Examples
 ///
@@ -59,7 +60,7 @@ where
     F: FnOnce(RecursiveYielder<'a, Y>) -> Fut + 'a,
     Fut: Future<Output = ()> + 'a,
 {
-    Recursive::new(generator(|yielder| body(RecursiveYielder(yielder))).boxed_local())
+    Recursive::new(body)
 }
 
 /// Like [`recursive`], but every level must be `Send`, and so the whole is.
@@ -70,7 +71,7 @@ where
     F: FnOnce(RecursiveYielder<'a, Y, Sendable>) -> Fut + Send + 'a,
     Fut: Future<Output = ()> + Send + 'a,
 {
-    Recursive::new(generator(|yielder| body(RecursiveYielder(yielder))).boxed())
+    Recursive::new(body)
 }
 
 /// Marks a [`Recursive`] that stays on its thread.
@@ -81,20 +82,40 @@ pub enum Local {}
 #[derive(Debug)]
 pub enum Sendable {}
 
+/// A [`Machine`] with its body's type erased.
+trait Body<Request> {
+    /// Runs to the next request, and leaves `request` empty at the end.
+    fn run(self: Pin<&mut Self>, request: &mut Option<Request>);
+
+    fn status(&self) -> Status;
+}
+
+impl<Request, F, Fut> Body<Request> for Machine<Request, (), (), F, Fut>
+where
+    F: FnOnce(Yielder<Request>) -> Fut,
+    Fut: Future<Output = ()>,
+{
+    fn run(self: Pin<&mut Self>, request: &mut Option<Request>) {
+        self.advance(without_input, (), request);
+    }
+
+    fn status(&self) -> Status {
+        Machine::status(self)
+    }
+}
+
 struct Level<'a, Y, Threads> {
-    generator: LocalBoxGenerator<'a, Request<'a, Y, Threads>>,
+    body: Pin<Box<dyn Body<Request<'a, Y, Threads>> + 'a>>,
     threads: PhantomData<Threads>,
 }
 
 #[allow(unsafe_code)]
-// SAFETY: the generator was `Send` before its type was erased (1).
+// SAFETY: the body was `Send` before its type was erased (1).
 unsafe impl<Y: Send> Send for Level<'_, Y, Sendable> {}
 
 enum Request<'a, Y, Threads> {
     Emit(Y),
-    Enter(Level<'a, Y, Threads>),
-    /// For a generator that is already delegating. Boxed, since it is rare and large.
-    EnterAll(Box<Recursive<'a, Y, Threads>>),
+    Delegate(Recursive<'a, Y, Threads>),
 }
 
 /// A generator of `Y` made by [`recursive`] or [`recursive_send`], which borrows for `'a`.
@@ -110,27 +131,30 @@ pub struct Recursive<'a, Y, Threads = Local> {
 
 impl<'a, Y, Threads> Recursive<'a, Y, Threads> {
     #[inline]
-    fn new(generator: LocalBoxGenerator<'a, Request<'a, Y, Threads>>) -> Self {
-        let threads = PhantomData;
+    fn new<Fut>(body: impl FnOnce(RecursiveYielder<'a, Y, Threads>) -> Fut + 'a) -> Self
+    where
+        Y: 'a,
+        Threads: 'a,
+        Fut: Future<Output = ()> + 'a,
+    {
+        let body = |yielder| body(RecursiveYielder(yielder));
         Self {
-            innermost: Some(Level { generator, threads }),
+            innermost: Some(Level {
+                body: Box::pin(Machine::Ready { body }),
+                threads: PhantomData,
+            }),
             outer: VecDeque::new(),
         }
     }
 
-    #[inline]
-    fn enter(&mut self, level: Level<'a, Y, Threads>) {
+    /// Puts the levels of `inner`, which may be delegating already, inside ours.
+    fn enter(&mut self, mut inner: Self) {
+        let Some(level) = inner.innermost else {
+            return;
+        };
         if let Some(parent) = self.innermost.replace(level) {
             self.outer.push_front(parent);
         }
-    }
-
-    #[cold]
-    fn enter_all(&mut self, mut inner: Self) {
-        let Some(level) = inner.innermost.take() else {
-            return;
-        };
-        self.enter(level);
         // Moving the shorter list keeps repeated wrapping from being quadratic.
         if inner.outer.len() > self.outer.len() {
             inner.outer.append(&mut self.outer);
@@ -145,10 +169,11 @@ impl<'a, Y, Threads> Recursive<'a, Y, Threads> {
     #[inline]
     fn run_to_next_item(&mut self) -> Option<Y> {
         loop {
-            match self.innermost.as_mut()?.generator.next() {
+            let mut request = None;
+            self.innermost.as_mut()?.body.as_mut().run(&mut request);
+            match request {
                 Some(Request::Emit(item)) => return Some(item),
-                Some(Request::Enter(level)) => self.enter(level),
-                Some(Request::EnterAll(inner)) => self.enter_all(*inner),
+                Some(Request::Delegate(inner)) => self.enter(inner),
                 None => self.innermost = self.outer.pop_front(),
             }
         }
@@ -197,7 +222,7 @@ impl<Y, Threads> Generator for Recursive<'_, Y, Threads> {
     fn status(&self) -> Status {
         // Between resumes, the innermost level is the one that emitted last.
         match &self.innermost {
-            Some(level) => level.generator.status(),
+            Some(level) => level.body.status(),
             None => Status::Finished,
         }
     }
@@ -228,7 +253,8 @@ impl<'a, Y, Threads> RecursiveYielder<'a, Y, Threads> {
     #[inline]
     #[must_use = "the item is not emitted unless you `.await` this"]
     pub fn emit(&mut self, item: Y) -> impl Future<Output = ()> {
-        self.0.emit(Request::Emit(item))
+        let mut item = Some(item);
+        poll_fn(move |context| self.0.poll_emit(context, &mut item, Request::Emit))
     }
 
     /// When awaited, emits all the items that `inner` has left.
@@ -240,10 +266,8 @@ impl<'a, Y, Threads> RecursiveYielder<'a, Y, Threads> {
     #[inline]
     #[must_use = "nothing is emitted unless you `.await` this"]
     pub fn delegate(&mut self, inner: Recursive<'a, Y, Threads>) -> impl Future<Output = ()> {
-        self.0.emit(match inner.innermost {
-            Some(level) if inner.outer.is_empty() => Request::Enter(level),
-            _ => Request::EnterAll(Box::new(inner)),
-        })
+        let mut inner = Some(inner);
+        poll_fn(move |context| self.0.poll_emit(context, &mut inner, Request::Delegate))
     }
 }
 

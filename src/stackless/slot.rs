@@ -11,16 +11,16 @@
 //!    its slot is alive. `VTABLE` is a `static`, so no other vtable has its address.
 //! 2. A slot begins with a [`Header`], whatever its types, and the header never changes.
 //! 3. An identity belongs to one [`Port`] and one [`Yielder`], made together with the same `Y` and
-//!    `In`. They and `Emit` are invariant in both. So equal identities mean equal types.
-//! 4. A yielder cannot be cloned and an `Emit` borrows it mutably. So one `Emit` at a time gets
-//!    past a slot's header, and it runs no foreign code while it is there.
-//! 5. A yielder or an `Emit` reaches another thread only if `Y` and `In` are `Send`.
+//!    `In`, and invariant in both. So equal identities mean equal types.
+//! 4. Getting past a slot's header takes its yielder by `&mut`. A yielder cannot be cloned, and the
+//!    stand-in that an `Emit` holds keeps the original borrowed. So one caller at a time is there.
+//! 5. A yielder reaches another thread only if `Y` and `In` are `Send`.
 
 #![allow(unsafe_code)]
 
 use core::fmt;
 use core::marker::PhantomData;
-use core::mem::ManuallyDrop;
+use core::mem::{self, ManuallyDrop};
 use core::pin::Pin;
 use core::ptr;
 use core::task::{Context, Poll, RawWaker, RawWakerVTable, Waker};
@@ -142,39 +142,21 @@ impl<Y, In> Yielder<Y, In> {
     #[inline]
     pub fn emit(&mut self, item: Y) -> Emit<'_, Y, In> {
         Emit {
-            identity: self.identity,
+            stand_in: Self { ..*self },
             item: Some(item),
-            yielder: PhantomData,
+            original: PhantomData,
         }
     }
-}
 
-// No `Y` or `In` is ever pinned.
-impl<Y, In> Unpin for Yielder<Y, In> {}
-
-impl<Y, In> fmt::Debug for Yielder<Y, In> {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.debug_struct("Yielder").finish_non_exhaustive()
-    }
-}
-
-/// The future that [`Yielder::emit`] returns.
-#[must_use = "the item is not emitted unless you `.await` this"]
-pub struct Emit<'a, Y, In = ()> {
-    identity: Identity,
-    /// `None` once handed over.
-    item: Option<Y>,
-    yielder: PhantomData<&'a mut Yielder<Y, In>>,
-}
-
-impl<Y, In> Unpin for Emit<'_, Y, In> {}
-
-impl<Y, In> Future for Emit<'_, Y, In> {
-    type Output = In;
-
+    /// Hands over `wrap(unsent)`, and is ready once the resumer has answered.
     #[inline]
     #[track_caller]
-    fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<In> {
+    pub(super) fn poll_emit<T>(
+        &mut self,
+        context: &Context<'_>,
+        unsent: &mut Option<T>,
+        wrap: impl FnOnce(T) -> Y,
+    ) -> Poll<In> {
         let waker = context.waker();
         if !ptr::eq(waker.vtable(), &VTABLE) {
             polled_with_another_waker();
@@ -190,13 +172,46 @@ impl<Y, In> Future for Emit<'_, Y, In> {
 
         if item.is_some() {
             // The resumer takes one item a poll, and polls again when it wants the next.
-            Poll::Pending
-        } else if self.item.is_some() {
-            *item = self.item.take();
-            Poll::Pending
-        } else {
-            Poll::Ready(input.take().expect("`emit` was polled after it completed"))
+            return Poll::Pending;
         }
+        if unsent.is_some() {
+            // The old value is `None`, but an assignment would still call its destructor.
+            mem::forget(mem::replace(item, unsent.take().map(wrap)));
+            return Poll::Pending;
+        }
+        Poll::Ready(input.take().expect("`emit` was polled after it completed"))
+    }
+}
+
+// No `Y` or `In` is ever pinned.
+impl<Y, In> Unpin for Yielder<Y, In> {}
+
+impl<Y, In> fmt::Debug for Yielder<Y, In> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("Yielder").finish_non_exhaustive()
+    }
+}
+
+/// The future that [`Yielder::emit`] returns.
+#[must_use = "the item is not emitted unless you `.await` this"]
+pub struct Emit<'a, Y, In = ()> {
+    /// A copy, because a reference would make the body point into itself.
+    stand_in: Yielder<Y, In>,
+    /// `None` once handed over.
+    item: Option<Y>,
+    original: PhantomData<&'a mut ()>,
+}
+
+impl<Y, In> Unpin for Emit<'_, Y, In> {}
+
+impl<Y, In> Future for Emit<'_, Y, In> {
+    type Output = In;
+
+    #[inline]
+    #[track_caller]
+    fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<In> {
+        let Self { stand_in, item, .. } = self.get_mut();
+        stand_in.poll_emit(context, item, |item| item)
     }
 }
 

@@ -75,7 +75,7 @@ where
 {
     type Item = Y;
 
-    #[inline]
+    #[inline(always)]
     fn poll_next(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Option<Y>> {
         let mut item = None;
         let machine = self.project().machine;
