@@ -49,7 +49,8 @@ pub mod time;
 
 with_std! {
     pub use awaitable::*;
-    pub use executor::*;
+    pub use executor::{Executor, block_on};
+    pub use task::{spawn, spawn_fiber};
     pub use pool::*;
     pub use remote::*;
 }

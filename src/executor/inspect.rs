@@ -1,0 +1,258 @@
+//! Looking at a running executor: task dumps and counters.
+
+use std::fmt;
+use std::panic::Location;
+use std::sync::{Arc, mpsc};
+use std::time::Duration;
+
+use super::Mailbox;
+use crate::Status;
+use crate::stackful::stack;
+use crate::task::raw::{SchedulerRef, TaskRef};
+use crate::task::{Id, Role, with_executor};
+
+/// What a task runs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Kind {
+    /// The future given to `block_on`.
+    Root,
+    /// A spawned future.
+    Async,
+    /// A spawned fiber.
+    Fiber,
+}
+
+/// One task of a [`Dump`].
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct TaskInfo {
+    /// Its id.
+    pub id: Id,
+    /// The name that [`Builder::name`](crate::task::Builder::name) gave it.
+    pub name: Option<Arc<str>>,
+    /// What it runs.
+    pub kind: Kind,
+    /// Where it is in its life.
+    pub status: Status,
+    /// Whether it has been woken and is waiting only for its turn.
+    pub runnable: bool,
+    /// Where it was spawned.
+    pub spawned_at: &'static Location<'static>,
+    /// For a suspended fiber, the `wait` that it is in.
+    pub waiting_at: Option<&'static Location<'static>>,
+}
+
+impl TaskInfo {
+    fn of(task: &TaskRef) -> Option<Self> {
+        let kind = match task.role() {
+            Role::Root => Kind::Root,
+            Role::Async => Kind::Async,
+            Role::Fiber => Kind::Fiber,
+            Role::Mailbox | Role::Monitor => return None,
+        };
+        Some(Self {
+            id: task.id(),
+            name: task.name(),
+            kind,
+            status: task.status(),
+            runnable: task.is_queued(),
+            spawned_at: task.site(),
+            waiting_at: task.waiting_at(),
+        })
+    }
+}
+
+impl fmt::Display for TaskInfo {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "task {}", self.id)?;
+        if let Some(name) = &self.name {
+            write!(formatter, " {name:?}")?;
+        }
+        let (kind, started) = match self.kind {
+            Kind::Root => ("block_on", "called"),
+            Kind::Async => ("async", "spawned"),
+            Kind::Fiber => ("fiber", "spawned"),
+        };
+        let status = match self.status {
+            Status::Ready => "not started",
+            Status::Running => "running",
+            Status::Suspended if self.runnable => "woken",
+            Status::Suspended => "suspended",
+            Status::Finished => "finished",
+        };
+        write!(formatter, " ({kind}): {status}")?;
+        if let Some(place) = self.waiting_at {
+            write!(formatter, " in the wait at {place}")?;
+        }
+        write!(formatter, ", {started} at {}", self.spawned_at)
+    }
+}
+
+/// The tasks of an executor that have not finished. It displays as a line for each.
+#[derive(Clone, Debug)]
+pub struct Dump(Vec<TaskInfo>);
+
+impl Dump {
+    pub(super) fn of(scheduler: SchedulerRef<'_>) -> Self {
+        Self(scheduler.tasks().iter().filter_map(TaskInfo::of).collect())
+    }
+
+    /// The tasks, oldest first.
+    pub fn tasks(&self) -> &[TaskInfo] {
+        &self.0
+    }
+}
+
+impl fmt::Display for Dump {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0
+            .iter()
+            .try_for_each(|task| writeln!(formatter, "{task}"))
+    }
+}
+
+/// An executor's counters. Reading them takes constant time.
+///
+/// `polls` and `parks` only grow, and calls of [`block_on`](crate::block_on) on one thread share
+/// them: subtract two readings.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Stats {
+    /// Spawned tasks that have not finished.
+    pub live_tasks: usize,
+    /// How many times a task has been polled.
+    pub polls: u64,
+    /// How many times the executor has had nothing to run, and so waited.
+    pub parks: u64,
+    /// Stacks that this thread's fibers hold.
+    pub stacks_in_use: usize,
+    /// Stacks that this thread keeps for the next fibers.
+    pub stacks_pooled: usize,
+}
+
+impl Stats {
+    pub(super) fn of(scheduler: SchedulerRef<'_>) -> Self {
+        let (stacks_in_use, stacks_pooled) = stack::counts();
+        Self {
+            live_tasks: scheduler.live_tasks(),
+            polls: scheduler.counters().polls.get(),
+            parks: scheduler.counters().parks.get(),
+            stacks_in_use,
+            stacks_pooled,
+        }
+    }
+}
+
+/// The unfinished tasks of the executor that this thread is running.
+///
+/// # Panics
+///
+/// If no executor is running on this thread.
+///
+/// # Example
+///
+/// ```
+/// twoply::block_on(async {
+///     twoply::task::Builder::new().name("worker").spawn(async {});
+///     assert!(twoply::task::dump().to_string().contains(r#""worker" (async): not started"#));
+/// });
+/// ```
+#[track_caller]
+pub fn dump() -> Dump {
+    with_executor("task::dump", Dump::of)
+}
+
+/// The counters of the executor that this thread is running.
+///
+/// # Panics
+///
+/// If no executor is running on this thread.
+#[track_caller]
+pub fn stats() -> Stats {
+    with_executor("task::stats", Stats::of)
+}
+
+/// Asks an executor about itself from another thread, such as a watchdog or a signal handler's.
+///
+/// The executor answers between two polls. Holding a monitor does not hide a deadlock.
+///
+/// ```
+/// use std::time::Duration;
+/// use twoply::task::Monitor;
+///
+/// twoply::block_on(async {
+///     let monitor = Monitor::current();
+///     let ask = twoply::spawn_blocking(move || monitor.dump(Duration::from_secs(10)));
+///     println!("{}", ask.await.unwrap().unwrap());
+/// });
+/// ```
+#[derive(Clone)]
+pub struct Monitor(Mailbox);
+
+impl Monitor {
+    /// A monitor of the executor that this thread is running.
+    ///
+    /// # Panics
+    ///
+    /// If there is none.
+    #[track_caller]
+    pub fn current() -> Self {
+        with_executor("Monitor::current", Self::on)
+    }
+
+    pub(super) fn on(scheduler: SchedulerRef<'_>) -> Self {
+        Self(Mailbox::open::<true>(scheduler))
+    }
+
+    /// Blocks this thread, for `patience` at most, until the executor gives its [`Dump`].
+    pub fn dump(&self, patience: Duration) -> Result<Dump, Unresponsive> {
+        self.ask(dump, patience)
+    }
+
+    /// Blocks this thread, for `patience` at most, until the executor gives its [`Stats`].
+    pub fn stats(&self, patience: Duration) -> Result<Stats, Unresponsive> {
+        self.ask(stats, patience)
+    }
+
+    fn ask<T: Send + 'static>(
+        &self,
+        question: fn() -> T,
+        patience: Duration,
+    ) -> Result<T, Unresponsive> {
+        let (sender, answer) = mpsc::sync_channel(1);
+        self.0.post(Box::new(move || drop(sender.send(question()))));
+        answer.recv_timeout(patience).map_err(|error| match error {
+            mpsc::RecvTimeoutError::Timeout => Unresponsive::Busy,
+            mpsc::RecvTimeoutError::Disconnected => Unresponsive::Gone,
+        })
+    }
+}
+
+impl fmt::Debug for Monitor {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("Monitor").finish_non_exhaustive()
+    }
+}
+
+/// Why a [`Monitor`] got no answer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Unresponsive {
+    /// A task is blocking the executor's thread, or nothing is running the executor.
+    Busy,
+    /// The executor was dropped, or its `block_on` returned.
+    Gone,
+}
+
+impl fmt::Display for Unresponsive {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(match self {
+            Self::Busy => {
+                "the executor did not answer: a task is blocking its thread (move that work to \
+                 `spawn_blocking`), or nothing is running it"
+            }
+            Self::Gone => "the executor has shut down",
+        })
+    }
+}
+
+impl std::error::Error for Unresponsive {}

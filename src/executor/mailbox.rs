@@ -1,0 +1,109 @@
+//! Runs closures from other threads on an executor.
+//!
+//! A hidden task empties the box. Because it holds a real waker, an executor with an open mailbox is
+//! never taken to be deadlocked; it ends when the last sender does.
+
+use std::panic::Location;
+use std::pin::Pin;
+use std::task::{Context, Poll, Waker};
+
+use crate::primitives::{Arc, Mutex, lock};
+use crate::task::raw::{SchedulerRef, with_entered};
+use crate::task::{Body, Failure, Role};
+
+type Letter = Box<dyn FnOnce() + Send>;
+
+#[derive(Default)]
+struct Contents {
+    letters: Vec<Letter>,
+    carrier: Option<Waker>,
+    /// Either end has gone.
+    closed: bool,
+}
+
+/// Posts closures to one executor, from any thread.
+#[derive(Clone)]
+pub(crate) struct Mailbox(Arc<Sender>);
+
+struct Sender(Arc<Mutex<Contents>>);
+
+impl Mailbox {
+    /// A mailbox of the executor that this thread is running.
+    pub(crate) fn current() -> Option<Self> {
+        with_entered(|scheduler| scheduler.map(Self::on))
+    }
+
+    pub(super) fn on(scheduler: SchedulerRef<'_>) -> Self {
+        Self::open::<false>(scheduler)
+    }
+
+    /// `READ_ONLY` promises that no letter wakes or spawns a task.
+    pub(super) fn open<const READ_ONLY: bool>(scheduler: SchedulerRef<'_>) -> Self {
+        let contents = Arc::new(Mutex::new(Contents::default()));
+        scheduler.spawn(
+            Carrier::<READ_ONLY>(Arc::clone(&contents)),
+            Location::caller(),
+        );
+        Self(Arc::new(Sender(contents)))
+    }
+
+    /// Has `letter` run on the executor, or dropped if the executor goes first.
+    pub(crate) fn post(&self, letter: Letter) {
+        let mut contents = lock(&self.0.0);
+        if contents.closed {
+            drop(contents);
+            return drop(letter);
+        }
+        contents.letters.push(letter);
+        if let Some(carrier) = contents.carrier.take() {
+            carrier.wake();
+        }
+    }
+}
+
+impl Drop for Sender {
+    fn drop(&mut self) {
+        let mut contents = lock(&self.0);
+        contents.closed = true;
+        if let Some(carrier) = contents.carrier.take() {
+            carrier.wake();
+        }
+    }
+}
+
+struct Carrier<const READ_ONLY: bool>(Arc<Mutex<Contents>>);
+
+impl<const READ_ONLY: bool> Body for Carrier<READ_ONLY> {
+    type Output = ();
+    const ROLE: Role = if READ_ONLY {
+        Role::Monitor
+    } else {
+        Role::Mailbox
+    };
+
+    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Result<(), Failure>> {
+        let mut contents = lock(&self.0);
+        contents.carrier = Some(cx.waker().clone());
+        let (letters, closed) = (std::mem::take(&mut contents.letters), contents.closed);
+        drop(contents);
+        for letter in letters {
+            letter();
+        }
+        if closed {
+            Poll::Ready(Ok(()))
+        } else {
+            Poll::Pending
+        }
+    }
+}
+
+impl<const READ_ONLY: bool> Drop for Carrier<READ_ONLY> {
+    fn drop(&mut self) {
+        let closed = Contents {
+            closed: true,
+            ..Contents::default()
+        };
+        let undelivered = std::mem::replace(&mut *lock(&self.0), closed);
+        drop(undelivered);
+    }
+}

@@ -1,0 +1,161 @@
+//! The loops that poll tasks, give the driver its turns, and sleep.
+
+use std::panic::Location;
+use std::pin::Pin;
+use std::task::Poll;
+use std::time::{Duration, Instant};
+
+use crate::driver::Driver;
+use crate::stackful::stack;
+use crate::task::raw::{Entered, Next, SchedulerRef};
+use crate::task::{Dump, Role};
+
+/// Timers, I/O and other threads get a turn after this many polls.
+const POLLS_BETWEEN_EVENTS: u32 = 64;
+/// Proving a deadlock visits every task, so it is tried only once all has been quiet this long.
+const QUIET_BEFORE_PROOF: Duration = Duration::from_millis(50);
+
+/// An executor that this thread is running.
+pub(crate) struct Run<'a, 'b> {
+    entered: &'a mut Entered<'b>,
+    driver: &'a Driver,
+    polls_until_events: u32,
+}
+
+impl<'a, 'b> Run<'a, 'b> {
+    #[inline]
+    pub(super) fn new(entered: &'a mut Entered<'b>, driver: &'a Driver) -> Self {
+        Self {
+            entered,
+            driver,
+            polls_until_events: POLLS_BETWEEN_EVENTS,
+        }
+    }
+
+    #[inline]
+    pub(crate) fn scheduler(&self) -> SchedulerRef<'b> {
+        self.entered.scheduler()
+    }
+
+    #[inline]
+    pub(crate) fn has_runnable(&self) -> bool {
+        self.scheduler().has_runnable()
+    }
+
+    /// Runs tasks until `future` is ready, and drops it before the executor is left.
+    #[inline]
+    pub(super) fn until_ready<F: Future>(
+        &mut self,
+        future: Pin<&mut Option<F>>,
+        site: &'static Location<'static>,
+    ) -> F::Output {
+        struct Clear<'a, F>(Pin<&'a mut Option<F>>);
+
+        impl<F> Drop for Clear<'_, F> {
+            fn drop(&mut self) {
+                self.0.set(None);
+            }
+        }
+
+        let mut slot = Clear(future);
+        let mut future = slot
+            .0
+            .as_mut()
+            .as_pin_mut()
+            .expect("the caller gives a future");
+        loop {
+            if let Poll::Ready(output) = self.entered.poll_root(future.as_mut(), site) {
+                return output;
+            }
+            while self.until_empty() == Next::Empty {
+                self.idle();
+            }
+        }
+    }
+
+    /// Polls tasks until there is none, or it is the root's turn.
+    #[inline]
+    pub(super) fn until_empty(&mut self) -> Next {
+        loop {
+            match self.step() {
+                Next::Polled => {}
+                stop => return stop,
+            }
+        }
+    }
+
+    /// Polls each task that is runnable now, once.
+    pub(crate) fn round(&mut self) {
+        let mark = self.entered.mark();
+        while !self.entered.has_reached(mark) {
+            self.step();
+        }
+    }
+
+    #[inline(always)]
+    fn step(&mut self) -> Next {
+        self.polls_until_events -= 1;
+        if self.polls_until_events == 0 {
+            self.polls_until_events = POLLS_BETWEEN_EVENTS;
+            self.take_events_while_busy();
+        }
+        self.entered.poll_next()
+    }
+
+    #[cold]
+    fn take_events_while_busy(&self) {
+        self.driver.poll_busy();
+        self.scheduler().drain_inbox();
+    }
+
+    /// Queues whatever timers, I/O and other threads have woken, without blocking.
+    pub(crate) fn poll_events(&self) {
+        self.driver.poll_now();
+        self.scheduler().drain_inbox();
+    }
+
+    /// Sleeps, unless there is a task to run, for `limit` at most. It may return early.
+    pub(crate) fn park(&self, limit: Option<Duration>) {
+        let scheduler = self.scheduler();
+        scheduler.tidy();
+        if scheduler.has_runnable() {
+            return;
+        }
+        scheduler.counters().parks.update(|parks| parks + 1);
+        let limit = [limit, stack::tidy_when_idle()].into_iter().flatten().min();
+        self.driver.park(limit);
+        scheduler.drain_inbox();
+    }
+
+    /// Sleeps until there is a task to run, or panics if there never can be.
+    #[inline(never)]
+    fn idle(&self) {
+        let mut quiet_since = None;
+        while !self.has_runnable() {
+            let mut limit = None;
+            if !self.driver.has_waiters() {
+                let now = Instant::now();
+                limit = QUIET_BEFORE_PROOF.checked_sub(now - *quiet_since.get_or_insert(now));
+                // Loom's clock does not run, so its models always try the proof.
+                if limit.is_none() || cfg!(twoply_loom) {
+                    self.refuse_deadlock();
+                }
+            }
+            self.park(limit);
+        }
+    }
+
+    /// With nothing runnable and nothing in the driver, only a waker can wake a task: each other
+    /// way to wake one needs code to run on this thread.
+    fn refuse_deadlock(&self) {
+        let tasks = self.scheduler().tasks();
+        let mut wakeable = tasks.iter().filter(|task| task.role() != Role::Monitor);
+        assert!(
+            wakeable.any(|task| task.watch_wakers()),
+            "deadlock: `block_on` can never finish, because every task is waiting and no timer, \
+             I/O or waker is left to wake one. Look for locks taken in opposite orders, a sender \
+             that is kept but never used, or a task of an executor that is not running.\n{}",
+            Dump::of(self.scheduler())
+        );
+    }
+}

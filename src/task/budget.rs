@@ -1,0 +1,59 @@
+//! Makes a task yield when everything that it awaits is always ready.
+
+use std::cell::Cell;
+use std::task::{Context, Poll};
+
+use super::raw::{wake_by_ref, with_entered};
+
+/// How many operations may complete in one poll of a task.
+const OPERATIONS: i32 = 128;
+
+/// Operations left in this poll; below zero, refusals so far.
+#[derive(Clone)]
+pub(crate) struct Budget(Cell<i32>);
+
+impl Budget {
+    pub(super) fn new() -> Self {
+        Self(Cell::new(OPERATIONS))
+    }
+
+    #[inline]
+    pub(super) fn refill(&self) {
+        self.0.set(OPERATIONS);
+    }
+
+    pub(super) fn restore(&self, saved: &Self) {
+        self.0.set(saved.0.get());
+    }
+
+    #[cold]
+    fn refuse(&self, cx: &Context<'_>) -> Poll<()> {
+        // Every branch of a `select!` must be refused for the task to yield. But something that
+        // polls on and on without yielding, such as another library's `block_on`, must get through,
+        // and so must a destructor during unwinding, which cannot suspend.
+        if self.0.get() < -OPERATIONS || std::thread::panicking() {
+            self.refill();
+            return Poll::Ready(());
+        }
+        wake_by_ref(cx.waker());
+        Poll::Pending
+    }
+}
+
+/// Call before an operation that could be ready for ever. If pending, the task has been woken.
+#[inline]
+pub(crate) fn poll_budget(cx: &Context<'_>) -> Poll<()> {
+    with_entered(|scheduler| {
+        let Some(scheduler) = scheduler else {
+            return Poll::Ready(());
+        };
+        let budget = scheduler.budget();
+        let left = budget.0.get() - 1;
+        budget.0.set(left);
+        if left < 0 {
+            budget.refuse(cx)
+        } else {
+            Poll::Ready(())
+        }
+    })
+}

@@ -1,0 +1,68 @@
+//! A reference to a task, and the way to get one's own.
+
+use std::fmt;
+use std::panic::Location;
+use std::sync::Arc;
+
+use super::Id;
+use super::raw::{TaskRef, with_entered};
+use crate::Status;
+
+/// A reference to a task, to look at it or to [`yield_to`](super::yield_to) it.
+#[derive(Clone)]
+pub struct Task(pub(super) TaskRef);
+
+impl Task {
+    /// The task's id.
+    #[inline]
+    pub fn id(&self) -> Id {
+        self.0.id()
+    }
+
+    /// The name that [`Builder::name`](super::Builder::name) gave it.
+    pub fn name(&self) -> Option<Arc<str>> {
+        self.0.name()
+    }
+
+    /// Where the task is in its life.
+    #[inline]
+    pub fn status(&self) -> Status {
+        self.0.status()
+    }
+
+    /// Where it was spawned.
+    pub fn spawned_at(&self) -> &'static Location<'static> {
+        self.0.site()
+    }
+}
+
+impl fmt::Debug for Task {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter
+            .debug_struct("Task")
+            .field("id", &self.id())
+            .field("name", &self.name())
+            .field("status", &self.status())
+            .finish()
+    }
+}
+
+/// The task that is running. The future given to [`block_on`](crate::block_on) counts as one.
+///
+/// # Panics
+///
+/// Outside a task.
+#[inline]
+#[track_caller]
+pub fn current() -> Task {
+    try_current().expect(
+        "`task::current` was called outside a twoply task; call it inside `block_on`, or use \
+         `task::try_current`",
+    )
+}
+
+/// The task that is running, if there is one.
+#[inline]
+pub fn try_current() -> Option<Task> {
+    with_entered(|scheduler| scheduler?.current().map(Task))
+}

@@ -1,0 +1,63 @@
+//! The body of a fiber task.
+
+use std::panic::Location;
+use std::pin::Pin;
+use std::task::{Context, Poll};
+
+use super::{Body, Failure, Role};
+use crate::stackful::{self, FiberFuture};
+
+/// A closure that becomes a fiber at its first poll, so that a queued task holds no stack.
+pub(crate) enum FiberBody<F, T: 'static> {
+    Queued(F, Option<Box<stackful::Builder>>),
+    Started(FiberFuture<T>),
+    Failed,
+}
+
+impl<F, T> Unpin for FiberBody<F, T> {}
+
+impl<F: FnOnce() -> T + 'static, T> FiberBody<F, T> {
+    #[inline]
+    pub(crate) fn new(body: F) -> Self {
+        Self::Queued(body, None)
+    }
+
+    pub(crate) fn with_builder(body: F, builder: stackful::Builder) -> Self {
+        Self::Queued(body, Some(Box::new(builder)))
+    }
+
+    #[inline]
+    fn start(&mut self) -> Result<(), Failure> {
+        if let Self::Queued(body, builder) = std::mem::replace(self, Self::Failed) {
+            let fiber = match builder {
+                Some(builder) => builder.awaitable(body),
+                None => stackful::Builder::new().awaitable(body),
+            };
+            *self = Self::Started(fiber.map_err(Failure::no_stack)?);
+        }
+        Ok(())
+    }
+}
+
+impl<F: FnOnce() -> T + 'static, T> Body for FiberBody<F, T> {
+    type Output = T;
+    const ROLE: Role = Role::Fiber;
+
+    #[inline]
+    fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Result<T, Failure>> {
+        if let Self::Queued(..) = *self {
+            self.start()?;
+        }
+        match &mut *self {
+            Self::Started(fiber) => Future::poll(Pin::new(fiber), cx).map(Ok),
+            _ => unreachable!("a task is not polled after it fails"),
+        }
+    }
+
+    fn waiting_at(&self) -> Option<&'static Location<'static>> {
+        match self {
+            Self::Started(fiber) => fiber.waiting_at(),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,178 @@
+//! The ways in which a task can fail to produce its output.
+
+use std::any::Any;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::{Mutex, PoisonError};
+use std::{fmt, io};
+
+use super::Id;
+
+type Payload = Box<dyn Any + Send>;
+
+enum Cause {
+    /// The lock only makes the payload `Sync`.
+    Panic(Mutex<Payload>),
+    NoStack(io::Error),
+}
+
+/// One word, so that it does not enlarge a task's cell. No cause means cancellation.
+pub(crate) struct Failure(Option<Box<Cause>>);
+
+impl Failure {
+    pub(crate) const CANCELLED: Self = Self(None);
+
+    #[cold]
+    pub(crate) fn panicked(payload: Payload) -> Self {
+        Self(Some(Box::new(Cause::Panic(Mutex::new(payload)))))
+    }
+
+    #[cold]
+    pub(crate) fn no_stack(error: io::Error) -> Self {
+        Self(Some(Box::new(Cause::NoStack(error))))
+    }
+
+    pub(crate) fn is_panic(&self) -> bool {
+        matches!(self.0.as_deref(), Some(Cause::Panic(_)))
+    }
+
+    #[inline]
+    pub(crate) fn of_task(self, id: Id) -> JoinError {
+        JoinError {
+            id: Some(id),
+            failure: self,
+        }
+    }
+}
+
+/// Runs user code whose panic has nowhere to go. The panic hook has reported it.
+#[inline]
+pub(crate) fn contain(action: impl FnOnce()) {
+    if let Err(payload) = catch_unwind(AssertUnwindSafe(action)) {
+        drop_payload(payload);
+    }
+}
+
+#[cold]
+fn drop_payload(payload: Payload) {
+    // A payload whose destructor panics could throw another such, so that one is not dropped.
+    catch_unwind(AssertUnwindSafe(|| drop(payload))).unwrap_or_else(std::mem::forget);
+}
+
+/// Drops a result that nobody will look at. It never unwinds.
+#[inline]
+pub(crate) fn discard<T>(result: Result<T, Failure>) {
+    contain(|| {
+        if let Err(Failure(Some(cause))) = result
+            && let Cause::NoStack(error) = *cause
+        {
+            // Unlike a panic, this would otherwise leave no trace.
+            eprintln!("twoply: a detached fiber task could not start: {error}");
+        }
+    });
+}
+
+/// Why a task has no output: it was cancelled, it panicked, or there was no stack for its fiber.
+pub struct JoinError {
+    id: Option<Id>,
+    failure: Failure,
+}
+
+impl JoinError {
+    pub(crate) fn cancelled() -> Self {
+        Failure::CANCELLED.into()
+    }
+
+    pub(crate) fn panicked(payload: Payload) -> Self {
+        Failure::panicked(payload).into()
+    }
+
+    /// Whether the task was aborted, or dropped with its executor.
+    pub fn is_cancelled(&self) -> bool {
+        self.failure.0.is_none()
+    }
+
+    /// Whether the task panicked.
+    pub fn is_panic(&self) -> bool {
+        self.failure.is_panic()
+    }
+
+    /// What the system refused, if the task never started for want of a stack or a thread.
+    pub fn start_error(&self) -> Option<&io::Error> {
+        match self.failure.0.as_deref()? {
+            Cause::NoStack(error) => Some(error),
+            Cause::Panic(_) => None,
+        }
+    }
+
+    /// The task's id. Jobs sent to other threads have none.
+    pub fn id(&self) -> Option<Id> {
+        self.id
+    }
+
+    /// The task's panic, to hand to [`std::panic::resume_unwind`].
+    ///
+    /// # Panics
+    ///
+    /// If the task did not panic.
+    #[track_caller]
+    pub fn into_panic(self) -> Box<dyn Any + Send> {
+        match self.try_into_panic() {
+            Ok(payload) => payload,
+            Err(error) => panic!("`into_panic` was called, but {error}; check `is_panic` first"),
+        }
+    }
+
+    /// The task's panic, or this error if it is of another kind.
+    pub fn try_into_panic(self) -> Result<Box<dyn Any + Send>, Self> {
+        match self.failure.0.map(|cause| *cause) {
+            Some(Cause::Panic(lock)) => {
+                Ok(lock.into_inner().unwrap_or_else(PoisonError::into_inner))
+            }
+            cause => Err(Self {
+                id: self.id,
+                failure: Failure(cause.map(Box::new)),
+            }),
+        }
+    }
+}
+
+impl From<Failure> for JoinError {
+    fn from(failure: Failure) -> Self {
+        Self { id: None, failure }
+    }
+}
+
+impl fmt::Display for JoinError {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.id {
+            Some(id) => write!(formatter, "task {id}")?,
+            None => formatter.write_str("the task")?,
+        }
+        match self.failure.0.as_deref() {
+            None => formatter.write_str(" was cancelled"),
+            Some(Cause::NoStack(error)) => write!(formatter, " could not start: {error}"),
+            Some(Cause::Panic(lock)) => {
+                let payload = lock.lock().unwrap_or_else(PoisonError::into_inner);
+                let formatted = payload.downcast_ref::<String>().map(String::as_str);
+                match formatted.or(payload.downcast_ref::<&str>().copied()) {
+                    Some(message) => write!(formatter, " panicked: {message}"),
+                    None => formatter.write_str(" panicked"),
+                }
+            }
+        }
+    }
+}
+
+impl fmt::Debug for JoinError {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "JoinError({self})")
+    }
+}
+
+impl std::error::Error for JoinError {}
+
+impl From<JoinError> for io::Error {
+    fn from(error: JoinError) -> Self {
+        Self::other(error)
+    }
+}

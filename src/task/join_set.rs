@@ -1,0 +1,268 @@
+//! A group of tasks, joined in the order that they end.
+
+use std::cell::{Cell, RefCell};
+use std::collections::VecDeque;
+use std::fmt;
+use std::future::poll_fn;
+use std::panic::Location;
+use std::pin::Pin;
+use std::rc::Rc;
+use std::task::{Context, Poll, ready};
+
+use pin_project_lite::pin_project;
+
+use super::{AbortHandle, Body, Failure, FiberBody, Id, JoinError, JoinHandle, Role, Waiter};
+
+/// Owns tasks, and gives their results in the order that they end. Dropping it aborts them.
+///
+/// ```
+/// use twoply::task::JoinSet;
+///
+/// twoply::block_on(async {
+///     let mut set = JoinSet::new();
+///     set.spawn(async { 1 });
+///     set.spawn_fiber(|| 2);
+///     let mut sum = 0;
+///     while let Some(result) = set.join_next().await {
+///         sum += result.unwrap();
+///     }
+///     assert_eq!(sum, 3);
+/// });
+/// ```
+pub struct JoinSet<T> {
+    handles: Vec<Option<JoinHandle<T>>>,
+    vacant: Vec<usize>,
+    ended: Rc<Ended>,
+}
+
+/// Where members report that they have ended.
+#[derive(Default)]
+struct Ended {
+    indices: RefCell<VecDeque<usize>>,
+    waiter: Cell<Option<Waiter>>,
+}
+
+/// Reports when dropped, so that a panic or an abort is reported as a return is.
+struct Notice {
+    index: usize,
+    ended: Rc<Ended>,
+}
+
+impl Drop for Notice {
+    #[inline]
+    fn drop(&mut self) {
+        self.ended.indices.borrow_mut().push_back(self.index);
+        if let Some(waiter) = self.ended.waiter.take() {
+            waiter.wake();
+        }
+    }
+}
+
+pin_project! {
+    struct Member<B> {
+        #[pin]
+        body: B,
+        notice: Notice,
+    }
+}
+
+impl<B: Body> Body for Member<B> {
+    type Output = B::Output;
+    const ROLE: Role = B::ROLE;
+
+    #[inline]
+    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Result<B::Output, Failure>> {
+        self.project().body.poll(cx)
+    }
+
+    fn waiting_at(&self) -> Option<&'static Location<'static>> {
+        self.body.waiting_at()
+    }
+}
+
+impl<T> JoinSet<T> {
+    /// An empty set.
+    pub fn new() -> Self {
+        Self {
+            handles: Vec::new(),
+            vacant: Vec::new(),
+            ended: Rc::default(),
+        }
+    }
+
+    /// How many tasks have not been joined.
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.handles.len() - self.vacant.len()
+    }
+
+    /// Whether every task has been joined.
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// Waits for the next task to end; `None` if the set is empty. Cancelling it loses no result.
+    pub async fn join_next(&mut self) -> Option<Result<T, JoinError>> {
+        poll_fn(|cx| self.poll_join_next(cx)).await
+    }
+
+    /// Like [`join_next`](Self::join_next), and tells which task it was.
+    pub async fn join_next_with_id(&mut self) -> Option<Result<(Id, T), JoinError>> {
+        poll_fn(|cx| self.poll_join_next_with_id(cx)).await
+    }
+
+    /// The result of a task that has already ended, if there is one.
+    pub fn try_join_next(&mut self) -> Option<Result<T, JoinError>> {
+        Some(self.take_ended()?.map(|(_, output)| output))
+    }
+
+    /// [`join_next`](Self::join_next) for hand-written futures.
+    #[inline]
+    pub fn poll_join_next(&mut self, cx: &mut Context<'_>) -> Poll<Option<Result<T, JoinError>>> {
+        self.poll_join_next_with_id(cx).map_ok(|(_, output)| output)
+    }
+
+    #[inline]
+    fn poll_join_next_with_id(
+        &mut self,
+        cx: &mut Context<'_>,
+    ) -> Poll<Option<Result<(Id, T), JoinError>>> {
+        if self.is_empty() {
+            return Poll::Ready(None);
+        }
+        let Some(handle) = self.first_ended() else {
+            self.ended.waiter.set(Some(Waiter::new(cx.waker())));
+            return Poll::Pending;
+        };
+        // A member reports a moment before its result is stored.
+        ready!(handle.0.poll_finished(cx.waker()));
+        Poll::Ready(self.take_ended())
+    }
+
+    #[inline]
+    fn first_ended(&mut self) -> Option<&mut JoinHandle<T>> {
+        let index = *self.ended.indices.borrow().front()?;
+        self.handles[index].as_mut()
+    }
+
+    #[inline]
+    fn take_ended(&mut self) -> Option<Result<(Id, T), JoinError>> {
+        let handle = self.first_ended()?;
+        let result = handle.try_join()?.map(|output| (handle.id(), output));
+        let index = self.ended.indices.borrow_mut().pop_front()?;
+        self.handles[index] = None;
+        self.vacant.push(index);
+        Some(result)
+    }
+
+    /// Waits for every task, and gives the outputs in the order that they ended.
+    ///
+    /// Cancelling it aborts the tasks that are left.
+    ///
+    /// # Panics
+    ///
+    /// If a task fails. Its own panic is passed on, and the other tasks are aborted.
+    pub async fn join_all(mut self) -> Vec<T> {
+        let mut outputs = Vec::with_capacity(self.len());
+        while let Some(result) = self.join_next().await {
+            match result.map_err(JoinError::try_into_panic) {
+                Ok(output) => outputs.push(output),
+                Err(Ok(payload)) => std::panic::resume_unwind(payload),
+                Err(Err(error)) => panic!("{error}; use `join_next` to handle failures"),
+            }
+        }
+        outputs
+    }
+
+    /// Aborts every task. They stay in the set until joined.
+    pub fn abort_all(&mut self) {
+        self.handles.iter().flatten().for_each(JoinHandle::abort);
+    }
+
+    /// Aborts every task and waits until all have ended. If cancelled, they stay aborted.
+    pub async fn shutdown(&mut self) {
+        self.abort_all();
+        while self.join_next().await.is_some() {}
+    }
+
+    /// Empties the set and lets its tasks run on.
+    pub fn detach_all(&mut self) {
+        self.ended = Rc::default();
+        self.vacant.clear();
+        self.handles.clear();
+    }
+}
+
+impl<T: 'static> JoinSet<T> {
+    /// Adds a task, as [`spawn`](super::spawn()) makes one.
+    #[inline]
+    #[track_caller]
+    pub fn spawn(&mut self, future: impl Future<Output = T> + 'static) -> AbortHandle {
+        self.insert(future)
+    }
+
+    /// Adds a fiber task, as [`spawn_fiber`](super::spawn_fiber) makes one.
+    #[inline]
+    #[track_caller]
+    pub fn spawn_fiber(&mut self, body: impl FnOnce() -> T + 'static) -> AbortHandle {
+        self.insert(FiberBody::new(body))
+    }
+
+    #[inline]
+    #[track_caller]
+    fn insert(&mut self, body: impl Body<Output = T>) -> AbortHandle {
+        let site = Location::caller();
+        super::with_executor("JoinSet::spawn", |scheduler| {
+            let index = self.vacant.pop().unwrap_or_else(|| {
+                self.handles.push(None);
+                self.handles.len() - 1
+            });
+            let notice = Notice {
+                index,
+                ended: Rc::clone(&self.ended),
+            };
+            let handle = JoinHandle(scheduler.spawn(Member { body, notice }, site));
+            self.handles[index].insert(handle).abort_handle()
+        })
+    }
+}
+
+impl<T> Default for JoinSet<T> {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl<T> Drop for JoinSet<T> {
+    fn drop(&mut self) {
+        self.abort_all();
+    }
+}
+
+impl<F: Future + 'static> Extend<F> for JoinSet<F::Output> {
+    #[track_caller]
+    fn extend<I: IntoIterator<Item = F>>(&mut self, futures: I) {
+        for future in futures {
+            self.spawn(future);
+        }
+    }
+}
+
+impl<F: Future + 'static> FromIterator<F> for JoinSet<F::Output> {
+    #[track_caller]
+    fn from_iter<I: IntoIterator<Item = F>>(futures: I) -> Self {
+        let mut set = Self::new();
+        set.extend(futures);
+        set
+    }
+}
+
+impl<T> fmt::Debug for JoinSet<T> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter
+            .debug_struct("JoinSet")
+            .field("len", &self.len())
+            .finish()
+    }
+}

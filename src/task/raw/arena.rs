@@ -1,0 +1,319 @@
+//! Memory for task cells: chunks of cells of one size, each with its own free list.
+//!
+//! Besides being faster than the allocator, this keeps cells free of per-allocation overhead and
+//! lets the executor list its tasks without linking them together.
+//!
+//! ```text
+//! ┌───────┬────────┬────────┬─────┐   A free cell has only three valid fields: `flags`, which
+//! │ Chunk │ cell 0 │ cell 1 │ ... │   says `FINISHED`; `slot`; and `joiner`, which links it to
+//! └───────┴────────┴────────┴─────┘   the next free cell.
+//! ```
+//!
+//! Every chunk is in `chunks`. One that has a class is also either its class's `current`, which
+//! counts as a use, or in its class's `vacant` list, or full.
+
+use std::alloc::{self, Layout};
+use std::cell::{Cell, RefCell};
+use std::ptr::{self, NonNull};
+
+use super::header::{FINISHED, Header, TaskPtr};
+
+const CHUNK_ALIGN: usize = 64;
+const CHUNK_BYTES: usize = 16 << 10;
+const LARGEST_POOLED: usize = 16 << 10;
+const CLASSES: usize = class_of(LARGEST_POOLED).0 + 1;
+/// The class of a cell that has a chunk to itself.
+const ALONE: usize = usize::MAX;
+/// How much memory may wait in empty chunks for the next burst.
+const SPARE_BYTES: usize = 8 << 20;
+
+/// The class and stride for `size`: steps of 8 bytes up to 256, then of a sixteenth to an eighth.
+/// A step is a power of two, so the stride is a multiple of any alignment that divides `size`.
+const fn class_of(size: usize) -> (usize, usize) {
+    if size <= 256 {
+        return (size.div_ceil(8), size.next_multiple_of(8));
+    }
+    let doubling = (size - 1).ilog2() as usize;
+    let step = 1 << (doubling - 3);
+    let steps = size.div_ceil(step);
+    (32 + (doubling - 8) * 8 + (steps - 8), steps * step)
+}
+
+/// How cells of one type are stored.
+pub(super) struct Shape {
+    class: usize,
+    stride: usize,
+    align: usize,
+}
+
+impl Shape {
+    pub(super) const fn of(cell: Layout) -> Self {
+        // Unpooled cells let AddressSanitizer see a use after free.
+        let pooled =
+            cell.size() <= LARGEST_POOLED && cell.align() <= CHUNK_ALIGN && !cfg!(twoply_asan);
+        let ((class, stride), align) = if pooled {
+            (class_of(cell.size()), CHUNK_ALIGN)
+        } else {
+            ((ALONE, cell.size()), cell.align())
+        };
+        Self {
+            class,
+            stride,
+            align,
+        }
+    }
+}
+
+/// Sits just before its first cell.
+struct Chunk {
+    free: Cell<*mut Header>,
+    used: Cell<u32>,
+    cells: u32,
+    shape: &'static Shape,
+    layout: Layout,
+    index_in_chunks: Cell<usize>,
+    index_in_vacant: Cell<usize>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+struct ChunkPtr(NonNull<Chunk>);
+
+impl std::ops::Deref for ChunkPtr {
+    type Target = Chunk;
+
+    #[inline]
+    fn deref(&self) -> &Chunk {
+        // SAFETY: a chunk leaves every list before it is destroyed, which is when no cell is used.
+        unsafe { self.0.as_ref() }
+    }
+}
+
+impl ChunkPtr {
+    fn create(shape: &'static Shape) -> Self {
+        let cells = match shape.class {
+            ALONE => 1,
+            _ => (CHUNK_BYTES / shape.stride).clamp(8, 256),
+        };
+        let size = Self::prefix(shape) + cells * shape.stride;
+        let layout = Layout::from_size_align(size, shape.align).expect("the future is too large");
+        // SAFETY: the size is not zero.
+        let base = NonNull::new(unsafe { alloc::alloc(layout) })
+            .unwrap_or_else(|| alloc::handle_alloc_error(layout));
+        // SAFETY: the prefix has room for a `Chunk` at its end, and the cells fill the rest.
+        unsafe {
+            let chunk = Self(base.add(Self::prefix(shape)).cast::<Chunk>().sub(1));
+            chunk.0.write(Chunk {
+                free: Cell::new(ptr::null_mut()),
+                used: Cell::new(0),
+                cells: cells as u32,
+                shape,
+                layout,
+                index_in_chunks: Cell::new(0),
+                index_in_vacant: Cell::new(0),
+            });
+            for slot in (0..cells).rev() {
+                let cell = chunk.cell(slot).as_ptr();
+                (&raw mut (*cell).flags).write(Cell::new(FINISHED));
+                (&raw mut (*cell).slot).write(slot as u8);
+                link(cell).write(chunk.free.replace(cell));
+            }
+            chunk
+        }
+    }
+
+    /// Frees the chunk, which nothing may use again.
+    unsafe fn destroy(self) {
+        // SAFETY: undoes the offset and the allocation of `create`.
+        unsafe {
+            let base = self.cell(0).cast::<u8>().sub(Self::prefix(self.shape));
+            alloc::dealloc(base.as_ptr(), self.layout);
+        }
+    }
+
+    /// The bytes before the first cell.
+    fn prefix(shape: &Shape) -> usize {
+        size_of::<Chunk>().next_multiple_of(shape.align)
+    }
+
+    fn cell(self, slot: usize) -> NonNull<Header> {
+        debug_assert!(slot < self.cells as usize);
+        // SAFETY: within the chunk's allocation.
+        unsafe { self.0.add(1).byte_add(slot * self.shape.stride).cast() }
+    }
+
+    #[inline]
+    fn take_cell(self) -> Option<NonNull<Header>> {
+        let cell = NonNull::new(self.free.get())?;
+        // SAFETY: a free cell links to the next.
+        self.free.set(unsafe { link(cell.as_ptr()).read() });
+        self.used.set(self.used.get() + 1);
+        Some(cell)
+    }
+}
+
+/// Where a free cell points to the next.
+#[inline]
+fn link(cell: *mut Header) -> *mut *mut Header {
+    cell.wrapping_byte_add(std::mem::offset_of!(Header, joiner))
+        .cast()
+}
+
+/// Chunks that each know their own place, so that any can leave in constant time.
+struct ChunkList {
+    chunks: RefCell<Vec<ChunkPtr>>,
+    index: fn(&Chunk) -> &Cell<usize>,
+}
+
+impl ChunkList {
+    fn new(index: fn(&Chunk) -> &Cell<usize>) -> Self {
+        Self {
+            chunks: RefCell::default(),
+            index,
+        }
+    }
+
+    fn insert(&self, chunk: ChunkPtr) {
+        let mut chunks = self.chunks.borrow_mut();
+        (self.index)(&chunk).set(chunks.len());
+        chunks.push(chunk);
+    }
+
+    fn remove(&self, chunk: ChunkPtr) {
+        let mut chunks = self.chunks.borrow_mut();
+        let index = (self.index)(&chunk).get();
+        chunks.swap_remove(index);
+        if let Some(moved) = chunks.get(index) {
+            (self.index)(moved).set(index);
+        }
+    }
+}
+
+pub(super) struct Arena {
+    current: [Cell<Option<ChunkPtr>>; CLASSES],
+    vacant: [ChunkList; CLASSES],
+    chunks: ChunkList,
+    spare_bytes: Cell<usize>,
+}
+
+impl Arena {
+    pub(super) fn new() -> Self {
+        Self {
+            current: [const { Cell::new(None) }; CLASSES],
+            vacant: std::array::from_fn(|_| ChunkList::new(|chunk| &chunk.index_in_vacant)),
+            chunks: ChunkList::new(|chunk| &chunk.index_in_chunks),
+            spare_bytes: Cell::new(0),
+        }
+    }
+
+    /// A free cell. The caller writes its header at once, keeping `slot`.
+    #[inline(always)]
+    pub(super) fn allocate(&self, shape: &'static Shape) -> NonNull<Header> {
+        let current = self.current.get(shape.class).and_then(Cell::get);
+        match current.and_then(ChunkPtr::take_cell) {
+            Some(cell) => cell,
+            None => self.allocate_from_another_chunk(shape),
+        }
+    }
+
+    #[cold]
+    fn allocate_from_another_chunk(&self, shape: &'static Shape) -> NonNull<Header> {
+        let vacant = self.vacant.get(shape.class);
+        let chunk = match vacant.and_then(|list| list.chunks.borrow_mut().pop()) {
+            Some(chunk) => {
+                if chunk.used.get() == 0 {
+                    self.spare_bytes.update(|bytes| bytes - chunk.layout.size());
+                }
+                chunk
+            }
+            None => {
+                let chunk = ChunkPtr::create(shape);
+                self.chunks.insert(chunk);
+                chunk
+            }
+        };
+        if let Some(current) = self.current.get(shape.class) {
+            chunk.used.update(|used| used + 1);
+            if let Some(full) = current.replace(Some(chunk)) {
+                full.used.update(|used| used - 1);
+            }
+        }
+        chunk.take_cell().expect("a vacant chunk has a free cell")
+    }
+
+    /// # Safety
+    ///
+    /// `task` is a finished cell of this arena, which nothing uses again.
+    #[inline]
+    pub(super) unsafe fn free(&self, task: TaskPtr) {
+        let offset = usize::from(task.slot) * task.vtable.shape.stride;
+        // SAFETY: the inverse of `ChunkPtr::cell`.
+        let chunk = ChunkPtr(unsafe { task.0.byte_sub(offset).cast::<Chunk>().sub(1) });
+        let next = chunk.free.replace(task.0.as_ptr());
+        // SAFETY: the cell is ours now.
+        unsafe { link(task.0.as_ptr()).write(next) };
+        chunk.used.update(|used| used - 1);
+        if next.is_null() || chunk.used.get() == 0 {
+            self.refile(chunk, next.is_null());
+        }
+    }
+
+    /// Files a chunk that has just stopped being full, or become empty.
+    #[cold]
+    fn refile(&self, chunk: ChunkPtr, was_full: bool) {
+        if let Some(vacant) = self.vacant.get(chunk.shape.class) {
+            // A pooled chunk has several cells, so it cannot go from full to empty at once.
+            if was_full {
+                if self.current[chunk.shape.class].get() != Some(chunk) {
+                    vacant.insert(chunk);
+                }
+                return;
+            }
+            let spare_bytes = self.spare_bytes.get() + chunk.layout.size();
+            if spare_bytes <= SPARE_BYTES {
+                return self.spare_bytes.set(spare_bytes);
+            }
+            vacant.remove(chunk);
+        }
+        self.chunks.remove(chunk);
+        // SAFETY: it is empty and in no list.
+        unsafe { chunk.destroy() };
+    }
+
+    /// Visits each task that has not finished. `visit` must neither allocate nor free a cell.
+    pub(super) fn for_each_unfinished(&self, mut visit: impl FnMut(TaskPtr)) {
+        let chunks = self.chunks.chunks.borrow();
+        for chunk in chunks.iter().filter(|chunk| chunk.used.get() != 0) {
+            for cell in (0..chunk.cells as usize).map(|slot| chunk.cell(slot)) {
+                // SAFETY: `flags` is valid even in a free cell.
+                if unsafe { (*cell.as_ptr()).flags.get() } & FINISHED == 0 {
+                    visit(TaskPtr(cell));
+                }
+            }
+        }
+    }
+}
+
+impl Drop for Arena {
+    fn drop(&mut self) {
+        for chunk in self.chunks.chunks.take() {
+            // SAFETY: the core is going, so no usable pointer to a cell is left (invariant 5).
+            unsafe { chunk.destroy() };
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_class_has_one_stride_that_fits_and_keeps_alignment() {
+        let mut strides = [None; CLASSES];
+        for size in (56..=LARGEST_POOLED).step_by(4) {
+            let (class, stride) = class_of(size);
+            assert_eq!(*strides[class].get_or_insert(stride), stride);
+            assert!(size <= stride && stride <= size + size / 8 + 4);
+            assert!(stride.trailing_zeros() >= size.trailing_zeros());
+        }
+    }
+}

@@ -1,0 +1,191 @@
+//! The typed part of a task: its body, then its result.
+
+use std::alloc::Layout;
+use std::mem::ManuallyDrop;
+use std::panic::{AssertUnwindSafe, Location, catch_unwind};
+use std::pin::Pin;
+use std::task::{Context, Poll};
+
+use super::arena::Shape;
+use super::header::{DOOMED, Header, JOINABLE, RUNNING, TaskPtr};
+use crate::task::join_error::{Failure, discard};
+
+/// What a cell is for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Role {
+    Async,
+    Fiber,
+    /// Stands in for the future given to `block_on`.
+    Root,
+    /// Carries work in from other threads.
+    Mailbox,
+    /// Answers questions from other threads, and so cannot end a deadlock.
+    Monitor,
+}
+
+impl Role {
+    pub(crate) const fn is_spawned_by_user(self) -> bool {
+        matches!(self, Self::Async | Self::Fiber)
+    }
+}
+
+/// What a task runs: a future that may also fail to start.
+pub(crate) trait Body: 'static {
+    type Output: 'static;
+    const ROLE: Role;
+
+    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Result<Self::Output, Failure>>;
+
+    /// Asked only of fibers.
+    fn waiting_at(&self) -> Option<&'static Location<'static>> {
+        None
+    }
+}
+
+impl<F: Future + 'static> Body for F {
+    type Output = F::Output;
+    const ROLE: Role = Role::Async;
+
+    #[inline]
+    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Result<F::Output, Failure>> {
+        Future::poll(self, cx).map(Ok)
+    }
+}
+
+/// The header's flags tell which field is there (invariant 6).
+#[repr(C)]
+union Stage<B: Body> {
+    body: ManuallyDrop<B>,
+    output: ManuallyDrop<B::Output>,
+    failure: ManuallyDrop<Failure>,
+}
+
+#[repr(C)]
+struct TaskCell<B: Body> {
+    header: Header,
+    stage: Stage<B>,
+}
+
+pub(super) struct Vtable {
+    /// Polls the body; the caller has set `RUNNING`.
+    pub(super) poll: unsafe fn(TaskPtr),
+    /// Drops the body and completes the task; the caller has set `RUNNING`.
+    pub(super) cancel: unsafe fn(TaskPtr),
+    /// Drops the result, which the caller owns.
+    pub(super) discard: unsafe fn(TaskPtr),
+    /// Reads the body, which must be there and not running.
+    pub(super) waiting_at: unsafe fn(TaskPtr) -> Option<&'static Location<'static>>,
+    stage_offset: usize,
+    pub(super) shape: Shape,
+    pub(super) role: Role,
+}
+
+impl Vtable {
+    #[inline(always)]
+    pub(super) const fn of<B: Body>() -> &'static Self {
+        const {
+            &Self {
+                poll: poll::<B>,
+                cancel: cancel::<B>,
+                discard: discard_result::<B::Output>,
+                waiting_at: waiting_at::<B>,
+                stage_offset: std::mem::offset_of!(TaskCell<B>, stage),
+                shape: Shape::of(Layout::new::<TaskCell<B>>()),
+                role: B::ROLE,
+            }
+        }
+    }
+}
+
+/// Where the body of `task`, a cell made for `B`, and later its result, are.
+#[inline(always)]
+pub(super) fn stage<B: Body>(task: TaskPtr) -> *mut B {
+    let offset = Vtable::of::<B>().stage_offset;
+    task.0.as_ptr().wrapping_byte_add(offset).cast()
+}
+
+/// Moves the result out.
+///
+/// # Safety
+///
+/// The task has finished with a result of type `T`, which is not read again.
+#[inline]
+pub(super) unsafe fn read_result<T>(task: TaskPtr) -> Result<T, Failure> {
+    // SAFETY: every field of the stage is at this offset, and `DOOMED` tells which is there.
+    unsafe {
+        let stage = task.0.byte_add(task.vtable.stage_offset);
+        if task.has(DOOMED) {
+            Err(stage.cast::<Failure>().read())
+        } else {
+            Ok(stage.cast::<T>().read())
+        }
+    }
+}
+
+unsafe fn poll<B: Body>(task: TaskPtr) {
+    let waker = task.borrowed_waker();
+    let mut cx = Context::from_waker(&waker);
+    // SAFETY: the body is there, never moves, and is ours while `RUNNING` (invariant 6).
+    let body = unsafe { Pin::new_unchecked(&mut *stage::<B>(task)) };
+    let result = match catch_unwind(AssertUnwindSafe(|| body.poll(&mut cx))) {
+        Ok(Poll::Pending) => return task.change(0, RUNNING),
+        Ok(Poll::Ready(result)) => result,
+        Err(payload) => Err(Failure::panicked(payload)),
+    };
+    // SAFETY: still `RUNNING`.
+    unsafe { finish::<B>(task, result) }
+}
+
+unsafe fn cancel<B: Body>(task: TaskPtr) {
+    // SAFETY: the caller has set `RUNNING`.
+    unsafe { finish::<B>(task, Err(Failure::CANCELLED)) }
+}
+
+/// Replaces the body, which the caller holds by `RUNNING`, with its result.
+#[inline]
+unsafe fn finish<B: Body>(task: TaskPtr, mut result: Result<B::Output, Failure>) {
+    let stage = stage::<B>(task);
+    // SAFETY: the body is ours, and is not used again even if its destructor panics.
+    let dropped = catch_unwind(AssertUnwindSafe(|| unsafe { stage.drop_in_place() }));
+    if let Err(payload) = dropped {
+        let mut failure = Err(Failure::panicked(payload));
+        // The first panic is the cause; a second is its consequence.
+        if !result.as_ref().is_err_and(Failure::is_panic) {
+            std::mem::swap(&mut result, &mut failure);
+        }
+        discard(failure);
+    }
+    if !B::ROLE.is_spawned_by_user() {
+        let internal = &task.core().internal;
+        internal.set(internal.get() - 1);
+    }
+    let failed = result.is_err();
+    // Read only now, because the destructors above may have dropped the handle.
+    if task.has(JOINABLE) {
+        // SAFETY: the stage is empty, and is sized and aligned for both.
+        unsafe {
+            match result {
+                Ok(output) => stage.cast::<B::Output>().write(output),
+                Err(failure) => stage.cast::<Failure>().write(failure),
+            }
+        }
+    } else {
+        discard(result);
+    }
+    // SAFETY: the stage is as invariant 6 has it.
+    unsafe { task.complete(failed) }
+}
+
+unsafe fn discard_result<T>(task: TaskPtr) {
+    // SAFETY: the caller owns the result, and the vtable was made for `T`.
+    discard(unsafe { read_result::<T>(task) });
+}
+
+unsafe fn waiting_at<B: Body>(task: TaskPtr) -> Option<&'static Location<'static>> {
+    // An async body may hold unique borrows of itself, so it is not even looked at.
+    if B::ROLE != Role::Fiber {
+        return None;
+    }
+    // SAFETY: the caller has checked that the body is there and not running.
+    unsafe { (*stage::<B>(task)).waiting_at() }
+}

@@ -1,0 +1,230 @@
+//! The state of one executor, to which all its cells point.
+
+use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
+use std::panic::Location;
+use std::ptr::{self, NonNull};
+use std::sync::Arc as StdArc;
+
+use super::arena::Arena;
+use super::cell::{Body, Vtable};
+use super::header::{DOOMED, Header, QUEUED, RUNNING, STARTED, TaskPtr};
+use super::join::Joiner;
+use super::queue::RunQueue;
+use super::waker::SharedState;
+use crate::driver::Unparker;
+use crate::primitives::{Arc, Injector, per_thread};
+use crate::task::Id;
+use crate::task::budget::Budget;
+use crate::task::id::IdSource;
+
+per_thread! {
+    /// The core whose tasks this thread is running (invariant 8).
+    static ENTERED: Cell<*const Core> = Cell::new(ptr::null());
+    /// Unlike a thread-local's address, this is never handed on to a later thread.
+    static THREAD: Cell<Option<Id>> = Cell::new(None);
+}
+
+#[inline]
+pub(super) fn entered() -> *const Core {
+    ENTERED.with(Cell::get)
+}
+
+#[inline]
+pub(super) fn replace_entered(core: *const Core) -> *const Core {
+    ENTERED.with(|entered| entered.replace(core))
+}
+
+/// What an executor has done so far.
+#[derive(Default)]
+pub(crate) struct Counters {
+    pub(crate) polls: Cell<u64>,
+    pub(crate) parks: Cell<u64>,
+}
+
+pub(super) struct Core {
+    pub(super) queue: RunQueue,
+    /// The task being polled, or last polled. Cleared when any task finishes.
+    pub(super) current: Cell<Option<TaskPtr>>,
+    pub(super) budget: Budget,
+    pub(super) counters: Counters,
+    /// Cells that have not finished.
+    pub(super) live: Cell<usize>,
+    /// Those of `live` that the user did not spawn.
+    pub(super) internal: Cell<usize>,
+    /// Cells that are not released, plus one for the `Scheduler`. Together they own an `Arc` count.
+    held: Cell<usize>,
+    /// Another event loop is waiting to hear that there is work.
+    pub(super) notify_host: Cell<bool>,
+    pub(super) closing: Cell<bool>,
+    ids: IdSource,
+    pub(super) arena: Arena,
+    names: RefCell<HashMap<Id, StdArc<str>>>,
+
+    thread: Id,
+    /// Tasks woken by other threads, and orphans that have lost their last waker.
+    pub(super) inbox: Injector<TaskPtr>,
+    pub(super) unparker: Unparker,
+}
+
+impl Core {
+    /// A core with one hold on it.
+    pub(super) fn create(unparker: Unparker) -> NonNull<Self> {
+        let ids = IdSource::new();
+        let thread = THREAD.with(|thread| {
+            thread.set(thread.get().or_else(|| Some(ids.next())));
+            thread.get().expect("just set")
+        });
+        #[expect(
+            clippy::arc_with_non_send_sync,
+            reason = "shared as invariant 1 allows"
+        )]
+        let core = Arc::new(Self {
+            queue: RunQueue::new(),
+            current: Cell::new(None),
+            budget: Budget::new(),
+            counters: Counters::default(),
+            live: Cell::new(0),
+            internal: Cell::new(0),
+            held: Cell::new(1),
+            notify_host: Cell::new(false),
+            closing: Cell::new(false),
+            ids,
+            arena: Arena::new(),
+            names: RefCell::default(),
+            thread,
+            inbox: Injector::new(),
+            unparker,
+        });
+        NonNull::new(Arc::into_raw(core).cast_mut()).expect("an Arc is never null")
+    }
+
+    /// # Safety
+    ///
+    /// The caller is at home, owns a hold, and does not use the core through it again.
+    #[inline]
+    pub(super) unsafe fn unhold(core: NonNull<Self>) {
+        // SAFETY: the caller's hold keeps the core alive until the last line.
+        unsafe {
+            let held = core.as_ref().held.get() - 1;
+            core.as_ref().held.set(held);
+            if held == 0 {
+                Self::drop_count(core);
+            }
+        }
+    }
+
+    /// Gives up an `Arc` count that the caller owns.
+    #[cold]
+    pub(super) unsafe fn drop_count(core: NonNull<Self>) {
+        // SAFETY: the pointer came from `Arc::into_raw`. Any thread may drop a core (invariant 5).
+        unsafe { Arc::decrement_strong_count(core.as_ptr().cast_const()) }
+    }
+
+    pub(super) fn is_on_this_thread(&self) -> bool {
+        THREAD.try_with(Cell::get).ok().flatten() == Some(self.thread)
+    }
+
+    /// A cell for a `B`, with `refs` references. The caller writes the body before anything else.
+    ///
+    /// # Safety
+    ///
+    /// `core` is live, at home, and the pointer that `create` returned.
+    #[inline(always)]
+    pub(super) unsafe fn allocate<B: Body>(
+        core: NonNull<Self>,
+        flags: u8,
+        refs: u32,
+        site: &'static Location<'static>,
+    ) -> TaskPtr {
+        // SAFETY: as the caller promises.
+        let this = unsafe { core.as_ref() };
+        let vtable = Vtable::of::<B>();
+        let id = this.ids.next();
+        let cell = this.arena.allocate(&vtable.shape);
+        this.held.update(|held| held + 1);
+        this.live.update(|live| live + 1);
+        if !B::ROLE.is_spawned_by_user() {
+            this.internal.update(|internal| internal + 1);
+        }
+        // SAFETY: the cell is free, so it is ours and its `slot` is valid.
+        unsafe {
+            cell.write(Header {
+                flags: Cell::new(flags),
+                slot: (*cell.as_ptr()).slot,
+                home_wakers: Cell::new(0),
+                refs: Cell::new(refs),
+                position: Cell::new(0),
+                shared: SharedState::new(),
+                core,
+                vtable,
+                joiner: Joiner::new(),
+                id,
+                site,
+            });
+        }
+        TaskPtr(cell)
+    }
+
+    /// Adds a task that has just been marked `QUEUED`.
+    #[inline]
+    pub(super) fn enqueue(&self, task: TaskPtr) {
+        if self.notify_host.get() {
+            self.tell_host();
+        }
+        self.queue.push(task);
+    }
+
+    #[cold]
+    pub(super) fn tell_host(&self) {
+        self.notify_host.set(false);
+        self.unparker.unpark();
+    }
+
+    /// Marks `task`, which is not in the queue, as the one being polled.
+    #[inline]
+    pub(super) fn begin_poll(&self, task: TaskPtr) {
+        task.change(RUNNING | STARTED, QUEUED);
+        self.current.set(Some(task));
+        self.budget.refill();
+        self.counters.polls.update(|polls| polls + 1);
+    }
+
+    /// Polls `task`, or cancels it if it was aborted.
+    ///
+    /// # Safety
+    ///
+    /// The core is entered. The task is its own, not in the queue, not running and not finished.
+    #[inline]
+    pub(super) unsafe fn run(&self, task: TaskPtr) {
+        if task.has(DOOMED) {
+            // SAFETY: the same conditions.
+            return unsafe { self.cancel(task) };
+        }
+        self.begin_poll(task);
+        // SAFETY: we have just set `RUNNING`.
+        unsafe { (task.vtable.poll)(task) }
+    }
+
+    /// Drops the body of `task`, under the conditions of `run`.
+    pub(super) unsafe fn cancel(&self, task: TaskPtr) {
+        task.change(RUNNING, QUEUED);
+        self.current.set(Some(task));
+        self.budget.refill();
+        // SAFETY: we have just set `RUNNING`.
+        unsafe { (task.vtable.cancel)(task) }
+    }
+
+    pub(super) fn name(&self, id: Id) -> Option<StdArc<str>> {
+        self.names.borrow().get(&id).cloned()
+    }
+
+    pub(super) fn set_name(&self, id: Id, name: StdArc<str>) {
+        self.names.borrow_mut().insert(id, name);
+    }
+
+    #[cold]
+    pub(super) fn forget_name(&self, id: Id) {
+        self.names.borrow_mut().remove(&id);
+    }
+}

@@ -1,0 +1,242 @@
+//! The part of a task that does not depend on its type, and the changes of state made at home.
+
+use std::cell::Cell;
+use std::ops::Deref;
+use std::panic::Location;
+use std::ptr::NonNull;
+use std::sync::Arc;
+
+use super::cell::{Role, Vtable};
+use super::core::Core;
+use super::join::Joiner;
+use super::waker::SharedState;
+use crate::Status;
+use crate::task::Id;
+use crate::task::join_error::contain;
+
+pub(super) const QUEUED: u8 = 1;
+pub(super) const STARTED: u8 = 1 << 1;
+pub(super) const RUNNING: u8 = 1 << 2;
+pub(super) const FINISHED: u8 = 1 << 3;
+/// A `Join` wants the result.
+pub(super) const JOINABLE: u8 = 1 << 4;
+/// Before `FINISHED`: the task is to be cancelled. After it: the result is a failure.
+pub(super) const DOOMED: u8 = 1 << 5;
+/// The core holds a name for the task.
+pub(super) const NAMED: u8 = 1 << 6;
+
+/// 56 bytes, so that a task with a tiny future fills one cache line.
+#[repr(C)]
+pub(super) struct Header {
+    pub(super) flags: Cell<u8>,
+    /// Which cell of its chunk this is.
+    pub(super) slot: u8,
+    pub(super) home_wakers: Cell<i16>,
+    pub(super) refs: Cell<u32>,
+    /// Its place in the run queue, while `QUEUED`.
+    pub(super) position: Cell<u32>,
+    pub(super) shared: SharedState,
+    pub(super) core: NonNull<Core>,
+    pub(super) vtable: &'static Vtable,
+    pub(super) joiner: Joiner,
+    pub(super) id: Id,
+    pub(super) site: &'static Location<'static>,
+}
+
+/// An uncounted pointer to a cell.
+///
+/// Whoever holds one must also hold something that keeps the cell from reuse (invariant 4), and
+/// away from home must keep to invariant 1. The type does not leave the `raw` module.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct TaskPtr(pub(super) NonNull<Header>);
+
+impl Deref for TaskPtr {
+    type Target = Header;
+
+    #[inline]
+    fn deref(&self) -> &Header {
+        // SAFETY: the holder keeps the cell from reuse, as the type requires.
+        unsafe { self.0.as_ref() }
+    }
+}
+
+impl Header {
+    #[inline]
+    pub(super) fn has(&self, flags: u8) -> bool {
+        self.flags.get() & flags != 0
+    }
+
+    #[inline]
+    pub(super) fn change(&self, set: u8, clear: u8) {
+        self.flags.set(self.flags.get() & !clear | set);
+    }
+
+    #[inline]
+    pub(super) fn core(&self) -> &Core {
+        // SAFETY: invariant 5.
+        unsafe { self.core.as_ref() }
+    }
+}
+
+impl TaskPtr {
+    /// Puts the task at the back of the run queue, unless it is there already or has finished.
+    #[inline]
+    pub(super) fn schedule(self) {
+        if !self.has(QUEUED | FINISHED) {
+            self.change(QUEUED, 0);
+            self.core().enqueue(self);
+        }
+    }
+
+    /// Marks a task whose body is gone as finished, and wakes whoever waits for it.
+    ///
+    /// # Safety
+    ///
+    /// Called once, with the stage as invariant 6 has it for a finished task. It gives up the
+    /// task's reference to itself.
+    #[inline]
+    pub(super) unsafe fn complete(self, failed: bool) {
+        let core = self.core();
+        if self.has(QUEUED) {
+            core.queue.remove(self);
+        }
+        let outcome = if failed { DOOMED } else { 0 };
+        self.change(FINISHED | outcome, QUEUED | RUNNING | DOOMED);
+        core.current.set(None);
+        core.live.set(core.live.get() - 1);
+        let joiner = self.joiner.take();
+        drop(TaskRef(self));
+        if let Some(joiner) = joiner {
+            contain(|| joiner.wake());
+        }
+    }
+
+    /// Gives the cell up, now that nothing at home refers to it.
+    fn release(self) {
+        let core = self.core;
+        if self.has(NAMED) {
+            self.core().forget_name(self.id);
+        }
+        if self.release_wakers() {
+            // SAFETY: released, with no wakers and not in the inbox (invariant 4).
+            unsafe { self.core().arena.free(self) };
+        }
+        // SAFETY: gives up the hold that `Core::allocate` took for this cell.
+        unsafe { Core::unhold(core) };
+    }
+}
+
+/// A counted reference to a task, which cannot leave its thread.
+pub(crate) struct TaskRef(pub(super) TaskPtr);
+
+impl TaskRef {
+    /// `task` must be at home and not released.
+    #[inline]
+    pub(super) fn new(task: TaskPtr) -> Self {
+        let Some(refs) = task.refs.get().checked_add(1) else {
+            too_many_references()
+        };
+        task.refs.set(refs);
+        Self(task)
+    }
+
+    #[inline]
+    pub(crate) fn id(&self) -> Id {
+        self.0.id
+    }
+
+    pub(crate) fn name(&self) -> Option<Arc<str>> {
+        self.0.core().name(self.id())
+    }
+
+    pub(crate) fn set_name(&self, name: Arc<str>) {
+        self.0.change(NAMED, 0);
+        self.0.core().set_name(self.id(), name);
+    }
+
+    pub(crate) fn site(&self) -> &'static Location<'static> {
+        self.0.site
+    }
+
+    pub(crate) fn role(&self) -> Role {
+        self.0.vtable.role
+    }
+
+    #[inline]
+    pub(crate) fn status(&self) -> Status {
+        if self.0.has(FINISHED) {
+            Status::Finished
+        } else if self.0.has(RUNNING) {
+            Status::Running
+        } else if self.0.has(STARTED) {
+            Status::Suspended
+        } else {
+            Status::Ready
+        }
+    }
+
+    pub(crate) fn is_queued(&self) -> bool {
+        self.0.has(QUEUED)
+    }
+
+    /// The `wait` in which a fiber is suspended.
+    pub(crate) fn waiting_at(&self) -> Option<&'static Location<'static>> {
+        if self.0.has(RUNNING | FINISHED) {
+            return None;
+        }
+        // SAFETY: the body is there and nothing else is using it (invariant 6).
+        unsafe { (self.0.vtable.waiting_at)(self.0) }
+    }
+
+    /// Has the body dropped, in place of its next poll.
+    #[inline]
+    pub(crate) fn abort(&self) {
+        // The root's future belongs to `block_on`, and no handle to it offers this.
+        debug_assert!(self.role() != Role::Root);
+        if !self.0.has(FINISHED) {
+            self.0.change(DOOMED, 0);
+            self.0.schedule();
+        }
+    }
+
+    /// Makes this the next task to run, as far as fairness allows.
+    #[inline]
+    pub(crate) fn promote(&self) {
+        self.0.schedule();
+        if self.0.has(QUEUED) {
+            self.0.core().queue.promote(self.0);
+        }
+    }
+
+    /// Whether a waker could still wake the task. If so, dropping one elsewhere will unpark.
+    pub(crate) fn watch_wakers(&self) -> bool {
+        self.0.watch_wakers()
+    }
+}
+
+impl Clone for TaskRef {
+    #[inline]
+    fn clone(&self) -> Self {
+        Self::new(self.0)
+    }
+}
+
+impl Drop for TaskRef {
+    #[inline]
+    fn drop(&mut self) {
+        let refs = self.0.refs.get() - 1;
+        self.0.refs.set(refs);
+        if refs == 0 {
+            self.0.release();
+        }
+    }
+}
+
+#[cold]
+pub(super) fn too_many_references() -> ! {
+    eprintln!(
+        "twoply: one task has over a hundred million wakers or handles; drop them rather than \
+         leaking them"
+    );
+    std::process::abort()
+}

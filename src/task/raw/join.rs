@@ -1,0 +1,157 @@
+//! The right to a task's result, and the slot for whoever waits for it.
+
+use std::cell::Cell;
+use std::marker::PhantomData;
+use std::mem::ManuallyDrop;
+use std::ptr::{self, NonNull};
+use std::task::{Poll, Waker};
+
+use super::cell::read_result;
+use super::header::{DOOMED, FINISHED, JOINABLE, TaskPtr, TaskRef};
+use super::waiter::Waiter;
+use crate::chain::Barrier;
+use crate::primitives::per_thread;
+use crate::task::join_error::Failure;
+
+/// An `Option<Waiter>` in one word: null, a task, or a boxed waker with the low bit set.
+pub(super) struct Joiner(Cell<*mut ()>);
+
+impl Joiner {
+    #[inline]
+    pub(super) fn new() -> Self {
+        Self(Cell::new(ptr::null_mut()))
+    }
+
+    #[inline]
+    pub(super) fn take(&self) -> Option<Waiter> {
+        let word = NonNull::new(self.0.replace(ptr::null_mut()))?;
+        if word.addr().get() & 1 == 0 {
+            return Some(Waiter::Task(TaskRef(TaskPtr(word.cast()))));
+        }
+        let waker = word.as_ptr().map_addr(|address| address & !1);
+        // SAFETY: `replace` leaked this box, and the slot has just let go of it.
+        Some(Waiter::Foreign(*unsafe { Box::from_raw(waker.cast()) }))
+    }
+
+    #[inline]
+    fn replace(&self, waiter: Waiter) -> Option<Waiter> {
+        let previous = self.take();
+        self.0.set(match waiter {
+            Waiter::Task(task) => ManuallyDrop::new(task).0.0.as_ptr().cast(),
+            Waiter::Foreign(waker) => {
+                let waker = Box::into_raw(Box::new(waker));
+                waker.map_addr(|address| address | 1).cast()
+            }
+        });
+        previous
+    }
+}
+
+/// A reference to a task whose output is a `T`. It owns the result while the task is `JOINABLE`.
+pub(crate) struct Join<T> {
+    task: TaskRef,
+    output: PhantomData<T>,
+}
+
+impl<T> Unpin for Join<T> {}
+
+impl<T> Join<T> {
+    /// # Safety
+    ///
+    /// The task is `JOINABLE`, has no other `Join`, and its output is a `T`.
+    #[inline]
+    pub(super) unsafe fn new(task: TaskRef) -> Self {
+        Self {
+            task,
+            output: PhantomData,
+        }
+    }
+
+    #[inline]
+    pub(crate) fn task(&self) -> &TaskRef {
+        &self.task
+    }
+
+    /// Has `waker` woken when the task finishes, unless it has.
+    #[inline]
+    pub(crate) fn poll_finished(&mut self, waker: &Waker) -> Poll<()> {
+        let task = self.task.0;
+        if task.has(FINISHED) {
+            return Poll::Ready(());
+        }
+        let waiter = Waiter::new(waker);
+        // Cloning a foreign waker runs code that could have finished the task.
+        if task.has(FINISHED) {
+            return Poll::Ready(());
+        }
+        drop(task.joiner.replace(waiter));
+        Poll::Pending
+    }
+
+    /// The result, if the task has finished and it has not been taken.
+    #[inline]
+    pub(crate) fn take(&mut self) -> Option<Result<T, Failure>> {
+        let task = self.task.0;
+        if !(task.has(FINISHED) && task.has(JOINABLE)) {
+            return None;
+        }
+        task.change(0, JOINABLE);
+        // SAFETY: the result was there (invariant 6), and clearing the flag made it ours.
+        Some(unsafe { read_result(task) })
+    }
+}
+
+impl<T> Drop for Join<T> {
+    #[inline]
+    fn drop(&mut self) {
+        let task = self.task.0;
+        if !task.has(JOINABLE) {
+            return;
+        }
+        task.change(0, JOINABLE);
+        if !task.has(FINISHED) {
+            drop(task.joiner.take());
+        } else if std::mem::needs_drop::<T>() || task.has(DOOMED) {
+            // SAFETY: the result was there (invariant 6), and clearing the flag made it ours.
+            unsafe { discard_without_recursion(self.task.clone()) };
+        }
+    }
+}
+
+/// How deeply the destructors of results may nest before the rest are put off.
+const DISCARD_DEPTH: u32 = 16;
+
+per_thread! {
+    static DEPTH: Cell<u32> = Cell::new(0);
+    /// Finished tasks whose results are yet to be dropped, linked through their idle `joiner`.
+    static PUT_OFF: Cell<Option<TaskPtr>> = Cell::new(None);
+}
+
+/// Drops a result that the caller owns. It may hold the handle of a task whose result holds
+/// another, and so on without limit.
+unsafe fn discard_without_recursion(task: TaskRef) {
+    let depth = DEPTH.with(Cell::get);
+    if depth == DISCARD_DEPTH {
+        let task = ManuallyDrop::new(task).0;
+        if let Some(next) = PUT_OFF.with(|head| head.replace(Some(task))) {
+            task.joiner.replace(Waiter::Task(TaskRef(next)));
+        }
+        return;
+    }
+    // A fiber that suspended in here would leave the depth raised for everyone else.
+    let _barrier = Barrier::raise();
+    DEPTH.with(|cell| cell.set(depth + 1));
+    let mut next = Some(task);
+    while let Some(task) = next {
+        // SAFETY: the result is ours, or was put off by its owner. `discard` never unwinds.
+        unsafe { (task.0.vtable.discard)(task.0) };
+        next = PUT_OFF.with(|head| {
+            let first = TaskRef(head.take()?);
+            if let Some(Waiter::Task(second)) = first.0.joiner.take() {
+                head.set(Some(ManuallyDrop::new(second).0));
+            }
+            Some(first)
+        });
+    }
+    DEPTH.with(|cell| cell.set(depth));
+}

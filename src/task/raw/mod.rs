@@ -1,0 +1,56 @@
+//! The unsafe core of the executor: task cells, their wakers and the run queue.
+//!
+//! Everything that this module exports is safe to use.
+//!
+//! # A task's life
+//!
+//! ```text
+//!  spawn          poll_next            Pending
+//! ───────► queued ─────────► running ──────────► idle
+//!            ▲                  │                  │
+//!            └──────────────────┼──── schedule ────┘
+//!                               │ complete (ready, panicked or aborted)
+//!                               ▼
+//!                           finished ── release ──► free, or an orphan until its last waker goes
+//! ```
+//!
+//! # Invariants
+//!
+//! 1. A cell's *home* is the thread that made its `Core`. Other threads touch only the header's
+//!    `core` and `shared` fields, and the core's `thread`, `inbox` and `unparker`. So futures and
+//!    outputs never leave home. Every exported type but the `Waker` is `!Send`.
+//! 2. `refs` counts the references that stay at home: each `TaskRef`, and one that the task holds on
+//!    itself until it is `FINISHED`. Once zero it stays zero: the cell is *released*.
+//! 3. The wakers of a cell number `home_wakers` plus the count in `shared`; either term may be
+//!    negative. Releasing folds the first into the second, after which only `shared` is used.
+//! 4. A cell's memory is reused only when it is released, has no wakers and is not in the inbox.
+//! 5. A core outlives every usable pointer to its cells. It has one `Arc` count for all the cells
+//!    that are not released together with its `Scheduler` (see `Core::held`), and one for each
+//!    released cell that has wakers. Dropping it frees memory and runs no user code.
+//! 6. The stage holds the body until `FINISHED`; then the result while `JOINABLE`; else nothing.
+//!    The body never moves, and only the call that set `RUNNING` touches it.
+//! 7. A task is in the run queue, once, exactly while it is `QUEUED`, and never when `FINISHED`.
+//!    The queue is popped only while no task of that core is `RUNNING`.
+//! 8. `ENTERED` is null or points to a live core at its home. A barrier stands for as long, so no
+//!    fiber switch can leave an entry half done.
+//! 9. No borrow of a core's state is held while user code runs: polls, destructors, foreign wakers.
+
+#![allow(unsafe_code)]
+
+mod arena;
+mod cell;
+mod core;
+mod header;
+mod join;
+mod queue;
+mod scheduler;
+mod waiter;
+mod waker;
+
+pub(crate) use self::cell::{Body, Role};
+pub(crate) use self::core::Counters;
+pub(crate) use self::header::TaskRef;
+pub(crate) use self::join::Join;
+pub(crate) use self::scheduler::{Entered, Next, Scheduler, SchedulerRef, with_entered};
+pub(crate) use self::waiter::Waiter;
+pub(crate) use self::waker::wake_by_ref;

@@ -1,0 +1,174 @@
+//! The run queue: a ring in which each task knows its position, so it can leave from the middle.
+
+use std::cell::Cell;
+use std::ptr::NonNull;
+
+use super::header::TaskPtr;
+
+const FIRST_CAPACITY: usize = 64;
+/// A ring that grew past this is given back when it is next idle.
+const KEPT_CAPACITY: u32 = 1 << 16;
+/// How many tasks in a row may go ahead of the one whose turn it is.
+const PROMOTION_LIMIT: u32 = 64;
+
+/// A task, or the hole that one left.
+type Slot = Cell<Option<TaskPtr>>;
+
+/// Positions wrap round `u32`; those from `head` up to `tail` are in use.
+pub(super) struct RunQueue {
+    /// A leaked box whose length is a power of two.
+    slots: Cell<NonNull<Slot>>,
+    mask: Cell<u32>,
+    head: Cell<u32>,
+    tail: Cell<u32>,
+    /// The position that promoted tasks are going ahead of, and how many have.
+    overtaken: Cell<(u32, u32)>,
+}
+
+fn new_slots(capacity: usize) -> NonNull<Slot> {
+    let slots: Box<[Slot]> = vec![Cell::new(None); capacity].into();
+    NonNull::from(Box::leak(slots)).cast()
+}
+
+/// Frees what `new_slots(mask + 1)` returned.
+unsafe fn free_slots(slots: NonNull<Slot>, mask: u32) {
+    let slots = NonNull::slice_from_raw_parts(slots, mask as usize + 1);
+    // SAFETY: the same box, as the caller promises.
+    drop(unsafe { Box::from_raw(slots.as_ptr()) });
+}
+
+impl RunQueue {
+    pub(super) fn new() -> Self {
+        // Starting just short of the wrap makes every test cross it.
+        let start = u32::MAX - 100;
+        Self {
+            slots: Cell::new(new_slots(FIRST_CAPACITY)),
+            mask: Cell::new(FIRST_CAPACITY as u32 - 1),
+            head: Cell::new(start),
+            tail: Cell::new(start),
+            overtaken: Cell::new((start, 0)),
+        }
+    }
+
+    #[inline]
+    fn slot(&self, position: u32) -> &Slot {
+        let index = (position & self.mask.get()) as usize;
+        // SAFETY: the mask keeps the index in the box, and no caller holds a slot over a resize.
+        unsafe { self.slots.get().add(index).as_ref() }
+    }
+
+    #[inline]
+    fn place(&self, task: TaskPtr, position: u32) {
+        task.position.set(position);
+        self.slot(position).set(Some(task));
+    }
+
+    /// Counts holes too.
+    #[inline]
+    pub(super) fn len(&self) -> u32 {
+        self.tail.get().wrapping_sub(self.head.get())
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        while self.len() != 0 && self.slot(self.head.get()).get().is_none() {
+            self.head.update(|head| head.wrapping_add(1));
+        }
+        self.len() == 0
+    }
+
+    /// Whether no task is left before `position`, which was once the tail.
+    pub(super) fn has_reached(&self, position: u32) -> bool {
+        self.is_empty() || position.wrapping_sub(self.head.get()).cast_signed() <= 0
+    }
+
+    #[inline]
+    pub(super) fn tail(&self) -> u32 {
+        self.tail.get()
+    }
+
+    #[inline]
+    pub(super) fn push(&self, task: TaskPtr) {
+        let tail = self.tail.get();
+        self.tail.set(tail.wrapping_add(1));
+        self.place(task, tail);
+        self.keep_a_slot_free();
+    }
+
+    #[inline]
+    pub(super) fn pop(&self) -> Option<TaskPtr> {
+        loop {
+            let head = self.head.get();
+            if head == self.tail.get() {
+                return None;
+            }
+            self.head.set(head.wrapping_add(1));
+            if let Some(task) = self.slot(head).get() {
+                return Some(task);
+            }
+        }
+    }
+
+    /// `task` must be in the queue.
+    #[inline]
+    pub(super) fn remove(&self, task: TaskPtr) {
+        self.slot(task.position.get()).set(None);
+    }
+
+    /// Moves `task`, which must be in the queue, to its head, unless others have waited too long.
+    pub(super) fn promote(&self, task: TaskPtr) {
+        let head = self.head.get();
+        let (mut waiting, mut count) = self.overtaken.get();
+        if waiting.wrapping_sub(head) > count {
+            (waiting, count) = (head, 0);
+        }
+        if count == PROMOTION_LIMIT || task.position.get() == head {
+            return;
+        }
+        self.overtaken.set((waiting, count + 1));
+        self.remove(task);
+        self.head.set(head.wrapping_sub(1));
+        self.place(task, head.wrapping_sub(1));
+        self.keep_a_slot_free();
+    }
+
+    /// Growing after a push, not before, leaves the hot path nothing to do after the call.
+    #[inline]
+    fn keep_a_slot_free(&self) {
+        if self.len() > self.mask.get() {
+            self.grow();
+        }
+    }
+
+    #[cold]
+    fn grow(&self) {
+        let Some(capacity) = (self.mask.get() + 1).checked_mul(2) else {
+            eprintln!("twoply: two billion tasks are runnable at once; spawn fewer at a time");
+            std::process::abort()
+        };
+        self.resize(capacity as usize);
+    }
+
+    pub(super) fn shrink_if_empty(&self) {
+        if self.mask.get() >= KEPT_CAPACITY && self.len() == 0 {
+            self.resize(FIRST_CAPACITY);
+        }
+    }
+
+    fn resize(&self, capacity: usize) {
+        let (slots, mask) = (new_slots(capacity), capacity as u32 - 1);
+        for position in (0..self.len()).map(|offset| self.head.get().wrapping_add(offset)) {
+            // SAFETY: the mask keeps the index in the new box.
+            let slot = unsafe { slots.add((position & mask) as usize).as_ref() };
+            slot.set(self.slot(position).get());
+        }
+        // SAFETY: the old box, which the queue no longer points to.
+        unsafe { free_slots(self.slots.replace(slots), self.mask.replace(mask)) };
+    }
+}
+
+impl Drop for RunQueue {
+    fn drop(&mut self) {
+        // SAFETY: the queue's own box.
+        unsafe { free_slots(self.slots.get(), self.mask.get()) };
+    }
+}

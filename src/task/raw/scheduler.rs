@@ -1,0 +1,303 @@
+//! The safe face of a core: owning it, entering it, spawning on it and polling its tasks.
+
+use std::marker::PhantomData;
+use std::panic::Location;
+use std::pin::Pin;
+use std::ptr::NonNull;
+use std::task::{Context, Poll};
+
+use super::cell::{Body, Role, stage};
+use super::core::{Core, Counters, entered, replace_entered};
+use super::header::{JOINABLE, QUEUED, RUNNING, TaskPtr, TaskRef};
+use super::join::Join;
+use crate::chain::Barrier;
+use crate::driver::Unparker;
+use crate::task::budget::Budget;
+use crate::task::join_error::Failure;
+
+/// Owns a core. Dropping it cancels the tasks that are left.
+pub(crate) struct Scheduler(NonNull<Core>);
+
+impl Scheduler {
+    pub(crate) fn new(unparker: Unparker) -> Self {
+        Self(Core::create(unparker))
+    }
+
+    #[inline]
+    pub(crate) fn get(&self) -> SchedulerRef<'_> {
+        SchedulerRef(self.0, PhantomData)
+    }
+
+    /// Runs `action` with this as the thread's executor, or returns `None` if it already has one.
+    #[inline]
+    pub(crate) fn enter<R>(&self, action: impl FnOnce(&mut Entered<'_>) -> R) -> Option<R> {
+        // Only one entry at a time, so that the queue is never popped from inside a task
+        // (invariant 7). A closure, not a guard, so that the entry cannot be forgotten.
+        entered()
+            .is_null()
+            .then(|| action(&mut Entered::new(self.get())))
+    }
+
+    /// Cancels every task, and those that their destructors spawn.
+    #[inline]
+    pub(crate) fn cancel_all(&mut self) {
+        let scheduler = self.get();
+        let core = scheduler.core();
+        if core.live.get() != 0 {
+            // `&mut self` shows that this core is not entered, though another may be.
+            let _entered = Entered::new(scheduler);
+            core.closing.set(true);
+            core.arena.for_each_unfinished(TaskPtr::schedule);
+            while let Some(task) = core.queue.pop() {
+                // SAFETY: just popped (invariant 7).
+                unsafe { core.cancel(task) };
+            }
+            core.closing.set(false);
+        }
+        scheduler.tidy();
+    }
+}
+
+impl Drop for Scheduler {
+    fn drop(&mut self) {
+        self.cancel_all();
+        // SAFETY: the hold that `create` gave us.
+        unsafe { Core::unhold(self.0) };
+    }
+}
+
+/// A core whose `Scheduler` is alive.
+#[derive(Clone, Copy)]
+pub(crate) struct SchedulerRef<'a>(NonNull<Core>, PhantomData<&'a Scheduler>);
+
+/// Calls `action` with the executor that this thread is running, if any.
+#[inline(always)]
+pub(crate) fn with_entered<R>(action: impl FnOnce(Option<SchedulerRef<'_>>) -> R) -> R {
+    action(NonNull::new(entered().cast_mut()).map(|core| SchedulerRef(core, PhantomData)))
+}
+
+impl<'a> SchedulerRef<'a> {
+    #[inline]
+    fn core(self) -> &'a Core {
+        // SAFETY: the scheduler holds the core.
+        unsafe { self.0.as_ref() }
+    }
+
+    /// Makes a task that is not yet queued.
+    #[inline(always)]
+    pub(crate) fn create<B: Body>(
+        self,
+        body: B,
+        site: &'static Location<'static>,
+    ) -> Join<B::Output> {
+        // SAFETY: the core is ours. One reference is the task's own, and one goes to the `Join`.
+        unsafe {
+            let task = Core::allocate::<B>(self.0, JOINABLE, 2, site);
+            stage::<B>(task).write(body);
+            Join::new(TaskRef(task))
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn spawn<B: Body>(
+        self,
+        body: B,
+        site: &'static Location<'static>,
+    ) -> Join<B::Output> {
+        // SAFETY: as in `create`.
+        unsafe {
+            let task = Core::allocate::<B>(self.0, JOINABLE | QUEUED, 2, site);
+            stage::<B>(task).write(body);
+            self.core().enqueue(task);
+            Join::new(TaskRef(task))
+        }
+    }
+
+    #[inline]
+    pub(crate) fn current(self) -> Option<TaskRef> {
+        self.core().current.get().map(TaskRef::new)
+    }
+
+    #[inline]
+    pub(crate) fn budget(self) -> &'a Budget {
+        &self.core().budget
+    }
+
+    #[inline]
+    pub(crate) fn counters(self) -> &'a Counters {
+        &self.core().counters
+    }
+
+    /// The tasks that the user spawned and that have not finished.
+    pub(crate) fn live_tasks(self) -> usize {
+        self.core().live.get() - self.core().internal.get()
+    }
+
+    /// Every cell that has not finished, oldest first.
+    pub(crate) fn tasks(self) -> Vec<TaskRef> {
+        let mut tasks = Vec::with_capacity(self.core().live.get());
+        let arena = &self.core().arena;
+        arena.for_each_unfinished(|task| tasks.push(TaskRef::new(task)));
+        tasks.sort_unstable_by_key(TaskRef::id);
+        tasks
+    }
+
+    #[inline]
+    pub(crate) fn has_runnable(self) -> bool {
+        !self.core().queue.is_empty()
+    }
+
+    /// How many tasks are queued, or a few more.
+    pub(crate) fn runnable(self) -> usize {
+        if self.has_runnable() {
+            self.core().queue.len() as usize
+        } else {
+            0
+        }
+    }
+
+    /// Queues the tasks that other threads have woken.
+    pub(crate) fn drain_inbox(self) {
+        self.core().drain_inbox();
+    }
+
+    /// Gives back memory that a burst left behind.
+    pub(crate) fn tidy(self) {
+        self.drain_inbox();
+        self.core().queue.shrink_if_empty();
+    }
+
+    /// Arranges an unpark for as soon as there is a task to run.
+    pub(crate) fn notify_host_of_work(self) {
+        self.drain_inbox();
+        self.core().notify_host.set(true);
+        if self.has_runnable() {
+            self.core().tell_host();
+        }
+    }
+}
+
+impl TaskRef {
+    /// Starts a task that `create` has just made: at once if it can, else in its turn.
+    pub(crate) fn start_eagerly(&self) {
+        let (task, core) = (self.0, self.0.core());
+        let is_new = self.status() == crate::Status::Ready && !task.has(QUEUED);
+        if !is_new || core.closing.get() || !std::ptr::eq(core, entered()) {
+            return task.schedule();
+        }
+        let _barrier = Barrier::raise();
+        // Held by a reference, as it need not be running: a foreign waker may have called us.
+        let parent = core.current.get().map(TaskRef::new);
+        let budget = core.budget.clone();
+        // SAFETY: checked above.
+        unsafe { core.run(task) };
+        core.budget.restore(&budget);
+        let parent = parent.filter(|parent| parent.0.has(RUNNING));
+        core.current.set(parent.map(|parent| parent.0));
+    }
+}
+
+/// What `Entered::poll_next` found.
+#[derive(PartialEq)]
+pub(crate) enum Next {
+    Polled,
+    /// It is the root's turn; the caller is to call `poll_root`.
+    Root,
+    Empty,
+}
+
+/// Proof that this thread is running the core, and is not inside one of its tasks.
+pub(crate) struct Entered<'a> {
+    scheduler: SchedulerRef<'a>,
+    outer: *const Core,
+    /// Counts as the root's reference to itself.
+    root: Option<TaskPtr>,
+    _barrier: Barrier,
+}
+
+/// The body of the cell that lends `block_on`'s future a waker and a place in the queue.
+struct Root;
+
+impl Body for Root {
+    type Output = ();
+    const ROLE: Role = Role::Root;
+
+    fn poll(self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<Result<(), Failure>> {
+        unreachable!("`poll_next` leaves the root to its caller")
+    }
+}
+
+impl<'a> Entered<'a> {
+    #[inline]
+    fn new(scheduler: SchedulerRef<'a>) -> Self {
+        scheduler.core().notify_host.set(false);
+        Self {
+            scheduler,
+            outer: replace_entered(scheduler.0.as_ptr()),
+            root: None,
+            _barrier: Barrier::raise(),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn scheduler(&self) -> SchedulerRef<'a> {
+        self.scheduler
+    }
+
+    #[inline(always)]
+    pub(crate) fn poll_next(&mut self) -> Next {
+        let core = self.scheduler.core();
+        let Some(task) = core.queue.pop() else {
+            return Next::Empty;
+        };
+        if Some(task) == self.root {
+            task.change(0, QUEUED);
+            return Next::Root;
+        }
+        // SAFETY: just popped (invariant 7), and `&mut self` shows that no task is running.
+        unsafe { core.run(task) };
+        Next::Polled
+    }
+
+    /// Marks the end of the queue, for `has_reached`.
+    pub(crate) fn mark(&self) -> u32 {
+        self.scheduler.core().queue.tail()
+    }
+
+    /// Whether everything that was queued at `mark` has had its turn.
+    pub(crate) fn has_reached(&self, mark: u32) -> bool {
+        self.scheduler.core().queue.has_reached(mark)
+    }
+
+    /// Polls `future` as a task that lasts until the end of this entry.
+    #[inline(always)]
+    pub(crate) fn poll_root<F: Future>(
+        &mut self,
+        future: Pin<&mut F>,
+        site: &'static Location<'static>,
+    ) -> Poll<F::Output> {
+        let scheduler = self.scheduler;
+        // SAFETY: the core is ours, and a `Root` has no bytes to write.
+        let create = || unsafe { Core::allocate::<Root>(scheduler.0, 0, 1, site) };
+        let root = *self.root.get_or_insert_with(create);
+        assert!(!root.has(QUEUED), "the root is polled out of turn");
+        scheduler.core().begin_poll(root);
+        let poll = future.poll(&mut Context::from_waker(&root.borrowed_waker()));
+        root.change(0, RUNNING);
+        poll
+    }
+}
+
+impl Drop for Entered<'_> {
+    #[inline]
+    fn drop(&mut self) {
+        let core = self.scheduler.core();
+        if let Some(root) = self.root {
+            core.internal.update(|internal| internal - 1);
+            // SAFETY: a `Root` has nothing to drop, and no `Join`.
+            unsafe { root.complete(false) };
+        }
+        core.current.set(None);
+        replace_entered(self.outer);
+    }
+}

@@ -1,0 +1,80 @@
+//! Something to wake that stays on its thread.
+
+use std::fmt;
+use std::task::Waker;
+
+use super::header::{FINISHED, TaskRef};
+use super::waker::entered_task;
+
+/// A waker for wait lists that never leave their thread.
+///
+/// One of our tasks is held as a plain reference. That is faster than its `Waker`, and no other
+/// thread can come to hold it, which is what lets `block_on` prove a deadlock.
+#[derive(Clone)]
+pub(crate) enum Waiter {
+    Task(TaskRef),
+    Foreign(Waker),
+}
+
+impl Waiter {
+    #[inline]
+    pub(crate) fn new(waker: &Waker) -> Self {
+        match Self::task(waker) {
+            Some(task) => Self::Task(task),
+            None => Self::from_clone(waker),
+        }
+    }
+
+    #[inline]
+    fn task(waker: &Waker) -> Option<TaskRef> {
+        let task = entered_task(waker)?;
+        (!task.has(FINISHED)).then(|| TaskRef::new(task))
+    }
+
+    fn from_clone(waker: &Waker) -> Self {
+        // A wrapper, such as a stream's, may clone into the task's own waker.
+        let waker = waker.clone();
+        Self::task(&waker).map_or(Self::Foreign(waker), Self::Task)
+    }
+
+    /// Makes `slot` wake what `waker` wakes.
+    #[inline]
+    pub(crate) fn register(slot: &mut Option<Self>, waker: &Waker) {
+        if !slot.as_ref().is_some_and(|waiter| waiter.will_wake(waker)) {
+            *slot = Some(Self::new(waker));
+        }
+    }
+
+    #[inline]
+    pub(crate) fn will_wake(&self, waker: &Waker) -> bool {
+        match self {
+            Self::Task(task) => entered_task(waker) == Some(task.0),
+            Self::Foreign(foreign) => foreign.will_wake(waker),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn wake(self) {
+        match self {
+            Self::Task(task) => task.0.schedule(),
+            Self::Foreign(waker) => waker.wake(),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn wake_by_ref(&self) {
+        match self {
+            Self::Task(task) => task.0.schedule(),
+            Self::Foreign(waker) => waker.wake_by_ref(),
+        }
+    }
+}
+
+impl fmt::Debug for Waiter {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Task(task) => write!(formatter, "Waiter(task {})", task.id()),
+            Self::Foreign(_) => formatter.write_str("Waiter(waker)"),
+        }
+    }
+}

@@ -1,0 +1,81 @@
+//! Giving other tasks a turn.
+
+use std::pin::Pin;
+use std::task::{Context, Poll};
+
+use super::Task;
+use super::raw::wake_by_ref;
+
+/// Lets every task that is runnable now run once before this one goes on.
+///
+/// It works on any executor. Cancelling it has no effect.
+#[inline]
+pub fn yield_now() -> YieldNow {
+    YieldNow { yielded: false }
+}
+
+/// The future of [`yield_now`].
+#[derive(Debug)]
+#[must_use = "it does nothing until `.await` or `.wait()`"]
+pub struct YieldNow {
+    yielded: bool,
+}
+
+impl Future for YieldNow {
+    type Output = ();
+
+    #[inline]
+    fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
+        if self.yielded {
+            return Poll::Ready(());
+        }
+        self.yielded = true;
+        wake_by_ref(cx.waker());
+        Poll::Pending
+    }
+}
+
+/// Yields, and has `task` run next: a symmetric transfer. Takes a `&JoinHandle` or a [`Task`].
+///
+/// The caller goes to the back of the queue. If `task` has finished, this is [`yield_now`]. So that
+/// tasks which hand off to each other for ever starve nobody, at most 64 transfers in a row go ahead
+/// of a waiting task; the next takes its turn in the queue. Cancelling it after its first poll does
+/// not take the transfer back.
+///
+/// ```
+/// use twoply::{Status, spawn, task::yield_to};
+///
+/// twoply::block_on(async {
+///     let first = spawn(async {});
+///     let second = spawn(async move { first.status() });
+///     yield_to(&second).await;
+///     assert_eq!(second.await.unwrap(), Status::Ready);
+/// });
+/// ```
+#[inline]
+pub fn yield_to(task: impl Into<Task>) -> YieldTo {
+    YieldTo {
+        target: Some(task.into()),
+    }
+}
+
+/// The future of [`yield_to`].
+#[derive(Debug)]
+#[must_use = "it does nothing until `.await` or `.wait()`"]
+pub struct YieldTo {
+    target: Option<Task>,
+}
+
+impl Future for YieldTo {
+    type Output = ();
+
+    #[inline]
+    fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
+        let Some(target) = self.target.take() else {
+            return Poll::Ready(());
+        };
+        target.0.promote();
+        wake_by_ref(cx.waker());
+        Poll::Pending
+    }
+}

@@ -1,0 +1,5 @@
+//! Models of what crosses threads.
+
+#![cfg(twoply_loom)]
+
+mod pool;
