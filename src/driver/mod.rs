@@ -1,41 +1,102 @@
 //! Parking, timers and I/O for one thread, behind the few calls that the executor makes.
+//!
+//! Each part is made on first use, and a thread sleeps on the cheapest thing that can wake it:
+//!
+//! | waiting for | sleeps in | an unpark arrives by |
+//! |---|---|---|
+//! | timers and other threads | a condition variable (`parker`) | that variable |
+//! | readiness too | mio's poller (`reactor`) | a descriptor in the poller |
+//! | completions too | `io_uring_enter` (`ring`), which also watches the poller | the same |
 
-#![allow(dead_code)]
-
+mod backend;
+pub(crate) mod clock;
+#[cfg(not(target_os = "linux"))]
+mod no_ring;
+pub(crate) mod os;
 mod parker;
+mod reactor;
+#[cfg(target_os = "linux")]
+mod ring;
+mod slab;
+mod source;
+mod timers;
+mod waiters;
+mod wheel;
 
-use std::cell::{Cell, OnceCell};
-use std::rc::Rc;
+use std::cell::{Cell, OnceCell, RefCell};
+use std::io;
+use std::mem::ManuallyDrop;
+use std::rc::{Rc, Weak};
 use std::time::{Duration, Instant};
 
 use crate::primitives::per_thread;
+use backend::RingSlot;
+#[cfg(not(target_os = "linux"))]
+use no_ring as ring;
 use parker::Parker;
+use reactor::Reactor;
+use timers::Timers;
+use waiters::WakeQueue;
+
 pub(crate) use parker::{ClockHold, Unparker};
+pub(crate) use reactor::Direction;
+#[cfg(target_os = "linux")]
+pub(crate) use ring::{Completion, SocketOp};
+#[allow(unused_imports)]
+pub(crate) use ring::{FileOp, read_at};
+pub(crate) use source::{Pollable, Source};
+pub(crate) use timers::Timer;
+
+/// While tasks keep a thread busy, it asks the kernel about I/O this often.
+const BUSY_IO_PERIOD: Duration = Duration::from_micros(100);
+
+/// Every system can count this far, and a park may return early.
+const LONGEST_SLEEP: Duration = Duration::from_secs(24 * 60 * 60);
 
 per_thread! {
-    static CURRENT: OnceCell<Rc<Driver>> = OnceCell::new();
+    /// Has no destructor, so that it serves those of other thread-locals. The driver clears it.
+    static CURRENT: RefCell<ManuallyDrop<Weak<Driver>>> = RefCell::new(ManuallyDrop::new(Weak::new()));
+    /// Keeps the driver until the thread ends.
+    static OWNER: Cell<Option<Rc<Driver>>> = Cell::new(None);
 }
 
-/// What a thread waits on when it has nothing to run.
+/// What a thread waits on when it has nothing to run. A thread has one at a time.
 pub(crate) struct Driver {
     parker: Parker,
+    timers: Timers,
+    ring: RingSlot,
+    reactor: OnceCell<Reactor>,
+    /// The host's handle on the reactor, once it has asked for one.
+    watched: OnceCell<mio::Registry>,
+    woken: WakeQueue,
     driven: Cell<bool>,
+    /// When `poll_busy` last looked for I/O, or was first called, since the last park.
+    busy_since: Cell<Option<Instant>>,
 }
 
 impl Driver {
-    fn new() -> Rc<Self> {
-        Rc::new(Self {
-            parker: Parker::new(),
-            driven: Cell::new(false),
-        })
-    }
-
-    /// This thread's driver.
+    /// This thread's driver. While the thread ends, one that lasts as long as it is held.
     #[inline]
     pub(crate) fn current() -> Rc<Self> {
-        CURRENT
-            .try_with(|driver| driver.get_or_init(Self::new).clone())
-            .unwrap_or_else(|_| Self::new())
+        let current = CURRENT.try_with(|current| current.borrow().upgrade());
+        current.ok().flatten().unwrap_or_else(Self::install)
+    }
+
+    #[cold]
+    fn install() -> Rc<Self> {
+        let driver = Rc::new(Self {
+            parker: Parker::new(),
+            timers: Timers::default(),
+            ring: RingSlot::default(),
+            reactor: OnceCell::new(),
+            watched: OnceCell::new(),
+            woken: WakeQueue::default(),
+            driven: Cell::new(false),
+            busy_since: Cell::new(None),
+        });
+        let _ = CURRENT.try_with(|current| **current.borrow_mut() = Rc::downgrade(&driver));
+        let _ = OWNER.try_with(|owner| owner.set(Some(driver.clone())));
+        driver
     }
 
     pub(crate) fn unparker(&self) -> Unparker {
@@ -46,48 +107,231 @@ impl Driver {
     ///
     /// Takes the unpark token: look at the inbox afterwards.
     pub(crate) fn park(&self, limit: Option<Duration>) {
-        self.parker.park(limit);
+        self.busy_since.set(None);
+        self.timers.trim();
+        let next_look = match self.timers.next_look() {
+            Some(_) if clock::is_paused() => {
+                if self.skip_idle_time() {
+                    return;
+                }
+                None
+            }
+            next_look => next_look,
+        };
+        let limit = (limit.is_some() || next_look.is_some()).then(|| {
+            let real_now = Instant::now();
+            let until_timer = next_look.map(|instant| instant - clock::reading_at(real_now));
+            let limits = limit.into_iter().chain(until_timer);
+            (real_now, limits.fold(LONGEST_SLEEP, Duration::min))
+        });
+        if limit.is_some_and(|(_, timeout)| timeout.is_zero()) || !self.woken.is_empty() {
+            return self.poll_now();
+        }
+        self.sleep(limit);
+        self.woken.wake_all();
+        self.fire_timers();
     }
 
     /// Gives timers and I/O their turn while tasks are runnable. Leaves the unpark token alone.
     #[inline]
-    pub(crate) fn poll_busy(&self) {}
+    pub(crate) fn poll_busy(&self) {
+        if self.has_waiters() {
+            self.take_turn();
+        }
+    }
 
     /// Wakes whatever is ready, without blocking.
     ///
     /// Takes the unpark token: look at the inbox afterwards.
     pub(crate) fn poll_now(&self) {
+        self.look_for_io();
         self.parker.take_token();
+        self.fire_timers();
     }
 
     /// Whether a timer or I/O could still wake something.
+    #[inline]
     pub(crate) fn has_waiters(&self) -> bool {
-        false
+        !self.timers.is_empty() || self.has_io_waiters()
     }
 
-    /// When the next timer is due.
+    /// When the next timer is due by `time::now`, or sooner if it is one of a crowd.
     pub(crate) fn next_deadline(&self) -> Option<Instant> {
-        None
+        self.timers.next_deadline()
     }
 
     /// A descriptor that is readable when there is I/O or an unpark.
     #[cfg(unix)]
-    pub(crate) fn watch_fd(&self) -> std::io::Result<std::os::fd::BorrowedFd<'_>> {
-        Err(std::io::ErrorKind::Unsupported.into())
+    pub(crate) fn watch_fd(&self) -> io::Result<std::os::fd::BorrowedFd<'_>> {
+        if let Some(registry) = self.watched.get() {
+            return Ok(std::os::fd::AsFd::as_fd(registry));
+        }
+        let reactor = self.start_reactor()?;
+        let registry = reactor.with_registry(mio::Registry::try_clone)?;
+        if let Some(ring) = self.ring.get() {
+            ring.report_to(reactor)?;
+            // What it finished before now has signalled nothing.
+            self.parker.signal_poller();
+        }
+        self.watched.get_or_init(|| registry);
+        self.leave();
+        self.watch_fd()
     }
 
     /// Called as the executor hands the thread back to its host.
     #[inline]
-    pub(crate) fn leave(&self) {}
+    pub(crate) fn leave(&self) {
+        if let Some(ring) = self.ring.get() {
+            ring.submit();
+        }
+        if self.watched.get().is_some() && !self.parker.begin_polling() {
+            self.parker.signal_poller();
+        }
+    }
 
     /// Records whether an executor is running on this thread.
     #[inline]
     pub(crate) fn set_driven(&self, driven: bool) {
         self.driven.set(driven);
     }
+
+    #[inline]
+    pub(crate) fn is_driven(&self) -> bool {
+        self.driven.get()
+    }
+
+    /// Refuses a wait that nothing would end. A second panic would abort, so not while unwinding.
+    #[inline]
+    pub(crate) fn assert_driven(&self, what: &str) {
+        assert!(
+            self.is_driven() || std::thread::panicking(),
+            "a twoply {what} has to wait, but no twoply executor is running on this thread to \
+             wake it; await it inside `twoply::block_on` or a twoply task, or `.wait()` for it \
+             on a plain thread"
+        );
+    }
+
+    /// Wakes the timers that are due, and says whether there were any.
+    #[inline]
+    pub(crate) fn fire_timers(&self) -> bool {
+        !self.timers.is_empty() && self.timers.fire(clock::now())
+    }
+
+    fn start_reactor(&self) -> io::Result<&Reactor> {
+        if let Some(reactor) = self.reactor.get() {
+            return Ok(reactor);
+        }
+        let (reactor, waker) = Reactor::new()?;
+        self.parker.attach(waker);
+        Ok(self.reactor.get_or_init(|| reactor))
+    }
+
+    #[inline]
+    fn has_io_waiters(&self) -> bool {
+        self.reactor.get().is_some_and(|reactor| {
+            reactor.has_waiters() || self.busy_ring().is_some() || !self.woken.is_empty()
+        })
+    }
+
+    #[inline]
+    fn busy_ring(&self) -> Option<&ring::Ring> {
+        self.ring.get().filter(|ring| ring.is_busy())
+    }
+
+    /// The reactor, if anybody needs its events. They keep until somebody does.
+    fn busy_reactor(&self) -> Option<&Reactor> {
+        let reactor = self.reactor.get()?;
+        (reactor.has_waiters() || self.watched.get().is_some()).then_some(reactor)
+    }
+
+    fn take_turn(&self) {
+        let real_now = Instant::now();
+        let now = clock::reading_at(real_now);
+        let timer_is_due = self.timers.next_look().is_some_and(|due| due <= now);
+        if self.has_io_waiters() {
+            // Data that came in time should not lose to its timeout for want of a look.
+            let busy_for = self.busy_since.get().map(|since| real_now - since);
+            let look = busy_for.map_or(timer_is_due, |busy_for| busy_for >= BUSY_IO_PERIOD);
+            if look || busy_for.is_none() {
+                self.busy_since.set(Some(real_now));
+            }
+            if look {
+                self.look_for_io();
+            }
+        }
+        if timer_is_due {
+            self.timers.fire(now);
+        }
+    }
+
+    /// Wakes those whose I/O is ready, and says whether anything happened.
+    fn look_for_io(&self) -> bool {
+        let woken = &self.woken;
+        // The ring comes second, as the reactor may take the signal that the ring has work.
+        let had_events = self.busy_reactor().is_some_and(|it| it.look(woken));
+        let had_completions = self.busy_ring().is_some_and(|it| it.look(woken));
+        let happened = had_events || had_completions || !woken.is_empty();
+        woken.wake_all();
+        happened
+    }
+
+    /// Moves a paused clock on to the next timer, unless something else may happen first.
+    /// False if the thread should sleep instead.
+    fn skip_idle_time(&self) -> bool {
+        if self.look_for_io() || self.fire_timers() {
+            self.parker.take_token();
+            return true;
+        }
+        // Before the token: a hold leaves one as it ends.
+        if self.parker.clock_is_held() || self.ring.get().is_some_and(|it| it.is_reading_files()) {
+            return false;
+        }
+        if self.parker.take_token() {
+            return true;
+        }
+        while let Some(instant) = self.timers.next_look().filter(|it| clock::can_reach(*it)) {
+            clock::jump_to(instant);
+            if self.fire_timers() {
+                return true;
+            }
+        }
+        false
+    }
+
+    /// Blocks, for at most the given time from the given reading of the real clock.
+    fn sleep(&self, limit: Option<(Instant, Duration)>) {
+        let timeout = limit.map(|(_, timeout)| timeout);
+        let ring = self.busy_ring();
+        let Some(reactor) = self.busy_reactor().or(ring.and(self.reactor.get())) else {
+            return match timeout {
+                Some(timeout) => {
+                    os::without_timer_slack(timeout, || self.parker.park(Some(timeout)));
+                }
+                None => self.parker.park(None),
+            };
+        };
+        if self.parker.begin_polling() {
+            match ring {
+                Some(ring) => ring.wait(reactor, limit, &self.woken),
+                None => reactor.wait(limit, &self.woken),
+            }
+            self.parker.take_token();
+        } else {
+            // A steady stream of unparks must not keep I/O from its turn.
+            self.parker.take_token();
+            self.look_for_io();
+        }
+    }
+}
+
+impl Drop for Driver {
+    fn drop(&mut self) {
+        let _ = CURRENT.try_with(|current| **current.borrow_mut() = Weak::new());
+    }
 }
 
 /// Keeps this thread's paused clock from jumping for as long as the result lives.
+#[allow(dead_code)]
 pub(crate) fn hold_clock() -> ClockHold {
     Driver::current().parker.hold_clock()
 }

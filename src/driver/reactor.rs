@@ -1,0 +1,150 @@
+//! Readiness: turns mio's edge-triggered events into hints and wakes.
+//!
+//! A hint says only that a call is worth trying. An event sets it, and a call that would block
+//! clears it. Both happen on one thread and never overlap, so no edge is lost; and an event that
+//! was meant for an earlier holder of a token costs one wasted call at most.
+
+use std::cell::{Cell, RefCell};
+use std::io;
+use std::rc::Rc;
+use std::time::{Duration, Instant};
+
+use mio::{Events, Poll, Registry, Token};
+
+use super::os::Alarm;
+use super::slab::Slab;
+use super::waiters::{Waiters, WakeQueue};
+
+/// For descriptors whose only job is to end a wait.
+pub(super) const INTERRUPT: Token = Token(usize::MAX - 1);
+
+const EVENTS_PER_POLL: usize = 1024;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Direction {
+    Read,
+    Write,
+}
+
+/// What is known of one descriptor.
+pub(super) struct Readiness {
+    worth_trying: [Cell<bool>; 2],
+    /// An end of file, an error or urgent data was reported. Each can cut a read short and leave
+    /// more to read, with no further event to come.
+    pub(super) irregular: Cell<bool>,
+    pub(super) waiters: [RefCell<Waiters>; 2],
+}
+
+impl Readiness {
+    #[inline]
+    pub(super) fn worth_trying(&self, direction: Direction) -> &Cell<bool> {
+        &self.worth_trying[direction as usize]
+    }
+}
+
+pub(super) struct Reactor {
+    poller: RefCell<(Poll, Events)>,
+    sources: RefCell<Slab<Rc<Readiness>>>,
+    waiting: Cell<usize>,
+    alarm: Alarm,
+}
+
+impl Reactor {
+    /// Also returns the way to interrupt a wait from another thread.
+    pub(super) fn new() -> io::Result<(Self, mio::Waker)> {
+        let poll = Poll::new()?;
+        let waker = mio::Waker::new(poll.registry(), INTERRUPT)?;
+        let reactor = Self {
+            alarm: Alarm::new(poll.registry(), INTERRUPT)?,
+            poller: RefCell::new((poll, Events::with_capacity(EVENTS_PER_POLL))),
+            sources: RefCell::default(),
+            waiting: Cell::new(0),
+        };
+        Ok((reactor, waker))
+    }
+
+    pub(super) fn with_registry<T>(&self, action: impl FnOnce(&Registry) -> T) -> T {
+        action(self.poller.borrow().0.registry())
+    }
+
+    #[inline]
+    pub(super) fn has_waiters(&self) -> bool {
+        self.waiting.get() != 0
+    }
+
+    pub(super) fn add(&self) -> (Token, Rc<Readiness>) {
+        let readiness = Rc::new(Readiness {
+            worth_trying: [Cell::new(true), Cell::new(true)],
+            irregular: Cell::new(false),
+            waiters: Default::default(),
+        });
+        let key = self.sources.borrow_mut().insert(readiness.clone());
+        (Token(key), readiness)
+    }
+
+    /// The caller still holds the `Readiness`, so no waiter is dropped here.
+    pub(super) fn remove(&self, token: Token, readiness: &Readiness) {
+        self.sources.borrow_mut().remove(token.0);
+        let waiters = readiness.waiters.iter().map(|side| side.borrow().len());
+        self.waiting
+            .set(self.waiting.get() - waiters.sum::<usize>());
+    }
+
+    /// Changes one side's waiters, keeping count of them.
+    #[inline]
+    pub(super) fn edit_waiters<T>(
+        &self,
+        readiness: &Readiness,
+        direction: Direction,
+        edit: impl FnOnce(&mut Waiters) -> T,
+    ) -> T {
+        let mut waiters = readiness.waiters[direction as usize].borrow_mut();
+        let others = self.waiting.get() - waiters.len();
+        let result = edit(&mut waiters);
+        self.waiting.set(others + waiters.len());
+        result
+    }
+
+    #[inline]
+    pub(super) fn mark_ready(&self, readiness: &Readiness, side: Direction, woken: &WakeQueue) {
+        readiness.worth_trying(side).set(true);
+        self.edit_waiters(readiness, side, |waiters| waiters.drain_into(woken));
+    }
+
+    /// Takes the events that are there, and says whether there were any.
+    pub(super) fn look(&self, woken: &WakeQueue) -> bool {
+        self.poll(Some(Duration::ZERO), woken)
+    }
+
+    /// Waits for an event, for at most the given time from the given reading of the real clock.
+    pub(super) fn wait(&self, limit: Option<(Instant, Duration)>, woken: &WakeQueue) {
+        let timeout = limit.and_then(|(now, timeout)| self.alarm.cover(now, timeout));
+        self.poll(timeout, woken);
+    }
+
+    fn poll(&self, timeout: Option<Duration>, woken: &WakeQueue) -> bool {
+        let (poll, events) = &mut *self.poller.borrow_mut();
+        match poll.poll(events, timeout) {
+            Ok(()) => {}
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => return true,
+            Err(error) => panic!("failed to poll for I/O: {error}"),
+        }
+        let mut sources = self.sources.borrow_mut();
+        for event in &*events {
+            let Some(readiness) = sources.get_mut(event.token().0) else {
+                continue;
+            };
+            let irregular = event.is_error() || event.is_read_closed() || event.is_priority();
+            if irregular {
+                readiness.irregular.set(true);
+            }
+            if event.is_readable() || irregular {
+                self.mark_ready(readiness, Direction::Read, woken);
+            }
+            if event.is_writable() || event.is_write_closed() || event.is_error() {
+                self.mark_ready(readiness, Direction::Write, woken);
+            }
+        }
+        !events.is_empty()
+    }
+}

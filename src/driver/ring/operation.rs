@@ -1,0 +1,190 @@
+//! The futures of the ring's operations.
+
+use std::fs::File;
+use std::io;
+use std::net::SocketAddr;
+use std::os::fd::{AsFd, AsRawFd, RawFd};
+use std::pin::Pin;
+use std::rc::Rc;
+use std::sync::Arc;
+use std::task::{Context, Poll};
+
+use super::Ring;
+use super::job::{Completion, Envelope, Job, Request};
+use crate::driver::{Driver, Source};
+
+impl Driver {
+    #[inline]
+    fn started_ring(&self) -> &Ring {
+        self.ring.get().expect("operations start only on a ring")
+    }
+
+    /// Whether an operation may be started now.
+    #[inline]
+    pub(crate) fn can_use_ring(&self) -> bool {
+        self.is_driven() && self.uses_ring()
+    }
+
+    /// Whether operations wait to be submitted, so that one more would cost no system call.
+    #[inline]
+    pub(crate) fn has_open_batch(&self) -> bool {
+        self.ring.get().is_some_and(Ring::has_queued)
+    }
+
+    /// Takes `key` once the operation is complete.
+    #[inline]
+    fn poll_job(&self, key: &mut Option<usize>, context: &Context<'_>) -> Poll<Completion> {
+        let held = key.expect("an I/O operation was polled after it finished");
+        let poll = self.started_ring().poll(held, context.waker());
+        match poll {
+            Poll::Ready(_) => *key = None,
+            Poll::Pending => self.assert_driven("I/O operation"),
+        }
+        poll
+    }
+}
+
+/// Starts to append up to `len` bytes to `buffer`, from `offset` or, given `u64::MAX`, from the
+/// file's own position. Gives the buffer back if there is no ring, or no executor to drive it.
+#[allow(dead_code)]
+pub(crate) fn read_at(
+    file: &Arc<File>,
+    mut buffer: Vec<u8>,
+    len: usize,
+    offset: u64,
+) -> Result<FileOp, Vec<u8>> {
+    let driver = Driver::current();
+    if !driver.can_use_ring() {
+        return Err(buffer);
+    }
+    buffer.reserve(len);
+    let file = file.clone();
+    let request = Request::Read { file, len, offset };
+    let key = Some(driver.started_ring().start(request, buffer, &driver.woken));
+    Ok(FileOp { driver, key })
+}
+
+/// A read of a file. Dropping it cancels the read, which may already have moved the position.
+pub(crate) struct FileOp {
+    driver: Rc<Driver>,
+    key: Option<usize>,
+}
+
+impl Future for FileOp {
+    type Output = (io::Result<usize>, Vec<u8>);
+
+    fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
+        let Self { driver, key } = &mut *self;
+        let poll = driver.poll_job(key, context);
+        poll.map(|completion| (completion.result, completion.buffer))
+    }
+}
+
+impl Drop for FileOp {
+    fn drop(&mut self) {
+        if let Some(key) = self.key {
+            self.driver.started_ring().abandon(key, &self.driver.woken);
+        }
+    }
+}
+
+/// An operation on a socket. Once it has been dropped or settled, the kernel does no more for it.
+///
+/// Start one only if `Driver::can_use_ring` says so.
+pub(crate) struct SocketOp<'a, T: AsFd> {
+    source: &'a Source<T>,
+    key: Option<usize>,
+}
+
+impl<'a, T: AsFd> SocketOp<'a, T> {
+    /// Appends to `buffer`, within its capacity.
+    #[inline]
+    pub(crate) fn receive(source: &'a Source<T>, buffer: Vec<u8>, likely_empty: bool) -> Self {
+        Self::start(source, buffer, |socket| Request::Receive {
+            socket,
+            likely_empty,
+        })
+    }
+
+    /// Appends a datagram to `buffer`, within its capacity.
+    pub(crate) fn receive_from(source: &'a Source<T>, buffer: Vec<u8>) -> Self {
+        let envelope = Envelope::new(None);
+        Self::start(source, buffer, |it| Request::ReceiveFrom(it, envelope))
+    }
+
+    /// Sends some of `buffer[start..]`.
+    #[inline]
+    pub(crate) fn send(source: &'a Source<T>, buffer: Vec<u8>, start: usize) -> Self {
+        let start = start.min(buffer.len());
+        Self::start(source, buffer, |socket| Request::Send { socket, start })
+    }
+
+    pub(crate) fn send_to(source: &'a Source<T>, buffer: Vec<u8>, target: SocketAddr) -> Self {
+        let envelope = Envelope::new(Some(target.into()));
+        Self::start(source, buffer, |it| Request::SendTo(it, envelope))
+    }
+
+    #[inline]
+    fn start(
+        source: &'a Source<T>,
+        buffer: Vec<u8>,
+        request: impl FnOnce(RawFd) -> Request,
+    ) -> Self {
+        let driver = source.driver();
+        let request = request(source.get().as_fd().as_raw_fd());
+        let key = Some(driver.started_ring().start(request, buffer, &driver.woken));
+        source.ring_jobs.set(source.ring_jobs.get() + 1);
+        Self { source, key }
+    }
+
+    /// Cancels the operation and says how it ended, unless a poll has said so already.
+    #[inline]
+    pub(crate) fn settle(&mut self) -> Option<Completion> {
+        let driver = self.source.driver();
+        let completion = driver
+            .started_ring()
+            .settle(self.key.take()?, &driver.woken);
+        self.count_off();
+        Some(completion)
+    }
+
+    #[inline]
+    fn count_off(&self) {
+        self.source.ring_jobs.set(self.source.ring_jobs.get() - 1);
+    }
+}
+
+impl<T: AsFd> Future for SocketOp<'_, T> {
+    type Output = Completion;
+
+    #[inline]
+    fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Completion> {
+        let poll = self.source.driver().poll_job(&mut self.key, context);
+        if poll.is_ready() {
+            self.count_off();
+        }
+        poll
+    }
+}
+
+impl<T: AsFd> Drop for SocketOp<'_, T> {
+    #[inline]
+    fn drop(&mut self) {
+        if self.key.is_some() {
+            self.settle();
+        }
+    }
+}
+
+impl<T: AsFd> Source<T> {
+    /// A queued operation names its socket by a number, which closing would give to another.
+    pub(in crate::driver) fn settle_forgotten_jobs(&self) {
+        if self.ring_jobs.take() != 0 {
+            let socket = Some(self.get().as_fd().as_raw_fd());
+            let (ring, woken) = (self.driver().started_ring(), &self.driver().woken);
+            for key in ring.keys(|job: &Job| job.socket() == socket) {
+                ring.settle(key, woken);
+            }
+        }
+    }
+}

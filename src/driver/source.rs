@@ -1,0 +1,298 @@
+//! A non-blocking descriptor joined to the thread's reactor.
+
+use std::cell::Cell;
+use std::future::poll_fn;
+use std::io::{self, ErrorKind};
+use std::rc::Rc;
+use std::task::{Context, Poll, ready};
+
+use mio::{Interest, Token};
+
+use super::Driver;
+use super::reactor::{Direction, Reactor, Readiness};
+use super::waiters::Waiters;
+use crate::task::{Waiter, poll_budget};
+
+#[cfg(windows)]
+pub(crate) use mio::event::Source as Pollable;
+#[cfg(unix)]
+pub(crate) use std::os::fd::AsFd as Pollable;
+
+/// On Unix the kernel hears of each direction only once somebody has to wait for it, so a socket
+/// that never blocks, or that only io_uring serves, costs the poller nothing.
+pub(crate) struct Source<T: Pollable> {
+    /// Absent only once `into_inner` has taken it.
+    io: Option<T>,
+    readiness: Rc<Readiness>,
+    driver: Rc<Driver>,
+    token: Token,
+    interest: Cell<Option<Interest>>,
+    /// How many of the ring's jobs name the descriptor.
+    #[cfg(target_os = "linux")]
+    pub(super) ring_jobs: Cell<usize>,
+}
+
+impl<T: Pollable> Source<T> {
+    pub(crate) fn new(io: T) -> io::Result<Self> {
+        let driver = Driver::current();
+        let (token, readiness) = driver.start_reactor()?.add();
+        let source = Self {
+            io: Some(io),
+            readiness,
+            driver,
+            token,
+            interest: Cell::new(None),
+            #[cfg(target_os = "linux")]
+            ring_jobs: Cell::new(0),
+        };
+        #[cfg(windows)]
+        let source = source.subscribe_to_both()?;
+        Ok(source)
+    }
+
+    #[inline]
+    pub(crate) fn get(&self) -> &T {
+        self.io.as_ref().expect("present until the source ends")
+    }
+
+    #[cfg(unix)]
+    pub(crate) fn get_mut(&mut self) -> &mut T {
+        self.io.as_mut().expect("present until the source ends")
+    }
+
+    pub(crate) fn into_inner(mut self) -> T {
+        self.release().expect("present until the source ends")
+    }
+
+    #[cfg(target_os = "linux")]
+    #[inline]
+    pub(crate) fn driver(&self) -> &Driver {
+        &self.driver
+    }
+
+    /// Calls `operation` until it does not answer `WouldBlock`, waiting in between.
+    ///
+    /// Nothing is done but by the call whose result is returned, so this is safe to cancel.
+    pub(crate) async fn run<R>(
+        &self,
+        direction: Direction,
+        mut operation: impl FnMut(&T) -> io::Result<R>,
+    ) -> io::Result<R> {
+        let mut seat = Seat {
+            source: self,
+            direction,
+            key: None,
+        };
+        poll_fn(|context| {
+            ready!(poll_budget(context));
+            if let Some(result) = self.readiness.attempt(direction, || operation(self.get())) {
+                return Poll::Ready(result);
+            }
+            self.prepare_to_wait(direction)?;
+            let waiter = Waiter::new(context.waker());
+            drop(self.edit_waiters(direction, |all| all.sit(&mut seat.key, waiter)));
+            Poll::Pending
+        })
+        .await
+    }
+
+    /// One poll of `run`, for traits that have no future to keep a seat in.
+    #[inline]
+    pub(crate) fn poll_run<R>(
+        &self,
+        direction: Direction,
+        context: &Context<'_>,
+        mut operation: impl FnMut(&T) -> io::Result<R>,
+    ) -> Poll<io::Result<R>> {
+        ready!(poll_budget(context));
+        match self.readiness.attempt(direction, || operation(self.get())) {
+            Some(result) => Poll::Ready(result),
+            None => self.add_poller(direction, context),
+        }
+    }
+
+    /// `poll_run` for an operation that needs the object to itself.
+    #[cfg(unix)]
+    pub(crate) fn poll_run_mut<R>(
+        &mut self,
+        direction: Direction,
+        context: &Context<'_>,
+        mut operation: impl FnMut(&mut T) -> io::Result<R>,
+    ) -> Poll<io::Result<R>> {
+        ready!(poll_budget(context));
+        let io = self.io.as_mut().expect("present until the source ends");
+        match self.readiness.attempt(direction, || operation(io)) {
+            Some(result) => Poll::Ready(result),
+            None => self.add_poller(direction, context),
+        }
+    }
+
+    /// Records that a read of a TCP stream came up short, which saves the call that would block.
+    #[inline]
+    pub(crate) fn note_drained(&self) {
+        // Only epoll is known to report everything else that can cut a read short.
+        if cfg!(target_os = "linux") && !self.readiness.irregular.get() {
+            self.readiness.worth_trying(Direction::Read).set(false);
+        }
+    }
+
+    /// Makes the next call try, whatever the last one met.
+    #[cfg(unix)]
+    pub(crate) fn assume_ready(&self, direction: Direction) {
+        self.readiness.worth_trying(direction).set(true);
+    }
+
+    /// Acts as if the kernel had reported the descriptor readable.
+    #[cfg(target_os = "linux")]
+    pub(crate) fn wake_readers(&self) {
+        let woken = &self.driver.woken;
+        self.reactor()
+            .mark_ready(&self.readiness, Direction::Read, woken);
+        woken.wake_all();
+    }
+
+    #[inline]
+    fn reactor(&self) -> &Reactor {
+        self.driver.reactor.get().expect("started with the source")
+    }
+
+    #[inline]
+    fn edit_waiters<R>(&self, direction: Direction, edit: impl FnOnce(&mut Waiters) -> R) -> R {
+        self.reactor()
+            .edit_waiters(&self.readiness, direction, edit)
+    }
+
+    #[inline]
+    fn add_poller<R>(&self, direction: Direction, context: &Context<'_>) -> Poll<io::Result<R>> {
+        self.prepare_to_wait(direction)?;
+        let waiters = &self.readiness.waiters[direction as usize];
+        if !waiters.borrow().has_poller(context.waker()) {
+            let waiter = Waiter::new(context.waker());
+            if let Some(displaced) = self.edit_waiters(direction, |all| all.add_poller(waiter)) {
+                displaced.wake();
+            }
+        }
+        Poll::Pending
+    }
+
+    #[inline]
+    fn prepare_to_wait(&self, direction: Direction) -> io::Result<()> {
+        self.driver.assert_driven("socket or descriptor");
+        #[cfg(unix)]
+        if !self.interest.get().is_some_and(|it| direction.is_in(it)) {
+            self.subscribe(direction)?;
+        }
+        #[cfg(windows)]
+        let _ = direction;
+        Ok(())
+    }
+
+    /// The kernel reports what is ready already, so nothing is missed by coming late.
+    #[cfg(unix)]
+    #[cold]
+    fn subscribe(&self, direction: Direction) -> io::Result<()> {
+        use std::os::fd::AsRawFd;
+        let earlier = self.interest.get();
+        let interest = earlier.map_or(direction.interest(), |it| it | direction.interest());
+        let descriptor = self.get().as_fd().as_raw_fd();
+        let source = &mut mio::unix::SourceFd(&descriptor);
+        self.reactor().with_registry(|registry| match earlier {
+            None => registry.register(source, self.token, interest),
+            Some(_) => registry.reregister(source, self.token, interest),
+        })?;
+        self.interest.set(Some(interest));
+        Ok(())
+    }
+
+    /// mio renews a subscription on Windows whenever a call would block, so it must be there first.
+    #[cfg(windows)]
+    fn subscribe_to_both(mut self) -> io::Result<Self> {
+        let interest = Interest::READABLE | Interest::WRITABLE;
+        let io = self.io.as_mut().expect("present until the source ends");
+        let reactor = self.driver.start_reactor()?;
+        reactor.with_registry(|registry| registry.register(io, self.token, interest))?;
+        self.interest.set(Some(interest));
+        Ok(self)
+    }
+
+    fn release(&mut self) -> Option<T> {
+        #[cfg(target_os = "linux")]
+        self.settle_forgotten_jobs();
+        #[cfg_attr(unix, allow(unused_mut))]
+        let mut io = self.io.take()?;
+        // Closing is not enough: a duplicate of the descriptor would keep its events coming.
+        if self.interest.get().is_some() {
+            #[cfg(unix)]
+            let source = &mut mio::unix::SourceFd(&std::os::fd::AsRawFd::as_raw_fd(&io.as_fd()));
+            #[cfg(windows)]
+            let source = &mut io;
+            // This fails only if the kernel has forgotten the descriptor already.
+            let _ = self.reactor().with_registry(|it| it.deregister(source));
+        }
+        self.reactor().remove(self.token, &self.readiness);
+        Some(io)
+    }
+}
+
+impl<T: Pollable> Drop for Source<T> {
+    fn drop(&mut self) {
+        self.release();
+    }
+}
+
+impl Readiness {
+    /// The result of `operation`, unless it would block.
+    #[inline]
+    fn attempt<R>(
+        &self,
+        direction: Direction,
+        mut operation: impl FnMut() -> io::Result<R>,
+    ) -> Option<io::Result<R>> {
+        let worth_trying = self.worth_trying(direction);
+        while worth_trying.get() {
+            match operation() {
+                Err(error) if error.kind() == ErrorKind::WouldBlock => worth_trying.set(false),
+                Err(error) if error.kind() == ErrorKind::Interrupted => {}
+                result => return Some(result),
+            }
+        }
+        None
+    }
+}
+
+#[cfg(unix)]
+impl Direction {
+    fn interest(self) -> Interest {
+        match self {
+            #[cfg(target_os = "linux")]
+            Self::Read => Interest::READABLE | Interest::PRIORITY,
+            #[cfg(not(target_os = "linux"))]
+            Self::Read => Interest::READABLE,
+            Self::Write => Interest::WRITABLE,
+        }
+    }
+
+    #[inline]
+    fn is_in(self, interest: Interest) -> bool {
+        match self {
+            Self::Read => interest.is_readable(),
+            Self::Write => interest.is_writable(),
+        }
+    }
+}
+
+/// A future's place among a descriptor's waiters, given up on drop.
+struct Seat<'a, T: Pollable> {
+    source: &'a Source<T>,
+    direction: Direction,
+    key: Option<usize>,
+}
+
+impl<T: Pollable> Drop for Seat<'_, T> {
+    #[inline]
+    fn drop(&mut self) {
+        if let Some(key) = self.key {
+            drop(self.source.edit_waiters(self.direction, |it| it.leave(key)));
+        }
+    }
+}

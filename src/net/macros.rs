@@ -1,0 +1,250 @@
+//! The methods and traits that several socket types have in common.
+
+/// `Debug` and the system's handle traits, by way of the object that `$inner` names.
+macro_rules! handle_traits {
+    ($type:ty, |$this:ident| $inner:expr) => {
+        impl std::fmt::Debug for $type {
+            fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                let $this = self;
+                std::fmt::Debug::fmt($inner, formatter)
+            }
+        }
+
+        #[cfg(unix)]
+        impl std::os::fd::AsFd for $type {
+            fn as_fd(&self) -> std::os::fd::BorrowedFd<'_> {
+                let $this = self;
+                std::os::fd::AsFd::as_fd($inner)
+            }
+        }
+
+        #[cfg(unix)]
+        impl std::os::fd::AsRawFd for $type {
+            fn as_raw_fd(&self) -> std::os::fd::RawFd {
+                let $this = self;
+                std::os::fd::AsRawFd::as_raw_fd($inner)
+            }
+        }
+
+        #[cfg(windows)]
+        impl std::os::windows::io::AsSocket for $type {
+            fn as_socket(&self) -> std::os::windows::io::BorrowedSocket<'_> {
+                let $this = self;
+                std::os::windows::io::AsSocket::as_socket($inner)
+            }
+        }
+
+        #[cfg(windows)]
+        impl std::os::windows::io::AsRawSocket for $type {
+            fn as_raw_socket(&self) -> std::os::windows::io::RawSocket {
+                let $this = self;
+                std::os::windows::io::AsRawSocket::as_raw_socket($inner)
+            }
+        }
+    };
+}
+
+/// Methods that are socket2's of the same name, or of the name given.
+macro_rules! options {
+    ($(
+        $(#[$attribute:meta])*
+        fn $name:ident($($argument:ident: $type:ty),*) -> $output:ty $(= $theirs:ident)?;
+    )+) => {$(
+        $(#[$attribute])*
+        pub fn $name(&self, $($argument: $type),*) -> std::io::Result<$output> {
+            options!(@call socket2::SockRef::from(self), [$($theirs)? $name], $($argument),*)
+        }
+    )+};
+    (@call $socket:expr, [$method:ident $($unused:ident)?], $($argument:ident),*) => {
+        $socket.$method($($argument),*)
+    };
+}
+
+/// The options that every socket has.
+macro_rules! common_options {
+    () => {
+        options! {
+            /// Takes the error that the socket has pending, if any (`SO_ERROR`).
+            fn take_error() -> Option<std::io::Error>;
+            /// The size of the kernel's receive buffer (`SO_RCVBUF`).
+            fn recv_buffer_size() -> usize;
+            /// Asks for a size of receive buffer. The kernel may round, cap or double it.
+            fn set_recv_buffer_size(size: usize) -> ();
+            /// The size of the kernel's send buffer (`SO_SNDBUF`).
+            fn send_buffer_size() -> usize;
+            /// Asks for a size of send buffer. The kernel may round, cap or double it.
+            fn set_send_buffer_size(size: usize) -> ();
+        }
+    };
+}
+
+/// The time to live of IPv4 packets.
+macro_rules! ttl_options {
+    () => {
+        options! {
+            /// The time to live of the packets that the socket sends (`IP_TTL`).
+            fn ttl() -> u32 = ttl_v4;
+            /// Sets the time to live of the packets that the socket sends.
+            fn set_ttl(ttl: u32) -> () = set_ttl_v4;
+        }
+    };
+}
+
+/// The reading side of a stream, for a type whose `socket()` gives a `Socket`.
+macro_rules! reading {
+    ($type:ty $(, $also:ty)?) => {
+        impl $type {
+            /// Replaces the contents of `buffer` with what arrives next, up to its capacity, and
+            /// gives it back with the number of bytes: zero at the end of the stream.
+            ///
+            /// Uses io_uring where the thread's [backend](crate::net::Backend) does.
+            ///
+            /// # Errors
+            ///
+            /// The socket's, or `InvalidInput` if `buffer` has no capacity.
+            ///
+            /// # Cancelling
+            ///
+            /// No byte is lost: the next read, of any kind, gets it. The buffer is dropped.
+            #[inline]
+            pub async fn read_owned(&self, buffer: Vec<u8>) -> (std::io::Result<usize>, Vec<u8>) {
+                let (received, buffer) = self.socket().receive_owned(buffer).await;
+                (received.map(|(count, _)| count), buffer)
+            }
+
+            /// Waits until a read would return at once, with bytes, the end or an error.
+            ///
+            /// # Cancelling
+            ///
+            /// Has no effect on the stream.
+            pub async fn readable(&self) -> std::io::Result<()> {
+                self.socket().ready(crate::driver::Direction::Read).await
+            }
+
+            /// Reads what has arrived, or fails with `WouldBlock`.
+            pub fn try_read(&self, buffer: &mut [u8]) -> std::io::Result<usize> {
+                self.socket().try_read(buffer)
+            }
+        }
+
+        reading!(@trait $type);
+        $(reading!(@trait $also);)?
+    };
+    (@trait $type:ty) => {
+        /// A read that is cancelled has taken no bytes.
+        impl futures::io::AsyncRead for $type {
+            #[inline]
+            fn poll_read(
+                self: std::pin::Pin<&mut Self>,
+                context: &mut std::task::Context<'_>,
+                buffer: &mut [u8],
+            ) -> std::task::Poll<std::io::Result<usize>> {
+                self.socket().poll_read(context, buffer)
+            }
+
+            fn poll_read_vectored(
+                self: std::pin::Pin<&mut Self>,
+                context: &mut std::task::Context<'_>,
+                buffers: &mut [std::io::IoSliceMut<'_>],
+            ) -> std::task::Poll<std::io::Result<usize>> {
+                if buffers.iter().all(|buffer| buffer.is_empty()) {
+                    return std::task::Poll::Ready(Ok(0));
+                }
+                let socket = self.socket();
+                let read = |_: &_| socket.try_read_vectored(buffers);
+                socket.source.poll_run(crate::driver::Direction::Read, context, read)
+            }
+        }
+    };
+}
+
+/// The writing side of a stream, for a type whose `socket()` gives a `Socket`.
+macro_rules! writing {
+    ($type:ty $(, $also:ty)?) => {
+        impl $type {
+            /// Writes some of `buffer`, and gives it back unchanged with the number of bytes.
+            ///
+            /// Uses io_uring where the thread's [backend](crate::net::Backend) does.
+            ///
+            /// # Cancelling
+            ///
+            /// Some of the bytes may have been written; none is written afterwards.
+            #[inline]
+            pub async fn write_owned(&self, buffer: Vec<u8>) -> (std::io::Result<usize>, Vec<u8>) {
+                self.socket().send_owned(buffer, 0, None).await
+            }
+
+            /// Writes all of `buffer`, and gives it back unchanged.
+            ///
+            /// Uses io_uring where the thread's [backend](crate::net::Backend) does.
+            ///
+            /// # Cancelling
+            ///
+            /// Some of the bytes may have been written; none is written afterwards.
+            #[inline]
+            pub fn write_all_owned(
+                &self,
+                buffer: Vec<u8>,
+            ) -> impl Future<Output = (std::io::Result<()>, Vec<u8>)> {
+                self.socket().send_all_owned(buffer)
+            }
+
+            /// Waits until a write would return at once, having written or failed.
+            ///
+            /// # Cancelling
+            ///
+            /// Has no effect on the stream.
+            pub async fn writable(&self) -> std::io::Result<()> {
+                self.socket().ready(crate::driver::Direction::Write).await
+            }
+
+            /// Writes what fits, or fails with `WouldBlock`.
+            pub fn try_write(&self, bytes: &[u8]) -> std::io::Result<usize> {
+                self.socket().try_write(bytes)
+            }
+        }
+
+        writing!(@trait $type);
+        $(writing!(@trait $also);)?
+    };
+    (@trait $type:ty) => {
+        /// A write that is cancelled has written nothing. Nothing is buffered, so there is nothing
+        /// to flush. Closing ends the stream in this direction only.
+        impl futures::io::AsyncWrite for $type {
+            #[inline]
+            fn poll_write(
+                self: std::pin::Pin<&mut Self>,
+                context: &mut std::task::Context<'_>,
+                bytes: &[u8],
+            ) -> std::task::Poll<std::io::Result<usize>> {
+                self.socket().poll_write(context, bytes)
+            }
+
+            #[inline]
+            fn poll_write_vectored(
+                self: std::pin::Pin<&mut Self>,
+                context: &mut std::task::Context<'_>,
+                slices: &[std::io::IoSlice<'_>],
+            ) -> std::task::Poll<std::io::Result<usize>> {
+                let socket = self.socket();
+                let write = |_: &_| socket.try_write_vectored(slices);
+                socket.source.poll_run(crate::driver::Direction::Write, context, write)
+            }
+
+            #[inline]
+            fn poll_flush(
+                self: std::pin::Pin<&mut Self>,
+                _: &mut std::task::Context<'_>,
+            ) -> std::task::Poll<std::io::Result<()>> {
+                std::task::Poll::Ready(Ok(()))
+            }
+
+            fn poll_close(
+                self: std::pin::Pin<&mut Self>,
+                _: &mut std::task::Context<'_>,
+            ) -> std::task::Poll<std::io::Result<()>> {
+                std::task::Poll::Ready(self.socket().get().shutdown(std::net::Shutdown::Write))
+            }
+        }
+    };
+}

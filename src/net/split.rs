@@ -1,0 +1,121 @@
+//! The halves of a stream, which are the same for TCP and Unix.
+
+/// Defines the halves of `$stream`, whose `socket()` gives a `Socket<$kind>`.
+macro_rules! halves {
+    ($stream:ident, $kind:ty) => {
+        impl $stream {
+            /// Borrows the two directions apart, to use them at once in one task.
+            pub fn split(&mut self) -> (ReadHalf<'_>, WriteHalf<'_>) {
+                (ReadHalf(self), WriteHalf(self))
+            }
+
+            /// Takes the two directions apart, to give them to different tasks.
+            pub fn into_split(self) -> (OwnedReadHalf, OwnedWriteHalf) {
+                let stream = std::rc::Rc::new(self);
+                let write = OwnedWriteHalf {
+                    stream: stream.clone(),
+                    ends_stream: true,
+                };
+                (OwnedReadHalf(stream), write)
+            }
+        }
+
+        #[doc = concat!("The reading half from [`", stringify!($stream), "::split`].")]
+        #[derive(Debug)]
+        pub struct ReadHalf<'a>(&'a $stream);
+
+        #[doc = concat!("The writing half from [`", stringify!($stream), "::split`].")]
+        #[derive(Debug)]
+        pub struct WriteHalf<'a>(&'a $stream);
+
+        #[doc = concat!("The reading half from [`", stringify!($stream), "::into_split`].")]
+        #[derive(Debug)]
+        pub struct OwnedReadHalf(std::rc::Rc<$stream>);
+
+        #[doc = concat!("The writing half from [`", stringify!($stream), "::into_split`].")]
+        ///
+        /// Dropping it ends the stream in that direction.
+        #[derive(Debug)]
+        pub struct OwnedWriteHalf {
+            stream: std::rc::Rc<$stream>,
+            ends_stream: bool,
+        }
+
+        /// The halves that `reunite` was given, which are of different streams.
+        #[derive(Debug)]
+        pub struct ReuniteError(pub OwnedReadHalf, pub OwnedWriteHalf);
+
+        impl std::fmt::Display for ReuniteError {
+            fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                formatter.write_str("the halves are of different streams")
+            }
+        }
+
+        impl std::error::Error for ReuniteError {}
+
+        impl OwnedReadHalf {
+            /// Puts the stream together again.
+            pub fn reunite(self, other: OwnedWriteHalf) -> Result<$stream, ReuniteError> {
+                if !std::rc::Rc::ptr_eq(&self.0, &other.stream) {
+                    return Err(ReuniteError(self, other));
+                }
+                other.forget();
+                Ok(std::rc::Rc::into_inner(self.0).expect("a stream has two halves"))
+            }
+        }
+
+        impl OwnedWriteHalf {
+            /// Puts the stream together again.
+            pub fn reunite(self, other: OwnedReadHalf) -> Result<$stream, ReuniteError> {
+                other.reunite(self)
+            }
+
+            /// Drops this half, but leaves the stream open until the other is dropped too.
+            pub fn forget(mut self) {
+                self.ends_stream = false;
+            }
+        }
+
+        impl Drop for OwnedWriteHalf {
+            fn drop(&mut self) {
+                if self.ends_stream {
+                    // This fails only if the connection has ended already.
+                    let _ = self.stream.shutdown(std::net::Shutdown::Write);
+                }
+            }
+        }
+
+        halves!(@view ReadHalf<'_>, 0, $stream, $kind);
+        halves!(@view WriteHalf<'_>, 0, $stream, $kind);
+        halves!(@view OwnedReadHalf, 0, $stream, $kind);
+        halves!(@view OwnedWriteHalf, stream, $stream, $kind);
+        reading!(ReadHalf<'_>);
+        reading!(OwnedReadHalf);
+        writing!(WriteHalf<'_>);
+        writing!(OwnedWriteHalf);
+    };
+    (@view $half:ty, $field:tt, $stream:ident, $kind:ty) => {
+        impl $half {
+            #[inline]
+            fn socket(&self) -> &crate::net::socket::Socket<$kind> {
+                self.$field.socket()
+            }
+
+            /// The address of this end.
+            pub fn local_addr(&self) -> std::io::Result<SocketAddr> {
+                self.$field.local_addr()
+            }
+
+            /// The address of the other end.
+            pub fn peer_addr(&self) -> std::io::Result<SocketAddr> {
+                self.$field.peer_addr()
+            }
+        }
+
+        impl AsRef<$stream> for $half {
+            fn as_ref(&self) -> &$stream {
+                &self.$field
+            }
+        }
+    };
+}

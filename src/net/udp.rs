@@ -1,0 +1,285 @@
+//! UDP.
+
+use std::future::ready;
+use std::io;
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::task::{Context, Poll};
+
+use super::ToSocketAddrs;
+use super::address::{each_address, first_address};
+use super::socket::{Received, Socket};
+use crate::driver::Direction::{Read, Write};
+
+/// A UDP socket. To share one among tasks, put it in an [`Rc`](std::rc::Rc).
+///
+/// ```
+/// use twoply::net::UdpSocket;
+///
+/// twoply::block_on(async {
+///     let socket = UdpSocket::bind("127.0.0.1:0").await?;
+///     socket.send_to(b"to myself", socket.local_addr()?).await?;
+///     let mut buffer = [0; 1500];
+///     let (count, _sender) = socket.recv_from(&mut buffer).await?;
+///     assert_eq!(&buffer[..count], b"to myself");
+///     std::io::Result::Ok(())
+/// })
+/// .unwrap();
+/// ```
+///
+/// What does not fit in a receiver's buffer is lost; Windows may report that as an error.
+pub struct UdpSocket(Socket<mio::net::UdpSocket>);
+
+impl UdpSocket {
+    /// Binds the first of `address`'s addresses that can be bound. Port 0 picks a free port.
+    ///
+    /// # Cancelling
+    ///
+    /// It waits only to look up a host name, and has then bound nothing.
+    pub async fn bind(address: impl ToSocketAddrs) -> io::Result<Self> {
+        let socket = each_address(address, |it| ready(mio::net::UdpSocket::bind(it))).await?;
+        Socket::new(socket).map(Self)
+    }
+
+    /// Adopts a socket on this thread, and makes it non-blocking.
+    pub fn from_std(socket: std::net::UdpSocket) -> io::Result<Self> {
+        socket.set_nonblocking(true)?;
+        Socket::new(mio::net::UdpSocket::from_std(socket)).map(Self)
+    }
+
+    /// Gives up the socket, which stays non-blocking.
+    ///
+    /// # Errors
+    ///
+    /// Only after a cancelled owned-buffer receive that no receive has followed: the error that
+    /// it met, or the datagram that it took and the socket, in a `net::UnreadBytes`.
+    pub fn into_std(self) -> io::Result<std::net::UdpSocket> {
+        self.0.into_std()
+    }
+
+    /// Fixes the peer that [`send`](Self::send) sends to, and the only one to receive from.
+    ///
+    /// # Cancelling
+    ///
+    /// It waits only to look up a host name, and has then changed nothing.
+    pub async fn connect(&self, address: impl ToSocketAddrs) -> io::Result<()> {
+        each_address(address, |address| ready(self.0.get().connect(address))).await
+    }
+
+    /// Sends a datagram to the [connected](Self::connect) peer.
+    ///
+    /// # Cancelling
+    ///
+    /// Nothing has been sent.
+    pub async fn send(&self, bytes: &[u8]) -> io::Result<usize> {
+        self.0.source.run(Write, |_| self.try_send(bytes)).await
+    }
+
+    /// Sends a datagram to the first of `target`'s addresses.
+    ///
+    /// # Cancelling
+    ///
+    /// Nothing has been sent.
+    pub async fn send_to(&self, bytes: &[u8], target: impl ToSocketAddrs) -> io::Result<usize> {
+        let target = first_address(target).await?;
+        self.0
+            .source
+            .run(Write, |it| it.send_to(bytes, target))
+            .await
+    }
+
+    /// Receives a datagram, and returns its length.
+    ///
+    /// # Cancelling
+    ///
+    /// No datagram is lost.
+    pub async fn recv(&self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.0.source.run(Read, |_| self.try_recv(buffer)).await
+    }
+
+    /// Receives a datagram, and returns its length and sender.
+    ///
+    /// # Cancelling
+    ///
+    /// No datagram is lost.
+    pub async fn recv_from(&self, buffer: &mut [u8]) -> io::Result<(usize, SocketAddr)> {
+        self.0
+            .source
+            .run(Read, |_| self.try_recv_from(buffer))
+            .await
+    }
+
+    /// Like [`recv`](Self::recv), but leaves the datagram to be received.
+    pub async fn peek(&self, buffer: &mut [u8]) -> io::Result<usize> {
+        Ok(self.peek_from(buffer).await?.0)
+    }
+
+    /// Like [`recv_from`](Self::recv_from), but leaves the datagram to be received.
+    pub async fn peek_from(&self, buffer: &mut [u8]) -> io::Result<(usize, SocketAddr)> {
+        let peek = |socket: &mio::net::UdpSocket| match self.0.has_salvage() {
+            true => self.0.read_salvage(buffer, true).and_then(with_sender),
+            false => socket.peek_from(buffer),
+        };
+        self.0.source.run(Read, peek).await
+    }
+
+    /// [`send`](Self::send) on the thread's [backend](super::Backend). Gives the buffer back.
+    ///
+    /// # Cancelling
+    ///
+    /// The datagram may have been sent; it is not sent afterwards.
+    pub async fn send_owned(&self, buffer: Vec<u8>) -> (io::Result<usize>, Vec<u8>) {
+        self.0.send_owned(buffer, 0, None).await
+    }
+
+    /// [`send_to`](Self::send_to) on the thread's [backend](super::Backend). Gives the buffer back.
+    ///
+    /// # Cancelling
+    ///
+    /// The datagram may have been sent; it is not sent afterwards.
+    pub async fn send_to_owned(
+        &self,
+        buffer: Vec<u8>,
+        target: SocketAddr,
+    ) -> (io::Result<usize>, Vec<u8>) {
+        self.0.send_owned(buffer, 0, Some(target)).await
+    }
+
+    /// [`recv_from_owned`](Self::recv_from_owned), without the sender.
+    pub async fn recv_owned(&self, buffer: Vec<u8>) -> (io::Result<usize>, Vec<u8>) {
+        let (received, buffer) = self.0.receive_owned(buffer).await;
+        (received.map(|(count, _)| count), buffer)
+    }
+
+    /// Replaces the contents of `buffer` with a datagram, up to its capacity, on the thread's
+    /// [backend](super::Backend). Gives it back with the length and the sender.
+    ///
+    /// # Errors
+    ///
+    /// The socket's, or `InvalidInput` if `buffer` has no capacity.
+    ///
+    /// # Cancelling
+    ///
+    /// No datagram is lost: the next receive, of any kind, gets it. The buffer is dropped.
+    pub async fn recv_from_owned(
+        &self,
+        buffer: Vec<u8>,
+    ) -> (io::Result<(usize, SocketAddr)>, Vec<u8>) {
+        let (received, buffer) = self.0.receive_owned(buffer).await;
+        (received.and_then(with_sender), buffer)
+    }
+
+    /// Waits until a receive would return at once.
+    ///
+    /// # Cancelling
+    ///
+    /// Has no effect on the socket.
+    pub async fn readable(&self) -> io::Result<()> {
+        self.0.ready(Read).await
+    }
+
+    /// Waits until a send would return at once.
+    ///
+    /// # Cancelling
+    ///
+    /// Has no effect on the socket.
+    pub async fn writable(&self) -> io::Result<()> {
+        self.0.ready(Write).await
+    }
+
+    /// [`send`](Self::send), but fails with `WouldBlock` instead of waiting.
+    pub fn try_send(&self, bytes: &[u8]) -> io::Result<usize> {
+        self.0.try_write(bytes)
+    }
+
+    /// [`send_to`](Self::send_to), but fails with `WouldBlock` instead of waiting.
+    pub fn try_send_to(&self, bytes: &[u8], target: SocketAddr) -> io::Result<usize> {
+        self.0.get().send_to(bytes, target)
+    }
+
+    /// [`recv`](Self::recv), but fails with `WouldBlock` instead of waiting.
+    pub fn try_recv(&self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.0.try_read(buffer)
+    }
+
+    /// [`recv_from`](Self::recv_from), but fails with `WouldBlock` instead of waiting.
+    pub fn try_recv_from(&self, buffer: &mut [u8]) -> io::Result<(usize, SocketAddr)> {
+        match self.0.has_salvage() {
+            true => self.0.read_salvage(buffer, false).and_then(with_sender),
+            false => self.0.get().recv_from(buffer),
+        }
+    }
+
+    /// One poll of [`send_to`](Self::send_to).
+    pub fn poll_send_to(
+        &self,
+        context: &mut Context<'_>,
+        bytes: &[u8],
+        target: SocketAddr,
+    ) -> Poll<io::Result<usize>> {
+        let source = &self.0.source;
+        source.poll_run(Write, context, |socket| socket.send_to(bytes, target))
+    }
+
+    /// One poll of [`recv_from`](Self::recv_from).
+    pub fn poll_recv_from(
+        &self,
+        context: &mut Context<'_>,
+        buffer: &mut [u8],
+    ) -> Poll<io::Result<(usize, SocketAddr)>> {
+        let source = &self.0.source;
+        source.poll_run(Read, context, |_| self.try_recv_from(buffer))
+    }
+
+    /// The address that the socket is bound to.
+    pub fn local_addr(&self) -> io::Result<SocketAddr> {
+        self.0.get().local_addr()
+    }
+
+    /// The address of the [connected](Self::connect) peer.
+    pub fn peer_addr(&self) -> io::Result<SocketAddr> {
+        self.0.get().peer_addr()
+    }
+
+    /// Starts to receive what is sent to `group`, on the interface with this address.
+    pub fn join_multicast_v4(&self, group: Ipv4Addr, interface: Ipv4Addr) -> io::Result<()> {
+        self.0.get().join_multicast_v4(&group, &interface)
+    }
+
+    /// Undoes [`join_multicast_v4`](Self::join_multicast_v4).
+    pub fn leave_multicast_v4(&self, group: Ipv4Addr, interface: Ipv4Addr) -> io::Result<()> {
+        self.0.get().leave_multicast_v4(&group, &interface)
+    }
+
+    options! {
+        /// Starts to receive what is sent to `group`, on the interface with this index.
+        fn join_multicast_v6(group: &Ipv6Addr, interface: u32) -> ();
+        /// Undoes [`join_multicast_v6`](Self::join_multicast_v6).
+        fn leave_multicast_v6(group: &Ipv6Addr, interface: u32) -> ();
+        /// Whether the socket may send to a broadcast address (`SO_BROADCAST`).
+        fn broadcast() -> bool;
+        /// Sets `SO_BROADCAST`.
+        fn set_broadcast(broadcast: bool) -> ();
+        /// Whether this host gets the IPv4 multicasts that it sends (`IP_MULTICAST_LOOP`).
+        fn multicast_loop_v4() -> bool;
+        /// Sets `IP_MULTICAST_LOOP`.
+        fn set_multicast_loop_v4(on: bool) -> ();
+        /// Whether this host gets the IPv6 multicasts that it sends (`IPV6_MULTICAST_LOOP`).
+        fn multicast_loop_v6() -> bool;
+        /// Sets `IPV6_MULTICAST_LOOP`.
+        fn set_multicast_loop_v6(on: bool) -> ();
+        /// The time to live of IPv4 multicasts (`IP_MULTICAST_TTL`).
+        fn multicast_ttl_v4() -> u32;
+        /// Sets `IP_MULTICAST_TTL`.
+        fn set_multicast_ttl_v4(ttl: u32) -> ();
+    }
+
+    common_options!();
+    ttl_options!();
+}
+
+fn with_sender((count, sender): Received) -> io::Result<(usize, SocketAddr)> {
+    let not_ip = || io::Error::new(io::ErrorKind::InvalidInput, "this is not an IP socket");
+    Ok((count, sender.ok_or_else(not_ip)?))
+}
+
+handle_traits!(UdpSocket, |socket| socket.0.get());

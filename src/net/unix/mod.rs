@@ -1,0 +1,30 @@
+//! The halves of a [`UnixStream`].
+
+pub(super) mod datagram;
+pub(super) mod listener;
+pub(super) mod stream;
+
+pub use std::os::unix::net::SocketAddr;
+
+use std::io;
+use std::time::Duration;
+
+use crate::time::sleep;
+use stream::UnixStream;
+
+const FIRST_PAUSE: Duration = Duration::from_micros(100);
+const LONGEST_PAUSE: Duration = Duration::from_millis(50);
+
+/// Repeats a call that finds the queue of an unconnected peer full. No event tells of room there.
+async fn when_there_is_room<T>(mut call: impl FnMut() -> io::Result<T>) -> io::Result<T> {
+    let mut pause = FIRST_PAUSE;
+    loop {
+        match call() {
+            Err(error) if error.kind() == io::ErrorKind::WouldBlock => sleep(pause).await,
+            result => return result,
+        }
+        pause = LONGEST_PAUSE.min(pause * 2);
+    }
+}
+
+halves!(UnixStream, mio::net::UnixStream);

@@ -1,0 +1,83 @@
+//! Reading the thread's clock, and taking control of it.
+
+use std::time::{Duration, Instant};
+
+use crate::driver::{Driver, clock};
+
+/// The time by this thread's timers: [`Instant::now`], unless the clock has been [paused](pause).
+#[inline]
+#[must_use]
+pub fn now() -> Instant {
+    clock::now()
+}
+
+/// Stops this thread's clock, so that a test of slow things runs at once and always the same way.
+///
+/// Whenever no task can run, the clock then jumps to the next timer. It stays put while a
+/// [`spawn_blocking`](crate::spawn_blocking) job or a file operation is under way, but does not
+/// wait for a socket or for any other thread. Read it with [`now`]: [`Instant::now`] goes on.
+///
+/// ```
+/// use twoply::time::{self, Duration};
+///
+/// const YEAR: Duration = Duration::from_secs(365 * 24 * 60 * 60);
+///
+/// time::pause();
+/// let start = time::now();
+/// twoply::block_on(time::sleep(YEAR));
+/// assert_eq!(time::now() - start, YEAR);
+/// ```
+///
+/// # Panics
+///
+/// If the clock is paused already.
+#[track_caller]
+pub fn pause() {
+    assert!(
+        !clock::is_paused(),
+        "the clock is paused already; call `time::resume` before pausing it again"
+    );
+    clock::pause();
+}
+
+/// Lets a [paused](pause) clock run on from the time that it shows.
+///
+/// # Panics
+///
+/// If the clock is not paused.
+#[track_caller]
+pub fn resume() {
+    assert_paused();
+    clock::resume();
+}
+
+/// Moves a [paused](pause) clock forward in one step, and lets the tasks that this wakes run once.
+///
+/// To pass through each deadline on the way instead, [`sleep`](super::sleep).
+///
+/// # Cancelling
+///
+/// The clock moves at the first poll, and stays moved.
+///
+/// # Panics
+///
+/// If the clock is not paused, or would end up 500 years or more ahead of real time.
+pub async fn advance(duration: Duration) {
+    assert_paused();
+    let target = super::after(now(), duration);
+    assert!(
+        clock::can_reach(target),
+        "the clock cannot go 500 years ahead of real time; advance it by less"
+    );
+    clock::jump_to(target);
+    Driver::current().fire_timers();
+    crate::task::yield_now().await;
+}
+
+#[track_caller]
+fn assert_paused() {
+    assert!(
+        clock::is_paused(),
+        "the clock is not paused; call `time::pause` first"
+    );
+}

@@ -1,0 +1,140 @@
+//! The one timer that the others are made of.
+
+use std::fmt;
+use std::pin::Pin;
+use std::task::{Context, Poll, ready};
+use std::time::{Duration, Instant};
+
+use crate::driver::{Driver, Timer, clock};
+use crate::task::poll_budget;
+
+/// Waits until `duration` has passed since this call.
+///
+/// Any duration will do. One of 500 years or more, such as [`Duration::MAX`], never ends.
+///
+/// ```
+/// use twoply::Awaitable;
+/// use twoply::time::{Duration, Instant, sleep};
+///
+/// let start = Instant::now();
+/// sleep(Duration::from_micros(200)).wait();
+/// assert!(start.elapsed() >= Duration::from_micros(200));
+/// ```
+///
+/// # Cancelling
+///
+/// Dropping the future removes its timer.
+#[inline]
+pub fn sleep(duration: Duration) -> Sleep {
+    sleep_until(super::after(clock::now(), duration))
+}
+
+/// Waits until [`now`](super::now) has reached `deadline`.
+///
+/// # Cancelling
+///
+/// Dropping the future removes its timer.
+#[inline]
+pub fn sleep_until(deadline: Instant) -> Sleep {
+    Sleep {
+        deadline,
+        timer: None,
+    }
+}
+
+/// The future of [`sleep`] and [`sleep_until`]. It is [`Unpin`], and can be [reset](Self::reset).
+///
+/// # Panics
+///
+/// Polling it before its deadline panics if no executor of this crate is running on the thread.
+#[must_use = "a sleep does nothing until it is awaited or waited on"]
+pub struct Sleep {
+    deadline: Instant,
+    timer: Option<Timer>,
+}
+
+impl Sleep {
+    /// When the sleep ends.
+    #[inline]
+    #[must_use]
+    pub fn deadline(&self) -> Instant {
+        self.deadline
+    }
+
+    /// Whether the deadline has come.
+    #[must_use]
+    pub fn is_elapsed(&self) -> bool {
+        self.deadline <= clock::now()
+    }
+
+    /// Moves the deadline, even of a sleep that has ended. A task that waits goes on waiting.
+    ///
+    /// ```
+    /// use twoply::time::{self, Duration};
+    ///
+    /// twoply::block_on(async {
+    ///     let mut idle = time::sleep(Duration::MAX);
+    ///     idle.reset(time::now() + Duration::from_millis(1));
+    ///     (&mut idle).await;
+    ///     assert!(idle.is_elapsed());
+    /// });
+    /// ```
+    #[inline]
+    pub fn reset(&mut self, deadline: Instant) {
+        self.deadline = deadline;
+        if let Some(timer) = &self.timer {
+            timer.reschedule(deadline);
+        }
+    }
+
+    /// Polls without spending any of the task's budget.
+    #[inline]
+    pub(super) fn poll_deadline(&mut self, context: &Context<'_>) -> Poll<()> {
+        // The driver reads the clock before it fires a timer, so there is no need to here.
+        if clock::has_shown(self.deadline) {
+            self.timer = None;
+            return Poll::Ready(());
+        }
+        match &self.timer {
+            Some(timer) if timer.driver().is_driven() => {
+                timer.renew(self.deadline, context.waker());
+            }
+            Some(_) => return self.poll_undriven(),
+            None => {
+                let driver = Driver::current();
+                if !driver.is_driven() {
+                    return self.poll_undriven();
+                }
+                self.timer = Some(Timer::start(driver, self.deadline, context.waker()));
+            }
+        }
+        Poll::Pending
+    }
+
+    #[cold]
+    fn poll_undriven(&mut self) -> Poll<()> {
+        if !self.is_elapsed() {
+            Driver::current().assert_driven("timer");
+            return Poll::Pending;
+        }
+        self.timer = None;
+        Poll::Ready(())
+    }
+}
+
+impl Future for Sleep {
+    type Output = ();
+
+    #[inline]
+    fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<()> {
+        ready!(self.poll_deadline(context));
+        poll_budget(context)
+    }
+}
+
+impl fmt::Debug for Sleep {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut sleep = formatter.debug_struct("Sleep");
+        sleep.field("deadline", &self.deadline).finish()
+    }
+}
