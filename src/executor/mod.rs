@@ -196,8 +196,9 @@ impl Executor {
         Stats::of(self.scheduler.get())
     }
 
-    pub(crate) fn mailbox(&self) -> Mailbox {
-        Mailbox::on(self.scheduler.get())
+    /// A handle with which other threads can spawn onto this executor.
+    pub fn handle(&self) -> crate::Handle {
+        crate::Handle::new(Mailbox::on(self.scheduler.get()))
     }
 
     /// Runs `action` with this as the thread's executor. The thread must not have one already.

@@ -94,12 +94,18 @@ impl<'a, 'b> Run<'a, 'b> {
 
     #[inline(always)]
     fn step(&mut self) -> Next {
+        self.count_poll();
+        self.entered.poll_next()
+    }
+
+    /// Brings the next turn of timers, I/O and other threads one poll nearer.
+    #[inline(always)]
+    pub(crate) fn count_poll(&mut self) {
         self.polls_until_events -= 1;
         if self.polls_until_events == 0 {
             self.polls_until_events = POLLS_BETWEEN_EVENTS;
             self.take_events_while_busy();
         }
-        self.entered.poll_next()
     }
 
     #[cold]

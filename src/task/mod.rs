@@ -41,6 +41,6 @@ pub use yielding::{YieldNow, YieldTo, yield_now, yield_to};
 
 pub(crate) use budget::poll_budget;
 pub(crate) use fiber::FiberBody;
-pub(crate) use join_error::Failure;
+pub(crate) use join_error::{Failure, contain};
 pub(crate) use raw::{Body, Role, Waiter};
 pub(crate) use spawn::with_executor;

@@ -1,0 +1,80 @@
+//! Spawning onto one executor from any thread.
+
+use std::fmt;
+
+use super::{Job, RemoteJoinHandle, Start};
+use crate::executor::Mailbox;
+
+/// Spawns tasks and fibers onto one executor, from any thread.
+///
+/// Jobs start in order, the next time the executor runs. If it is dropped first, or its
+/// [`block_on`](crate::block_on) has returned, they are cancelled. While a handle is alive work
+/// could still arrive, so `block_on` reports no deadlock.
+///
+/// # Examples
+///
+/// ```
+/// use twoply::Executor;
+///
+/// let executor = Executor::new();
+/// let handle = executor.handle();
+/// let job = std::thread::spawn(move || handle.spawn(|| async { 42 })).join().unwrap();
+/// assert_eq!(executor.block_on(job).unwrap(), 42);
+/// ```
+#[derive(Clone)]
+pub struct Handle(Mailbox);
+
+impl Handle {
+    pub(crate) fn new(mailbox: Mailbox) -> Self {
+        Self(mailbox)
+    }
+
+    /// A handle to the executor that this thread is running.
+    ///
+    /// # Panics
+    ///
+    /// If there is none.
+    #[track_caller]
+    pub fn current() -> Self {
+        Self::try_current().expect(
+            "`Handle::current` was called where no twoply executor is running; call it inside \
+             `twoply::block_on`, or use `Executor::handle`",
+        )
+    }
+
+    /// A handle to the executor that this thread is running, if there is one.
+    pub fn try_current() -> Option<Self> {
+        Mailbox::current().map(Self::new)
+    }
+
+    /// Has the executor call `make_future` and run the result as a task, which need not be `Send`.
+    #[track_caller]
+    pub fn spawn<F, Fut>(&self, make_future: F) -> RemoteJoinHandle<Fut::Output>
+    where
+        F: FnOnce() -> Fut + Send + 'static,
+        Fut: IntoFuture<Output: Send> + 'static,
+    {
+        self.submit(Job::task(make_future))
+    }
+
+    /// Has the executor run `body` as a fiber task.
+    #[track_caller]
+    pub fn spawn_fiber<F, T>(&self, body: F) -> RemoteJoinHandle<T>
+    where
+        F: FnOnce() -> T + Send + 'static,
+        T: Send + 'static,
+    {
+        self.submit(Job::fiber(body))
+    }
+
+    fn submit<T>(&self, (job, handle): (Job, RemoteJoinHandle<T>)) -> RemoteJoinHandle<T> {
+        self.0.post(Box::new(|| job.start(Start::InTurn)));
+        handle
+    }
+}
+
+impl fmt::Debug for Handle {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("Handle").finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,241 @@
+//! A closure on its way to another thread, and the slot that carries its result back.
+//!
+//! Both share one allocation. Whoever takes the closure out (to run it, or to cancel it) is the
+//! one who fills the slot, so every job ends exactly once.
+
+use std::mem;
+use std::panic::{AssertUnwindSafe, Location, catch_unwind};
+use std::sync::Arc;
+use std::task::{Poll, Waker};
+
+use super::RemoteJoinHandle;
+use crate::Status;
+use crate::primitives::atomic::{AtomicBool, AtomicU8, Ordering};
+use crate::primitives::{Mutex, lock};
+use crate::task::{JoinError, contain};
+
+/// When a job that becomes a task has its first poll.
+#[derive(Clone, Copy)]
+pub(crate) enum Start {
+    AtOnce,
+    InTurn,
+}
+
+/// A job that has not started, with its types erased. Dropping it cancels it.
+pub(crate) struct Job(Option<Arc<dyn Queued>>);
+
+impl Job {
+    /// Makes a job that `launch` will start on the thread that takes it.
+    pub(super) fn new<F, T>(
+        body: F,
+        site: &'static Location<'static>,
+        launch: fn(Arc<JobCell<F, T>>, Start),
+    ) -> (Self, RemoteJoinHandle<T>)
+    where
+        F: Send + 'static,
+        T: Send + 'static,
+    {
+        let cell = Arc::new(JobCell {
+            body: Mutex::new(Some(body)),
+            slot: Slot::new(),
+            site,
+            launch,
+        });
+        (Self(Some(cell.clone())), RemoteJoinHandle::new(cell))
+    }
+
+    /// Makes this thread the job's own.
+    pub(crate) fn start(mut self, start: Start) {
+        if let Some(cell) = self.0.take() {
+            cell.launch(start);
+        }
+    }
+
+    /// Ends the job with `error` without running it.
+    pub(super) fn refuse(mut self, error: JoinError) {
+        if let Some(cell) = self.0.take() {
+            cell.end_unstarted(error);
+        }
+    }
+}
+
+impl Drop for Job {
+    fn drop(&mut self) {
+        if let Some(cell) = self.0.take() {
+            cell.end_unstarted(JoinError::cancelled());
+        }
+    }
+}
+
+/// A job as its queue sees it.
+pub(super) trait Queued: Send + Sync {
+    fn launch(self: Arc<Self>, start: Start);
+
+    /// Drops the closure and reports `error`, unless the closure has been taken.
+    fn end_unstarted(&self, error: JoinError);
+
+    /// Drops the result, now or when it comes.
+    fn detach(&self);
+}
+
+/// A job as its handle sees it.
+pub(super) trait Joinable<T>: Queued {
+    fn slot(&self) -> &Slot<T>;
+}
+
+pub(super) struct JobCell<F, T> {
+    body: Mutex<Option<F>>,
+    pub(super) slot: Slot<T>,
+    pub(super) site: &'static Location<'static>,
+    launch: fn(Arc<Self>, Start),
+}
+
+impl<F, T> JobCell<F, T> {
+    /// Takes the closure, and with it the duty to call [`Slot::finish`].
+    pub(super) fn claim(&self) -> Option<F> {
+        lock(&self.body).take()
+    }
+}
+
+impl<F: Send, T: Send> Queued for JobCell<F, T> {
+    fn launch(self: Arc<Self>, start: Start) {
+        (self.launch)(self, start);
+    }
+
+    fn end_unstarted(&self, error: JoinError) {
+        if let Some(body) = self.claim() {
+            self.slot.finish(catch(|| drop(body)).and(Err(error)));
+        }
+    }
+
+    fn detach(&self) {
+        // The wakers go too, so that a detached job cannot hide a deadlock.
+        let leftover = mem::replace(&mut *lock(&self.slot.exchange), Exchange::Closed);
+        if let Exchange::Filled(result) = leftover {
+            discard(result);
+        }
+    }
+}
+
+impl<F: Send, T: Send> Joinable<T> for JobCell<F, T> {
+    fn slot(&self) -> &Slot<T> {
+        &self.slot
+    }
+}
+
+/// What a job and its handle tell each other. No foreign code runs under the lock.
+pub(super) struct Slot<T> {
+    status: AtomicU8,
+    aborted: AtomicBool,
+    exchange: Mutex<Exchange<T>>,
+}
+
+enum Exchange<T> {
+    Open {
+        /// Whoever awaits the handle.
+        joiner: Option<Waker>,
+        /// The job's task, to be woken by an abort.
+        task: Option<Waker>,
+    },
+    Filled(Result<T, JoinError>),
+    /// The handle has taken the result, or has been dropped.
+    Closed,
+}
+
+impl<T> Slot<T> {
+    fn new() -> Self {
+        Self {
+            status: AtomicU8::new(Status::Ready as u8),
+            aborted: AtomicBool::new(false),
+            exchange: Mutex::new(Exchange::Open {
+                joiner: None,
+                task: None,
+            }),
+        }
+    }
+
+    pub(super) fn status(&self) -> Status {
+        let code = self.status.load(Ordering::Acquire);
+        [Status::Ready, Status::Running, Status::Suspended]
+            .into_iter()
+            .find(|status| *status as u8 == code)
+            .unwrap_or(Status::Finished)
+    }
+
+    /// Only the holder of the closure may call this.
+    pub(super) fn set_status(&self, status: Status) {
+        self.status.store(status as u8, Ordering::Release);
+    }
+
+    pub(super) fn is_aborted(&self) -> bool {
+        self.aborted.load(Ordering::Acquire)
+    }
+
+    pub(super) fn abort(&self) {
+        self.aborted.store(true, Ordering::Release);
+        let task = match &mut *lock(&self.exchange) {
+            Exchange::Open { task, .. } => task.take(),
+            _ => None,
+        };
+        if let Some(task) = task {
+            task.wake();
+        }
+    }
+
+    /// Has `waker` woken by a later abort. Check for an earlier one after this call.
+    pub(super) fn wake_on_abort(&self, waker: &Waker) {
+        let mut waker = Some(waker.clone());
+        if let Exchange::Open { task, .. } = &mut *lock(&self.exchange) {
+            mem::swap(task, &mut waker);
+        }
+    }
+
+    /// Hands over the result, or drops it if nobody will ask. Never unwinds.
+    pub(super) fn finish(&self, result: Result<T, JoinError>) {
+        let mut leftover = Exchange::Filled(result);
+        {
+            let mut exchange = lock(&self.exchange);
+            if let Exchange::Open { .. } = *exchange {
+                mem::swap(&mut *exchange, &mut leftover);
+            }
+            self.set_status(Status::Finished);
+        }
+        match leftover {
+            Exchange::Open { joiner, task } => {
+                drop(task);
+                contain(|| joiner.into_iter().for_each(Waker::wake));
+            }
+            Exchange::Filled(result) => discard(result),
+            Exchange::Closed => {}
+        }
+    }
+
+    /// Gives `Ready(None)` if the result has been taken before.
+    pub(super) fn poll_result(&self, waker: &Waker) -> Poll<Option<Result<T, JoinError>>> {
+        // A finished job never opens again, so it needs no waker.
+        let mut waker = (self.status() != Status::Finished).then(|| waker.clone());
+        let mut exchange = lock(&self.exchange);
+        if let Exchange::Open { joiner, .. } = &mut *exchange {
+            mem::swap(joiner, &mut waker);
+            return Poll::Pending;
+        }
+        match mem::replace(&mut *exchange, Exchange::Closed) {
+            Exchange::Filled(result) => Poll::Ready(Some(result)),
+            _ => Poll::Ready(None),
+        }
+    }
+}
+
+/// Drops a result that nobody will read. A job that never started has told no panic hook.
+fn discard<T>(result: Result<T, JoinError>) {
+    contain(|| {
+        if let Some(cause) = result.err().as_ref().and_then(JoinError::start_error) {
+            eprintln!("twoply: a detached job could not start: {cause}");
+        }
+    });
+}
+
+/// Runs a user's code, turning a panic into the job's error.
+pub(super) fn catch<T>(action: impl FnOnce() -> T) -> Result<T, JoinError> {
+    catch_unwind(AssertUnwindSafe(action)).map_err(JoinError::panicked)
+}

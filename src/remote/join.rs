@@ -1,0 +1,110 @@
+//! The handle to work that runs on another thread.
+
+use std::cell::Cell;
+use std::fmt;
+use std::mem::ManuallyDrop;
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::{Context, Poll, ready};
+
+use super::job::{Joinable, Queued};
+use crate::Status;
+use crate::primitives::per_thread;
+use crate::task::{JoinError, poll_budget};
+
+/// The result of a job given to [`spawn_blocking`](crate::spawn_blocking), a
+/// [`Pool`](crate::Pool) or a [`Handle`](crate::Handle).
+///
+/// It is `Send`, and needs no executor of ours: await it on any runtime, or call
+/// [`wait`](crate::Awaitable::wait) on any thread or fiber. It gives the job's value, or a
+/// [`JoinError`] if the job panicked or was cancelled.
+///
+/// # Cancelling
+///
+/// Dropping the handle detaches the job, which runs on. Awaiting `&mut handle` and giving up loses
+/// nothing: the result stays until it is asked for again.
+pub struct RemoteJoinHandle<T> {
+    job: Arc<dyn Joinable<T>>,
+    joined: bool,
+}
+
+impl<T> RemoteJoinHandle<T> {
+    pub(super) fn new(job: Arc<dyn Joinable<T>>) -> Self {
+        Self { job, joined: false }
+    }
+
+    /// Cancels the job, unless it finishes first.
+    ///
+    /// A job that has not started never will: its closure is dropped by this call. A started task
+    /// or fiber is dropped on its own thread when it next suspends, and the handle completes once
+    /// its destructors have run. A started blocking closure cannot be stopped, and gives its value.
+    pub fn abort(&self) {
+        self.job.end_unstarted(JoinError::cancelled());
+        self.job.slot().abort();
+    }
+
+    /// What the job was doing a moment ago: [`Ready`](Status::Ready) until it starts.
+    pub fn status(&self) -> Status {
+        self.job.slot().status()
+    }
+
+    /// Whether the job has returned, panicked or been cancelled.
+    pub fn is_finished(&self) -> bool {
+        self.status() == Status::Finished
+    }
+}
+
+impl<T> Future for RemoteJoinHandle<T> {
+    type Output = Result<T, JoinError>;
+
+    fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
+        ready!(poll_budget(cx));
+        let result = ready!(self.job.slot().poll_result(cx.waker()));
+        self.joined = true;
+        Poll::Ready(result.expect("a RemoteJoinHandle was polled after it gave its result"))
+    }
+}
+
+impl<T> Drop for RemoteJoinHandle<T> {
+    fn drop(&mut self) {
+        if !self.joined {
+            detach_without_recursion(self.job.clone());
+        }
+    }
+}
+
+/// A result may hold the handle of a job whose result holds another, and so on without limit.
+fn detach_without_recursion(job: Arc<dyn Queued>) {
+    const DEEPEST: usize = 16;
+    per_thread! {
+        static DEPTH: Cell<usize> = Cell::new(0);
+        // Empty whenever no drop is under way. With no destructor, it lasts through thread teardown.
+        static PUT_OFF: Cell<ManuallyDrop<Vec<Arc<dyn Queued>>>> =
+            Cell::new(ManuallyDrop::new(Vec::new()));
+    }
+    let take_put_off = || ManuallyDrop::into_inner(PUT_OFF.with(Cell::take));
+    if DEPTH.with(Cell::get) >= DEEPEST {
+        let mut jobs = take_put_off();
+        jobs.push(job);
+        return PUT_OFF.with(|put_off| put_off.set(ManuallyDrop::new(jobs)));
+    }
+    DEPTH.with(|depth| depth.update(|depth| depth + 1));
+    job.detach();
+    loop {
+        let jobs = take_put_off();
+        if jobs.is_empty() {
+            break;
+        }
+        jobs.iter().for_each(|job| job.detach());
+    }
+    DEPTH.with(|depth| depth.update(|depth| depth - 1));
+}
+
+impl<T> fmt::Debug for RemoteJoinHandle<T> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter
+            .debug_struct("RemoteJoinHandle")
+            .field("status", &self.status())
+            .finish()
+    }
+}
