@@ -1,0 +1,114 @@
+//! Channels with many senders and one receiver.
+
+mod receiver;
+mod sender;
+
+use std::cell::{Cell, RefCell};
+use std::collections::VecDeque;
+use std::rc::Rc;
+
+pub use receiver::{Receiver, UnboundedReceiver};
+pub use sender::{OwnedPermit, Permit, Sender, UnboundedSender, WeakSender};
+
+use super::Notify;
+use super::permits::Permits;
+use super::wait_list::SoleWaiter;
+
+/// Makes a channel that holds up to `capacity` values. When it is full, senders wait in turn.
+///
+/// Memory is taken as values arrive, not in advance.
+///
+/// # Panics
+///
+/// If `capacity` is zero.
+///
+/// # Examples
+///
+/// ```
+/// twoply::block_on(async {
+///     let (sender, mut receiver) = twoply::sync::channel(2);
+///     twoply::spawn(async move {
+///         for number in 1..=4 {
+///             sender.send(number).await.unwrap();
+///         }
+///     });
+///     let mut sum = 0;
+///     while let Some(number) = receiver.recv().await {
+///         sum += number;
+///     }
+///     assert_eq!(sum, 10);
+/// });
+/// ```
+#[track_caller]
+pub fn channel<T>(capacity: usize) -> (Sender<T>, Receiver<T>) {
+    assert!(
+        capacity > 0,
+        "a channel of capacity 0 could carry nothing: ask for 1 or more"
+    );
+    let shared = Rc::new(Shared {
+        queue: RefCell::default(),
+        room: Permits::new(capacity),
+        capacity,
+        senders: Cell::new(0),
+        reservations: Cell::new(0),
+        receiver: SoleWaiter::default(),
+        receiver_gone: Cell::new(false),
+        on_close: Notify::new(),
+    });
+    (Sender::new(shared.clone()), Receiver::new(shared))
+}
+
+/// Makes a channel that only memory limits, so that sending never waits.
+///
+/// # Examples
+///
+/// ```
+/// let (sender, mut receiver) = twoply::sync::unbounded();
+/// sender.send("no waiting").unwrap();
+/// assert_eq!(receiver.try_recv(), Ok("no waiting"));
+/// ```
+#[doc(alias = "unbounded_channel")]
+pub fn unbounded<T>() -> (UnboundedSender<T>, UnboundedReceiver<T>) {
+    let (sender, receiver) = channel(usize::MAX);
+    (UnboundedSender(sender), receiver)
+}
+
+struct Shared<T> {
+    /// Never borrowed while a value is dropped or a waiter woken.
+    queue: RefCell<VecDeque<T>>,
+    /// Each value in the queue and each reservation holds one permit. The receiver closes it.
+    room: Permits,
+    capacity: usize,
+    senders: Cell<usize>,
+    /// Permits that users hold, which can still send after the channel is closed.
+    reservations: Cell<usize>,
+    receiver: SoleWaiter,
+    receiver_gone: Cell<bool>,
+    on_close: Notify,
+}
+
+impl<T> Shared<T> {
+    /// The caller has taken a permit for `value`.
+    #[inline]
+    fn push(&self, value: T) {
+        self.queue.borrow_mut().push_back(value);
+        self.receiver.wake();
+    }
+
+    #[inline]
+    fn is_closed(&self) -> bool {
+        self.senders.get() == 0 || self.room.is_closed()
+    }
+
+    /// Whether no further value can arrive.
+    #[inline]
+    fn has_ended(&self) -> bool {
+        self.is_closed() && self.reservations.get() == 0
+    }
+
+    fn wake_if_ended(&self) {
+        if self.has_ended() {
+            self.receiver.wake();
+        }
+    }
+}

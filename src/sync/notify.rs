@@ -1,0 +1,183 @@
+//! A signal that carries no value.
+
+use std::cell::Cell;
+use std::fmt;
+use std::pin::Pin;
+use std::task::{Context, Poll, Waker, ready};
+
+use super::wait_list::{Ticket, Turn, WaitList};
+use crate::task::{Waiter, poll_budget};
+
+/// Wakes one waiter, or all of them.
+///
+/// # Examples
+///
+/// ```
+/// use std::rc::Rc;
+/// use twoply::sync::Notify;
+///
+/// twoply::block_on(async {
+///     let ready = Rc::new(Notify::new());
+///     let waiter = twoply::spawn({
+///         let ready = ready.clone();
+///         async move { ready.notified().await }
+///     });
+///     ready.notify_one(); // Kept until the task asks.
+///     waiter.await.unwrap();
+/// });
+/// ```
+pub struct Notify {
+    /// A single notification found nobody waiting.
+    stored: Cell<bool>,
+    /// How many times all waiters have been notified.
+    broadcasts: Cell<u64>,
+    waiters: WaitList<Note>,
+}
+
+#[derive(Clone, Copy)]
+enum Note {
+    /// The count of broadcasts when the waiter was made.
+    Since(u64),
+    /// The waiter was given a single notification, which must not be lost.
+    Singled(Turn),
+}
+
+impl Notify {
+    /// Makes one with no notification stored.
+    pub const fn new() -> Self {
+        Self {
+            stored: Cell::new(false),
+            broadcasts: Cell::new(0),
+            waiters: WaitList::new(),
+        }
+    }
+
+    /// Waits for a notification.
+    ///
+    /// The future sees every [`notify_waiters`](Self::notify_waiters) from this call on. It joins
+    /// the queue for single notifications when first polled, or at [`Notified::enable`].
+    ///
+    /// # Cancelling
+    ///
+    /// Gives up the place in the queue. A single notification that it had been given is passed on.
+    #[inline]
+    pub fn notified(&self) -> Notified<'_> {
+        Notified {
+            notify: self,
+            since: self.broadcasts.get(),
+            ticket: None,
+            done: false,
+        }
+    }
+
+    /// Wakes the oldest waiter. If there is none, the next to wait completes at once; at most one
+    /// notification is stored in this way.
+    #[inline]
+    pub fn notify_one(&self) {
+        self.notify_single(Turn::Oldest);
+    }
+
+    /// As [`notify_one`](Self::notify_one), but wakes the newest waiter.
+    #[inline]
+    pub fn notify_last(&self) {
+        self.notify_single(Turn::Newest);
+    }
+
+    /// Completes every [`Notified`] that exists now, and stores nothing for later ones.
+    pub fn notify_waiters(&self) {
+        let now = self.broadcasts.get() + 1;
+        self.broadcasts.set(now);
+        self.waiters
+            .wake_while(|note| matches!(*note, Note::Since(since) if since < now));
+    }
+
+    #[inline]
+    fn notify_single(&self, turn: Turn) {
+        let chosen = self.waiters.choose(turn, |note| {
+            *note = Note::Singled(turn);
+            true
+        });
+        match chosen {
+            Some(waiter) => waiter.wake(),
+            None => self.stored.set(true),
+        }
+    }
+}
+
+impl Default for Notify {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl fmt::Debug for Notify {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter
+            .debug_struct("Notify")
+            .field("stored", &self.stored.get())
+            .finish_non_exhaustive()
+    }
+}
+
+/// The future of [`Notify::notified`].
+#[derive(Debug)]
+#[must_use = "futures do nothing unless awaited or waited on"]
+pub struct Notified<'a> {
+    notify: &'a Notify,
+    since: u64,
+    ticket: Option<Ticket>,
+    done: bool,
+}
+
+impl Notified<'_> {
+    /// Joins the queue without waiting yet. Returns whether the notification has come already.
+    pub fn enable(mut self: Pin<&mut Self>) -> bool {
+        match &self.ticket {
+            Some(ticket) => self.notify.waiters.is_chosen(ticket),
+            None => self.poll_with(Waker::noop()).is_ready(),
+        }
+    }
+
+    #[inline]
+    fn poll_with(&mut self, waker: &Waker) -> Poll<()> {
+        let notify = self.notify;
+        if self.ticket.is_some() {
+            ready!(notify.waiters.poll(&mut self.ticket, waker));
+        } else if !self.done {
+            // Made first, because cloning a foreign waker could notify.
+            let waiter = Waiter::new(waker);
+            if self.since == notify.broadcasts.get() && !notify.stored.take() {
+                self.ticket = Some(notify.waiters.join(waiter, Note::Since(self.since)));
+                return Poll::Pending;
+            }
+        }
+        self.done = true;
+        Poll::Ready(())
+    }
+
+    #[cold]
+    fn give_up(&self, ticket: Ticket) {
+        if let Some(Note::Singled(turn)) = self.notify.waiters.leave(ticket) {
+            self.notify.notify_single(turn);
+        }
+    }
+}
+
+impl Future for Notified<'_> {
+    type Output = ();
+
+    #[inline]
+    fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
+        ready!(poll_budget(cx));
+        self.poll_with(cx.waker())
+    }
+}
+
+impl Drop for Notified<'_> {
+    #[inline]
+    fn drop(&mut self) {
+        if let Some(ticket) = self.ticket.take() {
+            self.give_up(ticket);
+        }
+    }
+}

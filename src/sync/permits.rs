@@ -1,0 +1,167 @@
+//! A fair count of permits: all there is to a semaphore, a mutex and a channel's back-pressure.
+
+use std::cell::Cell;
+use std::pin::Pin;
+use std::task::{Context, Poll, ready};
+
+use super::wait_list::{Ticket, WaitList};
+use super::{AcquireError, TryAcquireError};
+use crate::task::{Waiter, poll_budget};
+
+pub(super) struct Permits {
+    /// While anyone waits, these are being saved up for the oldest waiter.
+    unassigned: Cell<usize>,
+    closed: Cell<bool>,
+    /// Each note is the count wanted, and once its waiter is chosen, the count given.
+    waiters: WaitList<usize>,
+}
+
+impl Permits {
+    pub(super) const fn new(count: usize) -> Self {
+        Self {
+            unassigned: Cell::new(count),
+            closed: Cell::new(false),
+            waiters: WaitList::new(),
+        }
+    }
+
+    #[inline]
+    pub(super) fn unassigned(&self) -> usize {
+        self.unassigned.get()
+    }
+
+    /// How many a newcomer could take without overtaking anyone.
+    #[inline]
+    pub(super) fn available(&self) -> usize {
+        if self.waiters.is_empty() {
+            self.unassigned.get()
+        } else {
+            0
+        }
+    }
+
+    #[inline]
+    pub(super) fn is_closed(&self) -> bool {
+        self.closed.get()
+    }
+
+    #[inline]
+    pub(super) fn try_acquire(&self, count: usize) -> Result<(), TryAcquireError> {
+        if self.is_closed() {
+            Err(TryAcquireError::Closed)
+        } else if count <= self.available() {
+            self.unassigned.set(self.unassigned.get() - count);
+            Ok(())
+        } else {
+            Err(TryAcquireError::NoPermits)
+        }
+    }
+
+    #[inline]
+    pub(super) fn acquire(&self, count: usize) -> Acquire<'_> {
+        Acquire {
+            permits: self,
+            count,
+            ticket: None,
+        }
+    }
+
+    /// Removes up to `count` available permits for good, and says how many that was.
+    pub(super) fn forget(&self, count: usize) -> usize {
+        let count = count.min(self.available());
+        self.unassigned.set(self.unassigned.get() - count);
+        count
+    }
+
+    #[inline]
+    pub(super) fn release(&self, count: usize) {
+        self.unassigned.set(self.unassigned.get() + count);
+        if !self.waiters.is_empty() {
+            self.assign();
+        }
+    }
+
+    fn assign(&self) {
+        self.waiters.wake_while(|&mut wanted| {
+            let left = self.unassigned.get().checked_sub(wanted);
+            left.map(|left| self.unassigned.set(left)).is_some()
+        });
+    }
+
+    pub(super) fn close(&self) {
+        self.closed.set(true);
+        self.waiters.wake_while(|given| {
+            *given = 0;
+            true
+        });
+    }
+}
+
+/// Waits for permits. Once it gives `Ok`, releasing them is up to the caller.
+pub(super) struct Acquire<'a> {
+    permits: &'a Permits,
+    count: usize,
+    ticket: Option<Ticket>,
+}
+
+impl Acquire<'_> {
+    fn join(&mut self, cx: &Context<'_>) -> Poll<Result<(), AcquireError>> {
+        let waiter = Waiter::new(cx.waker());
+        // Cloning a foreign waker may have changed the answer.
+        let answer = self.try_now();
+        if answer.is_pending() {
+            self.ticket = Some(self.permits.waiters.join(waiter, self.count));
+        }
+        answer
+    }
+
+    #[inline]
+    fn try_now(&self) -> Poll<Result<(), AcquireError>> {
+        match self.permits.try_acquire(self.count) {
+            Ok(()) => Poll::Ready(Ok(())),
+            Err(TryAcquireError::Closed) => Poll::Ready(Err(AcquireError(()))),
+            Err(TryAcquireError::NoPermits) => Poll::Pending,
+        }
+    }
+
+    fn poll_queued(&mut self, cx: &Context<'_>) -> Poll<Result<(), AcquireError>> {
+        let given = ready!(self.permits.waiters.poll(&mut self.ticket, cx.waker()));
+        if self.permits.is_closed() {
+            self.permits.release(given);
+            return Poll::Ready(Err(AcquireError(())));
+        }
+        Poll::Ready(Ok(()))
+    }
+
+    #[cold]
+    fn give_up(&self, ticket: Ticket) {
+        // Even with nothing to return, the waiter behind may want less than this one did.
+        let given = self.permits.waiters.leave(ticket);
+        self.permits.release(given.unwrap_or(0));
+    }
+}
+
+impl Future for Acquire<'_> {
+    type Output = Result<(), AcquireError>;
+
+    #[inline]
+    fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
+        if self.ticket.is_some() {
+            return self.poll_queued(cx);
+        }
+        ready!(poll_budget(cx));
+        match self.try_now() {
+            Poll::Pending => self.join(cx),
+            answer => answer,
+        }
+    }
+}
+
+impl Drop for Acquire<'_> {
+    #[inline]
+    fn drop(&mut self) {
+        if let Some(ticket) = self.ticket.take() {
+            self.give_up(ticket);
+        }
+    }
+}

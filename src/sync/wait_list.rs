@@ -1,0 +1,248 @@
+//! The queue of waiters under every lock and channel.
+//!
+//! It is a doubly linked list whose nodes live in a vector that the list owns. Joining and leaving
+//! take constant time, and since nothing points into a future, a future may move or be forgotten.
+//!
+//! Making, waking or dropping a [`Waiter`] can run foreign code that uses the list again, so none
+//! of that happens under a borrow.
+
+use std::cell::{Cell, RefCell};
+use std::mem;
+use std::task::{Context, Poll, Waker};
+
+use crate::task::Waiter;
+
+/// Marks the end of a chain of nodes. No vector is this long, so looking it up finds nothing.
+const END: usize = usize::MAX;
+
+/// A list that empties keeps at most this many nodes.
+const KEPT_NODES: usize = 1024;
+
+/// Waiters in order of arrival, each with a note of type `N` that says what it waits for.
+pub(super) struct WaitList<N> {
+    first: Cell<usize>,
+    last: Cell<usize>,
+    store: RefCell<Store<N>>,
+}
+
+struct Store<N> {
+    nodes: Vec<Node<N>>,
+    /// The unused nodes, chained through `next`.
+    vacant: usize,
+    tickets: usize,
+}
+
+struct Node<N> {
+    /// `Some` exactly while the node is linked into the queue.
+    waiter: Option<Waiter>,
+    note: N,
+    previous: usize,
+    next: usize,
+}
+
+/// Owns a node, from joining the list until learning the outcome or leaving.
+#[derive(Debug)]
+pub(super) struct Ticket(usize);
+
+/// Which waiter to choose.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Turn {
+    Oldest,
+    Newest,
+}
+
+impl<N: Copy> WaitList<N> {
+    pub(super) const fn new() -> Self {
+        Self {
+            first: Cell::new(END),
+            last: Cell::new(END),
+            store: RefCell::new(Store {
+                nodes: Vec::new(),
+                vacant: END,
+                tickets: 0,
+            }),
+        }
+    }
+
+    #[inline]
+    pub(super) fn is_empty(&self) -> bool {
+        self.first.get() == END
+    }
+
+    /// Takes a `Waiter`, not a waker, so that callers can make it before they decide to wait.
+    #[inline]
+    pub(super) fn join(&self, waiter: Waiter, note: N) -> Ticket {
+        let store = &mut *self.store.borrow_mut();
+        let previous = self.last.get();
+        let node = Node {
+            waiter: Some(waiter),
+            note,
+            previous,
+            next: END,
+        };
+        let mut index = store.vacant;
+        if let Some(vacant) = store.nodes.get_mut(index) {
+            store.vacant = mem::replace(vacant, node).next;
+        } else {
+            index = store.nodes.len();
+            store.nodes.push(node);
+        }
+        match store.nodes.get_mut(previous) {
+            Some(previous) => previous.next = index,
+            None => self.first.set(index),
+        }
+        self.last.set(index);
+        store.tickets += 1;
+        Ticket(index)
+    }
+
+    pub(super) fn is_chosen(&self, ticket: &Ticket) -> bool {
+        self.store.borrow().nodes[ticket.0].waiter.is_none()
+    }
+
+    /// If the ticket has been chosen, takes it and gives its note. If not, makes `waker` the one
+    /// to wake.
+    #[inline]
+    pub(super) fn poll(&self, ticket: &mut Option<Ticket>, waker: &Waker) -> Poll<N> {
+        let index = ticket.as_ref().expect("only a waiter polls the list").0;
+        let mut store = self.store.borrow_mut();
+        let Some(waiter) = &store.nodes[index].waiter else {
+            *ticket = None;
+            return Poll::Ready(store.vacate(index));
+        };
+        if !waiter.will_wake(waker) {
+            drop(store);
+            self.replace_waiter(index, Waiter::new(waker));
+        }
+        Poll::Pending
+    }
+
+    #[cold]
+    fn replace_waiter(&self, index: usize, new: Waiter) {
+        let mut store = self.store.borrow_mut();
+        if let Some(waiter) = &mut store.nodes[index].waiter {
+            let old = mem::replace(waiter, new);
+            drop(store);
+            drop(old);
+        } else {
+            // Chosen while the waker was being cloned.
+            drop(store);
+            new.wake();
+        }
+    }
+
+    /// Gives up a place. Returns the note if the ticket had been chosen, so that the caller can
+    /// pass on what it was given.
+    pub(super) fn leave(&self, Ticket(index): Ticket) -> Option<N> {
+        let mut store = self.store.borrow_mut();
+        let waiter = self.unlink(&mut store.nodes, index);
+        let note = store.vacate(index);
+        drop(store);
+        waiter.is_none().then_some(note)
+    }
+
+    /// Takes one waiter off the queue if `accept` agrees. It may rewrite the note, and must not
+    /// run foreign code.
+    #[inline]
+    pub(super) fn choose(&self, turn: Turn, accept: impl FnOnce(&mut N) -> bool) -> Option<Waiter> {
+        let index = match turn {
+            Turn::Oldest => self.first.get(),
+            Turn::Newest => self.last.get(),
+        };
+        let nodes = &mut self.store.borrow_mut().nodes;
+        if accept(&mut nodes.get_mut(index)?.note) {
+            self.unlink(nodes, index)
+        } else {
+            None
+        }
+    }
+
+    /// Chooses and wakes waiters, oldest first, until `accept` turns one down.
+    #[inline]
+    pub(super) fn wake_while(&self, accept: impl Fn(&mut N) -> bool) {
+        /// One waker that panics must not strand the waiters behind it.
+        struct Rest<F: Fn()>(F);
+
+        impl<F: Fn()> Drop for Rest<F> {
+            fn drop(&mut self) {
+                (self.0)();
+            }
+        }
+
+        let wake_all = || {
+            while let Some(waiter) = self.choose(Turn::Oldest, &accept) {
+                waiter.wake();
+            }
+        };
+        let rest = Rest(&wake_all);
+        wake_all();
+        mem::forget(rest);
+    }
+
+    #[inline]
+    fn unlink(&self, nodes: &mut [Node<N>], index: usize) -> Option<Waiter> {
+        let node = &mut nodes[index];
+        let waiter = node.waiter.take()?;
+        let (previous, next) = (node.previous, node.next);
+        match nodes.get_mut(previous) {
+            Some(previous) => previous.next = next,
+            None => self.first.set(next),
+        }
+        match nodes.get_mut(next) {
+            Some(next) => next.previous = previous,
+            None => self.last.set(previous),
+        }
+        Some(waiter)
+    }
+}
+
+impl<N: Copy> Store<N> {
+    #[inline]
+    fn vacate(&mut self, index: usize) -> N {
+        let node = &mut self.nodes[index];
+        let note = node.note;
+        node.next = mem::replace(&mut self.vacant, index);
+        self.tickets -= 1;
+        if self.nodes.len() > KEPT_NODES && self.tickets == 0 {
+            self.free_nodes();
+        }
+        note
+    }
+
+    #[cold]
+    fn free_nodes(&mut self) {
+        self.nodes = Vec::new();
+        self.vacant = END;
+    }
+}
+
+/// The place of a party that never has to queue, such as a channel's one receiver.
+#[derive(Default)]
+pub(super) struct SoleWaiter(Cell<Option<Waiter>>);
+
+impl SoleWaiter {
+    /// Waits until `happened` is true.
+    #[inline]
+    pub(super) fn poll_until(&self, cx: &Context<'_>, happened: impl Fn() -> bool) -> Poll<()> {
+        if !happened() {
+            self.0.set(Some(Waiter::new(cx.waker())));
+            // Cloning a foreign waker may have changed the answer.
+            if !happened() {
+                return Poll::Pending;
+            }
+        }
+        Poll::Ready(())
+    }
+
+    #[inline]
+    pub(super) fn wake(&self) {
+        if let Some(waiter) = self.0.take() {
+            waiter.wake();
+        }
+    }
+
+    #[inline]
+    pub(super) fn clear(&self) {
+        self.0.set(None);
+    }
+}
