@@ -1,0 +1,12 @@
+//! Channels and locks: poll by poll, against tokio's, and from tasks and fibers.
+
+#[path = "../common/mod.rs"]
+mod common;
+
+mod against_tokio;
+mod channel;
+mod foreign_wakers;
+mod locks;
+mod notify;
+mod on_executor;
+mod oneshot;
