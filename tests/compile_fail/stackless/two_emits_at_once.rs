@@ -1,0 +1,9 @@
+use twoply::stackless;
+
+fn main() {
+    let _ = stackless::generator(async |mut y| {
+        let (first, second) = (y.emit(1), y.emit(2));
+        first.await;
+        second.await;
+    });
+}

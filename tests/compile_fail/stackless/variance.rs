@@ -1,0 +1,35 @@
+use twoply::stackless::{Coroutine, Emit, Recursive, Yielder};
+
+type Long = &'static str;
+
+fn shorten_items<'a>(y: Yielder<Long>) -> Yielder<&'a str> {
+    y
+}
+
+fn lengthen_items<'a>(y: Yielder<&'a str>) -> Yielder<Long> {
+    y
+}
+
+fn shorten_inputs<'a>(y: Yielder<(), Long>) -> Yielder<(), &'a str> {
+    y
+}
+
+fn lengthen_inputs<'a>(y: Yielder<(), &'a str>) -> Yielder<(), Long> {
+    y
+}
+
+fn lengthen_an_answer<'a>(emit: Emit<'a, (), &'a str>) -> Emit<'a, (), Long> {
+    emit
+}
+
+fn shorten_a_resumers_inputs<'a, F, Fut>(
+    coroutine: Coroutine<(), Long, (), F, Fut>,
+) -> Coroutine<(), &'a str, (), F, Fut> {
+    coroutine
+}
+
+fn lengthen_a_borrow<'a>(walk: Recursive<'a, u8>) -> Recursive<'static, u8> {
+    walk
+}
+
+fn main() {}

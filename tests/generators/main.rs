@@ -1,0 +1,11 @@
+//! Generators, coroutines, streams and awaitables: what both backends do, and what is particular to
+//! the stackless one.
+
+#[path = "../common/mod.rs"]
+mod common;
+
+mod emit;
+mod in_place;
+mod recursive;
+mod wakers;
+mod yielders;
