@@ -5,10 +5,10 @@ use std::fmt;
 use super::builder::{Builder, or_panic};
 use super::cancel::{Cancelled, Refusal};
 use super::link::FiberId;
-use super::raw::Raw;
+use super::raw::{Raw, Reply};
 use super::suspend::innermost_manual;
+use crate::Status;
 use crate::chain::Position;
-use crate::{Status, Step};
 
 /// A function with a stack of its own, which runs when it is resumed and until it calls [`suspend`].
 ///
@@ -72,10 +72,10 @@ impl Fiber {
     #[inline(always)]
     #[track_caller]
     pub fn resume(&mut self) -> Status {
-        match self.raw.resume(()) {
-            Some(Step::Yielded(())) => Status::Suspended,
-            Some(Step::Complete(())) | None => Status::Finished,
-        }
+        self.raw.resume((), |reply| match reply {
+            Reply::Item(()) => Status::Suspended,
+            _ => Status::Finished,
+        })
     }
 
     /// Where the fiber is in its life.

@@ -10,8 +10,8 @@ use futures::stream::FusedStream;
 
 use super::builder::{Builder, or_panic};
 use super::generator::Yielder;
-use super::raw::Raw;
-use crate::{Status, Step};
+use super::raw::{Raw, Reply};
+use crate::Status;
 
 /// Makes a future of synchronous code, which may [`wait`](crate::Awaitable::wait) at any depth.
 ///
@@ -95,12 +95,12 @@ impl<T> Future for FiberFuture<T> {
 
     #[inline]
     fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<T> {
-        match self.get_mut().0.poll(context) {
-            Some(Poll::Ready(Step::Complete(output))) => Poll::Ready(output),
+        self.get_mut().0.poll(context, |reply| match reply {
+            Reply::Result(output) => Poll::Ready(output),
             // The body has no yielder, so it can only have waited.
-            Some(_) => Poll::Pending,
-            None => panic!("a `stackful::awaitable` was polled after it finished"),
-        }
+            Reply::Waiting | Reply::Item(()) => Poll::Pending,
+            Reply::Nothing => panic!("a `stackful::awaitable` was polled after it finished"),
+        })
     }
 }
 
@@ -147,11 +147,11 @@ impl<Y> futures::Stream for Stream<Y> {
 
     #[inline]
     fn poll_next(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Option<Y>> {
-        match self.get_mut().0.poll(context) {
-            Some(Poll::Pending) => Poll::Pending,
-            Some(Poll::Ready(Step::Yielded(item))) => Poll::Ready(Some(item)),
-            Some(Poll::Ready(Step::Complete(()))) | None => Poll::Ready(None),
-        }
+        self.get_mut().0.poll(context, |reply| match reply {
+            Reply::Item(item) => Poll::Ready(Some(item)),
+            Reply::Waiting => Poll::Pending,
+            Reply::Result(()) | Reply::Nothing => Poll::Ready(None),
+        })
     }
 }
 

@@ -6,7 +6,7 @@ use std::pin::Pin;
 
 use super::builder::{Builder, or_panic};
 use super::cancel::{Cancelled, Refusal};
-use super::raw::Raw;
+use super::raw::{Raw, Reply};
 use super::suspend::Port;
 use crate::{Status, Step};
 
@@ -93,10 +93,12 @@ impl<Y, In, R> Coroutine<Y, In, R> {
     #[inline(always)]
     #[track_caller]
     pub fn resume(&mut self, input: In) -> Step<Y, R> {
-        match self.0.resume(input) {
-            Some(step) => step,
-            None => panic!("a generator was resumed after it finished; check `status` first"),
-        }
+        let step = self.0.resume(input, |reply| match reply {
+            Reply::Item(item) => Some(Step::Yielded(item)),
+            Reply::Result(result) => Some(Step::Complete(result)),
+            Reply::Waiting | Reply::Nothing => None,
+        });
+        step.expect("a generator was resumed after it finished; check `status` first")
     }
 
     /// The most stack that it has used, in bytes, if [`Builder::measure_stack`] was set.
@@ -107,10 +109,10 @@ impl<Y, In, R> Coroutine<Y, In, R> {
     #[inline(always)]
     #[track_caller]
     pub(super) fn item(&mut self, input: In) -> Option<Y> {
-        match self.0.resume(input)? {
-            Step::Yielded(item) => Some(item),
-            Step::Complete(_) => None,
-        }
+        self.0.resume(input, |reply| match reply {
+            Reply::Item(item) => Some(item),
+            _ => None,
+        })
     }
 }
 

@@ -4,7 +4,7 @@
 //!
 //! The unsafe code of the whole backend cites these.
 //!
-//! 1. Every frame in the thread's chain is the start of a [`Link`]. Links stay on their thread.
+//! 1. Every frame in the thread's chain is part of a [`Link`]. Links stay on their thread.
 //! 2. A link has one owner, a `Raw`, which is borrowed exclusively from the start of a resumption
 //!    until the fiber itself suspends or ends. That includes the time for which a `wait` has it
 //!    suspended as part of a longer chain, so only the outermost link of such a chain can be resumed
@@ -33,7 +33,7 @@ use std::ptr::{self, NonNull};
 use std::task::Context;
 
 #[cfg(unix)]
-use super::shared::Tenant;
+use super::shared::TenantRef;
 use super::stack::Stack;
 use super::switch::{self, Message, Point};
 use crate::chain::{Frame, Position};
@@ -65,14 +65,15 @@ pub(super) enum Home {
     /// The link lies on this stack too.
     Own(Stack),
     #[cfg(unix)]
-    Shared(Tenant),
+    Shared(TenantRef),
 }
 
 /// The part of a fiber's control block that does not depend on its types.
 #[repr(C)]
 pub(super) struct Link {
-    frame: Frame,
+    /// First, so that a switch needs no arithmetic on the link's address.
     slot: UnsafeCell<MaybeUninit<Point>>,
+    frame: Frame,
     /// The id while the fiber may suspend and zero otherwise, so one comparison checks both.
     key: Cell<u64>,
     pub(super) context: Cell<*mut Context<'static>>,
@@ -101,8 +102,8 @@ impl Link {
     pub(super) fn new(kind: Kind, home: Home, name: Option<Box<str>>, measured: bool) -> Self {
         let id = super::thread::next_id();
         Self {
-            frame: Frame::new(),
             slot: UnsafeCell::new(MaybeUninit::uninit()),
+            frame: Frame::new(),
             key: Cell::new(id.0.get()),
             context: Cell::new(ptr::null_mut()),
             waiting_at: Cell::new(None),
@@ -207,14 +208,30 @@ impl LinkRef {
     /// The innermost running fiber, unless a barrier is up inside it.
     #[inline(always)]
     pub(super) fn innermost_unbarred() -> Option<Self> {
-        let frame = Position::current().open_frame()?;
-        Some(Self(frame.cast()))
+        Position::current().open_frame().map(Self::from_frame)
+    }
+
+    /// Only for frames reached from the current position.
+    #[inline(always)]
+    fn from_frame(frame: NonNull<Frame>) -> Self {
+        // SAFETY: the frame is part of a running link (1).
+        Self(unsafe { frame.byte_sub(offset_of!(Link, frame)) }.cast())
+    }
+
+    /// The link at `address`, if it is the innermost and no barrier is up inside it.
+    #[inline(always)]
+    pub(super) fn innermost_at(address: *mut Link) -> Option<Self> {
+        let frame = address.wrapping_byte_add(offset_of!(Link, frame));
+        // SAFETY: if the position is this address, a running link is there (1).
+        Position::current()
+            .is_at(frame.cast())
+            .then(|| unsafe { Self::new(address) })
     }
 
     /// The running fibers, innermost first, barriers or no.
     #[inline]
     pub(super) fn running() -> impl Iterator<Item = Self> {
-        let at = |position: Position| position.frame().map(|frame| Self(frame.cast()));
+        let at = |position: Position| position.frame().map(Self::from_frame);
         successors(at(Position::current()), move |link| at(link.parent()))
     }
 
@@ -239,13 +256,13 @@ impl LinkRef {
 
     #[inline(always)]
     pub(super) fn position(self) -> Position {
-        Position::of(self.0.cast())
+        // SAFETY: the offset is that of a field.
+        Position::of(unsafe { self.0.byte_add(offset_of!(Link, frame)) }.cast())
     }
 
     #[inline(always)]
     pub(super) fn slot(self) -> *mut Point {
-        let offset = offset_of!(Link, slot);
-        self.as_ptr().wrapping_byte_add(offset).cast()
+        self.as_ptr().cast()
     }
 
     /// # Safety
@@ -254,7 +271,7 @@ impl LinkRef {
     #[inline(always)]
     pub(super) unsafe fn from_slot(slot: *mut Point) -> Self {
         // SAFETY: passed on to the caller.
-        unsafe { Self::new(slot.wrapping_byte_sub(offset_of!(Link, slot)).cast()) }
+        unsafe { Self::new(slot.cast()) }
     }
 
     /// Runs the fiber until it suspends or ends.

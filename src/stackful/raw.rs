@@ -17,19 +17,19 @@ use std::any::Any;
 use std::marker::PhantomData;
 use std::mem::{ManuallyDrop, MaybeUninit};
 use std::panic::{AssertUnwindSafe, Location, catch_unwind};
-use std::task::{Context, Poll};
+use std::task::Context;
 use std::{fmt, io, ptr};
 
 use super::builder::Builder;
 use super::cancel::{self, Cancelled};
 use super::link::{FiberId, Home, Kind, Link, LinkRef};
 #[cfg(unix)]
-use super::shared::{SharedStack, Tenant, Visit};
+use super::shared::{SharedStack, Tenant, TenantRef, Visit};
 use super::stack::Stack;
 use super::suspend::{Port, address_of};
 use super::switch::{self, Message, Point};
 use super::thread;
-use crate::{Status, Step};
+use crate::Status;
 
 /// A control block that is larger than this does not count against the size of its stack.
 const SMALL_BLOCK: usize = 2048;
@@ -40,6 +40,29 @@ struct Block<R, F> {
     link: Link,
     outcome: MaybeUninit<Outcome<R>>,
     body: MaybeUninit<F>,
+}
+
+impl<R, F> Block<R, F> {
+    /// # Safety
+    ///
+    /// `block` may be written to.
+    #[inline(always)]
+    unsafe fn fill(block: *mut Self, link: Link, body: F) {
+        // SAFETY: passed on to the caller.
+        unsafe {
+            (&raw mut (*block).link).write(link);
+            (&raw mut (*block).body).cast::<F>().write(body);
+        }
+    }
+}
+
+/// How a resumption ended.
+pub(super) enum Reply<Y, R> {
+    Item(Y),
+    Waiting,
+    Result(R),
+    /// The fiber had finished already, or has now exited.
+    Nothing,
 }
 
 /// A result, nothing if the body was cut short, or a panic.
@@ -61,11 +84,6 @@ impl Word {
             .unwrap_or(0)
             .next_multiple_of(Self::TAGS + 1);
         Self(ptr::without_provenance_mut(mark | Self::FINISHED))
-    }
-
-    #[inline(always)]
-    fn is_finished(self) -> bool {
-        self.0.addr() & Self::FINISHED != 0
     }
 
     /// The link, if it is there and has a stack of its own.
@@ -105,12 +123,19 @@ impl<Y: 'static, In: 'static, R: 'static> Raw<Y, In, R> {
     where
         F: FnOnce(Port<Y, In>, In) -> R + 'static,
     {
-        let tenant = Tenant::new(stack, Layout::new::<Block<R, F>>(), entry::<Y, In, R, F>);
-        let block = Box::into_raw(Box::new(Block::<R, F> {
-            link: Link::new(kind, Home::Shared(tenant), None, false),
-            outcome: MaybeUninit::uninit(),
-            body: MaybeUninit::new(body),
-        }));
+        #[repr(C)]
+        struct Lodging<R, F>(Tenant, Block<R, F>);
+
+        let lodging = Box::into_raw(Box::<Lodging<R, F>>::new_uninit()).cast::<Lodging<R, F>>();
+        let tenant = Tenant::new(stack, Layout::new::<Lodging<R, F>>(), entry::<Y, In, R, F>);
+        // SAFETY: the allocation is fresh, and starts with the tenant.
+        let block = unsafe {
+            (&raw mut (*lodging).0).write(tenant);
+            let home = Home::Shared(TenantRef::new(lodging.cast()));
+            let block = &raw mut (*lodging).1;
+            Block::fill(block, Link::new(kind, home, None, false), body);
+            block
+        };
         Self::from_word(Word(block.map_addr(|at| at | Word::SHARED).cast()))
     }
 }
@@ -139,8 +164,7 @@ impl<Y, In, R> Raw<Y, In, R> {
         let link = Link::new(kind, Home::Own(stack), builder.name, builder.measure_stack);
         // SAFETY: the block was carved for this layout, and the stack below `top` is unused.
         unsafe {
-            (&raw mut (*block).link).write(link);
-            (&raw mut (*block).body).write(MaybeUninit::new(body));
+            Block::fill(block, link, body);
             let link = LinkRef::new(block.cast());
             switch::prepare(link.slot(), link.stack(), top, entry::<Y, In, R, F>);
         }
@@ -153,32 +177,31 @@ impl<Y, In, R> Raw<Y, In, R> {
         Self { word, types }
     }
 
-    /// Runs a fiber that is not a host. Returns `None` if it had finished, or has now exited.
+    /// Runs a fiber that is not a host.
+    ///
+    /// The reply goes to `view` before the fast and slow paths meet, which optimises far better
+    /// than matching on it afterwards.
     #[inline(always)]
     #[track_caller]
-    pub(super) fn resume(&mut self, input: In) -> Option<Step<Y, R>> {
-        self.step::<false>(input).and_then(|poll| match poll {
-            Poll::Ready(step) => Some(step),
-            Poll::Pending => None,
-        })
+    pub(super) fn resume<T>(&mut self, input: In, view: impl FnOnce(Reply<Y, R>) -> T) -> T {
+        self.step::<false, T>(input, view)
     }
 
     #[inline(always)]
     #[track_caller]
-    fn step<const HOST: bool>(&mut self, input: In) -> Option<Poll<Step<Y, R>>> {
+    fn step<const HOST: bool, T>(&mut self, input: In, view: impl FnOnce(Reply<Y, R>) -> T) -> T {
         match self.word.plain_link() {
             // SAFETY: the link is ours, and has a stack of its own.
             Some(link) if !std::thread::panicking() && !thread::is_ending() => unsafe {
                 let (link, reply) = send(link, input);
                 self.word = Word(link.as_ptr());
-                self.receive::<HOST>(link, reply)
+                self.receive::<HOST, T>(link, reply, view)
             },
-            _ if self.word.is_finished() => None,
             _ => {
                 // Lending out a copy, and not `self`, lets the fast path keep the word in a register.
                 let mut copy = ManuallyDrop::new(Self::from_word(self.word));
                 let lent = Lent(self, &mut copy);
-                lent.1.step_with_care::<HOST>(input)
+                lent.1.step_with_care::<HOST, T>(input, view)
             }
         }
     }
@@ -186,46 +209,59 @@ impl<Y, In, R> Raw<Y, In, R> {
     #[cold]
     #[inline(never)]
     #[track_caller]
-    fn step_with_care<const HOST: bool>(&mut self, input: In) -> Option<Poll<Step<Y, R>>> {
-        let link = self.word.link()?;
+    fn step_with_care<const HOST: bool, T>(
+        &mut self,
+        input: In,
+        view: impl FnOnce(Reply<Y, R>) -> T,
+    ) -> T {
+        let Some(link) = self.word.link() else {
+            return view(Reply::Nothing);
+        };
         assert!(
             thread::admit(&link),
             "a fiber that was suspended earlier cannot be resumed while its thread is ending, as \
              it may be borrowing thread-locals that are gone; finish it before the thread returns"
         );
         // SAFETY: the link is ours, and the visit puts its frames in place until the reply is read.
-        unsafe {
+        let reply = unsafe {
             #[cfg(unix)]
             let _visit = Visit::begin(link);
             link.resumed_while_panicking.set(std::thread::panicking());
-            let (_, reply) = send(link, input);
+            let (_, message) = send(link, input);
             link.resumed_while_panicking.set(false);
-            self.receive::<HOST>(link, reply)
-        }
+            // A local, so that it is dropped if ending the visit panics.
+            let reply = self.receive::<HOST, _>(link, message, |reply| reply);
+            #[cfg(unix)]
+            drop(_visit);
+            reply
+        };
+        view(reply)
     }
 
     /// # Safety
     ///
-    /// `reply` has just come from our link.
+    /// `message` has just come from our link.
     #[inline(always)]
-    unsafe fn receive<const HOST: bool>(
+    unsafe fn receive<const HOST: bool, T>(
         &mut self,
         link: LinkRef,
-        reply: Message,
-    ) -> Option<Poll<Step<Y, R>>> {
-        if reply.is_null() {
+        message: Message,
+        view: impl FnOnce(Reply<Y, R>) -> T,
+    ) -> T {
+        if message.is_null() {
+            unlikely();
             self.word = Word::finished(link.high_water_mark());
             // SAFETY: the fiber has ended (6).
             match unsafe { release::<R>(link) } {
-                Ok(result) => Some(Poll::Ready(Step::Complete(result?))),
+                Ok(Some(result)) => view(Reply::Result(result)),
+                Ok(None) => view(Reply::Nothing),
                 Err(payload) => cancel::rethrow(payload),
             }
         } else if HOST && link.waiting_at.get().is_some() {
-            Some(Poll::Pending)
+            view(Reply::Waiting)
         } else {
             // SAFETY: only the fiber's port, which has our types, sends items (6).
-            let item = unsafe { reply.cast::<Y>().read() };
-            Some(Poll::Ready(Step::Yielded(item)))
+            view(Reply::Item(unsafe { message.cast::<Y>().read() }))
         }
     }
 
@@ -269,17 +305,25 @@ impl<Y, In, R> Raw<Y, In, R> {
 }
 
 impl<Y, R> Raw<Y, (), R> {
-    /// Runs a host, which never shares its stack. Returns `None` if it had finished.
+    /// Runs a host, which never shares its stack.
     #[inline(always)]
     #[track_caller]
-    pub(super) fn poll(&mut self, context: &mut Context<'_>) -> Option<Poll<Step<Y, R>>> {
-        self.word
-            .plain_link()?
-            .context
-            .set(ptr::from_mut(context).cast());
-        self.step::<true>(())
+    pub(super) fn poll<T>(
+        &mut self,
+        context: &mut Context<'_>,
+        view: impl FnOnce(Reply<Y, R>) -> T,
+    ) -> T {
+        if let Some(link) = self.word.plain_link() {
+            link.context.set(ptr::from_mut(context).cast());
+        }
+        self.step::<true, T>((), view)
     }
 }
+
+/// Tells the optimiser to lay the calling branch out of the way.
+#[cold]
+#[inline]
+fn unlikely() {}
 
 impl<Y, In, R> Drop for Raw<Y, In, R> {
     #[inline(always)]
@@ -347,7 +391,7 @@ unsafe fn cancel<R>(link: LinkRef) {
 /// # Safety
 ///
 /// The caller owns the link, whose result type is `R`, and gives it up.
-#[inline]
+#[inline(always)]
 unsafe fn release<R>(link: LinkRef) -> Outcome<R> {
     if link.abandoned.get() {
         return Ok(None);
@@ -363,7 +407,7 @@ unsafe fn release<R>(link: LinkRef) -> Outcome<R> {
         match (&raw const (*block).link.home).read() {
             Home::Own(stack) => drop(stack),
             #[cfg(unix)]
-            Home::Shared(tenant) => tenant.free(block.cast()),
+            Home::Shared(tenant) => tenant.free(),
         }
         outcome
     };

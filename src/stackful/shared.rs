@@ -218,7 +218,7 @@ pub(super) struct Tenant {
     pub(super) shared: Rc<Shared>,
     saved: Cell<Box<[MaybeUninit<u8>]>>,
     entry: Entry,
-    /// That of the control block, which is on the heap.
+    /// That of the allocation that starts with this, and holds the control block too.
     layout: Layout,
 }
 
@@ -244,15 +244,37 @@ impl Tenant {
     pub(super) fn vacate(&self) {
         self.shared.occupant.set(None);
     }
+}
+
+/// A link's pointer to the tenant that shares its allocation.
+pub(super) struct TenantRef(*mut Tenant);
+
+impl TenantRef {
+    /// # Safety
+    ///
+    /// `tenant` is initialised, and starts a global allocation of its `layout`.
+    pub(super) unsafe fn new(tenant: *mut Tenant) -> Self {
+        Self(tenant)
+    }
 
     /// # Safety
     ///
-    /// The fiber has just ended. `block` is its control block, which nothing will use again.
+    /// The fiber has just ended, and nothing will use its control block again.
     #[inline(never)]
-    pub(super) unsafe fn free(self, block: *mut u8) {
+    pub(super) unsafe fn free(self) {
         self.vacate();
-        // SAFETY: the block was boxed with this layout.
-        unsafe { dealloc(block, self.layout) }
+        // SAFETY: as promised here and to `new`.
+        unsafe { dealloc(self.0.cast(), self.0.read().layout) }
+    }
+}
+
+impl std::ops::Deref for TenantRef {
+    type Target = Tenant;
+
+    #[inline]
+    fn deref(&self) -> &Tenant {
+        // SAFETY: it lasts until `free`.
+        unsafe { &*self.0 }
     }
 }
 

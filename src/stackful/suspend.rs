@@ -54,9 +54,8 @@ impl<Y, In> Port<Y, In> {
     #[inline(always)]
     #[track_caller]
     pub(super) fn emit(&mut self, item: Y) -> Result<In, Refusal> {
-        // SAFETY: if the position is this address, a running link is there (1).
-        let is_usual = Position::current().is_at(self.link.cast())
-            && unsafe { LinkRef::new(self.link) }.is_open_as(self.id)
+        let is_usual = LinkRef::innermost_at(self.link)
+            .is_some_and(|link| link.is_open_as(self.id))
             && !panicking();
         if !is_usual {
             check_emit(self.id)?;
