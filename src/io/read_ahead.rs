@@ -1,0 +1,240 @@
+//! The read buffer behind `SyncIo`.
+
+use std::cell::Cell;
+use std::fmt;
+use std::io::{self, ErrorKind, IoSlice, SeekFrom};
+use std::mem;
+use std::pin::Pin;
+use std::task::{Context, Poll, ready};
+
+use futures::io::{AsyncBufRead, AsyncRead, AsyncSeek, AsyncWrite};
+
+use super::shared_cursor::{self, PollSeek};
+
+thread_local! {
+    /// A reader that has to wait leaves its empty buffer here, so that idle streams hold none.
+    static SPARE: Cell<Vec<u8>> = const { Cell::new(Vec::new()) };
+}
+
+/// An asynchronous I/O object, together with the bytes that were read from it but not yet used.
+///
+/// [`SyncIo::into_inner`](super::SyncIo::into_inner) returns one. It implements whichever of the
+/// [`futures::io`] traits `T` does, and carries on where the synchronous code stopped.
+pub struct ReadAhead<T> {
+    inner: T,
+    /// The bytes from `position` on are unread.
+    buffer: Vec<u8>,
+    position: usize,
+    capacity: usize,
+    /// Set once `T` is known to read and write at one cursor.
+    seek: Option<PollSeek<T>>,
+}
+
+impl<T> ReadAhead<T> {
+    pub(super) fn new(capacity: usize, inner: T) -> Self {
+        Self {
+            inner,
+            buffer: Vec::new(),
+            position: 0,
+            capacity,
+            seek: shared_cursor::recognise(),
+        }
+    }
+
+    /// The underlying object.
+    pub fn get_ref(&self) -> &T {
+        &self.inner
+    }
+
+    /// The underlying object. Reading it directly skips the bytes in [`buffer`](Self::buffer).
+    pub fn get_mut(&mut self) -> &mut T {
+        &mut self.inner
+    }
+
+    /// The bytes that have been read from the underlying object but not yet used.
+    #[inline]
+    pub fn buffer(&self) -> &[u8] {
+        &self.buffer[self.position..]
+    }
+
+    /// The underlying object, and the bytes that come before what it will read next.
+    pub fn into_parts(mut self) -> (T, Vec<u8>) {
+        self.buffer.drain(..self.position);
+        (self.inner, self.buffer)
+    }
+
+    #[inline]
+    pub(super) fn next_byte(&mut self) -> Option<u8> {
+        let byte = *self.buffer.get(self.position)?;
+        self.position += 1;
+        Some(byte)
+    }
+
+    #[inline]
+    pub(super) fn advance(&mut self, count: usize) {
+        self.position += count.min(self.buffer().len());
+    }
+
+    /// Moves as many unread bytes as fit into `target`.
+    #[inline]
+    pub(super) fn copy_out(&mut self, target: &mut [u8]) -> usize {
+        let count = target.len().min(self.buffer().len());
+        target[..count].copy_from_slice(&self.buffer()[..count]);
+        self.position += count;
+        count
+    }
+
+    fn discard(&mut self) {
+        self.position = self.buffer.len();
+    }
+}
+
+impl<T: AsyncRead + Unpin> ReadAhead<T> {
+    /// Reads once, if nothing is left unread.
+    pub(super) fn poll_fill(&mut self, context: &mut Context<'_>) -> Poll<io::Result<()>> {
+        if !self.buffer().is_empty() {
+            return Poll::Ready(Ok(()));
+        }
+        self.position = 0;
+        let mut buffer = mem::take(&mut self.buffer);
+        if buffer.capacity() == 0 {
+            buffer = SPARE.try_with(Cell::take).unwrap_or_default();
+        }
+        buffer.resize(self.capacity, 0);
+        let polled = Pin::new(&mut self.inner).poll_read(context, &mut buffer);
+        if let Poll::Ready(Ok(count @ 1..)) = polled {
+            buffer.truncate(count);
+            self.buffer = buffer;
+        } else if buffer.capacity() <= super::sync_io::DEFAULT_CAPACITY {
+            let _ = SPARE.try_with(|spare| spare.set(buffer));
+        } else {
+            self.position = buffer.len();
+            self.buffer = buffer;
+        }
+        polled.map_ok(drop)
+    }
+}
+
+impl<T: AsyncSeek + Unpin> ReadAhead<T> {
+    pub(super) fn note_shared_cursor(&mut self) {
+        self.seek = Some(shared_cursor::poll_seek);
+    }
+}
+
+impl<T> ReadAhead<T> {
+    /// Gives the unread bytes back to a file, so that a write lands where the reader stopped.
+    #[inline]
+    fn poll_rewind(&mut self, context: &mut Context<'_>) -> Poll<io::Result<()>> {
+        if let Some(seek) = self.seek
+            && let unread @ 1.. = self.buffer().len() as i64
+        {
+            match ready!(seek(&mut self.inner, context, SeekFrom::Current(-unread))) {
+                Ok(_) => self.discard(),
+                // A pipe or a terminal: its two directions are separate after all.
+                Err(error) if error.kind() == ErrorKind::NotSeekable => self.seek = None,
+                Err(error) => return Poll::Ready(Err(error)),
+            }
+        }
+        Poll::Ready(Ok(()))
+    }
+}
+
+impl<T: AsyncRead + Unpin> AsyncRead for ReadAhead<T> {
+    fn poll_read(
+        self: Pin<&mut Self>,
+        context: &mut Context<'_>,
+        target: &mut [u8],
+    ) -> Poll<io::Result<usize>> {
+        let this = self.get_mut();
+        if target.is_empty() {
+            return Poll::Ready(Ok(0));
+        }
+        if this.buffer().is_empty() && target.len() >= this.capacity {
+            return Pin::new(&mut this.inner).poll_read(context, target);
+        }
+        ready!(this.poll_fill(context))?;
+        Poll::Ready(Ok(this.copy_out(target)))
+    }
+}
+
+impl<T: AsyncRead + Unpin> AsyncBufRead for ReadAhead<T> {
+    fn poll_fill_buf(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<io::Result<&[u8]>> {
+        let this = self.get_mut();
+        ready!(this.poll_fill(context))?;
+        Poll::Ready(Ok(this.buffer()))
+    }
+
+    fn consume(mut self: Pin<&mut Self>, count: usize) {
+        self.advance(count);
+    }
+}
+
+impl<T: AsyncWrite + Unpin> AsyncWrite for ReadAhead<T> {
+    #[inline]
+    fn poll_write(
+        mut self: Pin<&mut Self>,
+        context: &mut Context<'_>,
+        bytes: &[u8],
+    ) -> Poll<io::Result<usize>> {
+        ready!(self.poll_rewind(context))?;
+        Pin::new(&mut self.inner).poll_write(context, bytes)
+    }
+
+    #[inline]
+    fn poll_write_vectored(
+        mut self: Pin<&mut Self>,
+        context: &mut Context<'_>,
+        slices: &[IoSlice<'_>],
+    ) -> Poll<io::Result<usize>> {
+        ready!(self.poll_rewind(context))?;
+        Pin::new(&mut self.inner).poll_write_vectored(context, slices)
+    }
+
+    fn poll_flush(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<io::Result<()>> {
+        Pin::new(&mut self.inner).poll_flush(context)
+    }
+
+    fn poll_close(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<io::Result<()>> {
+        Pin::new(&mut self.inner).poll_close(context)
+    }
+}
+
+impl<T: AsyncSeek + Unpin> AsyncSeek for ReadAhead<T> {
+    fn poll_seek(
+        self: Pin<&mut Self>,
+        context: &mut Context<'_>,
+        target: SeekFrom,
+    ) -> Poll<io::Result<u64>> {
+        let this = self.get_mut();
+        this.note_shared_cursor();
+        let unread = this.buffer().len() as i64;
+        let inner = Pin::new(&mut this.inner);
+        let target = match target {
+            SeekFrom::Current(skip) if (0..=unread).contains(&skip) => {
+                let end = ready!(inner.poll_seek(context, SeekFrom::Current(0)))?;
+                let Some(start) = end.checked_sub(unread as u64) else {
+                    let cause = "the object's cursor stands before the bytes read from it";
+                    return Poll::Ready(Err(io::Error::other(cause)));
+                };
+                this.advance(skip as usize);
+                return Poll::Ready(Ok(start + skip as u64));
+            }
+            // A distance that saturates lies before the start either way, and is refused below.
+            SeekFrom::Current(distance) => SeekFrom::Current(distance.saturating_sub(unread)),
+            absolute => absolute,
+        };
+        let position = ready!(inner.poll_seek(context, target))?;
+        this.discard();
+        Poll::Ready(Ok(position))
+    }
+}
+
+impl<T: fmt::Debug> fmt::Debug for ReadAhead<T> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter
+            .debug_struct("ReadAhead")
+            .field("inner", &self.inner)
+            .field("unread", &self.buffer().len())
+            .finish()
+    }
+}

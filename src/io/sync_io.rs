@@ -1,0 +1,217 @@
+//! std's blocking I/O traits over asynchronous objects.
+
+use std::future::poll_fn;
+use std::io::{self, BufRead, IoSlice, Read, Seek, SeekFrom, Write};
+use std::pin::Pin;
+use std::task::{Context, Poll};
+
+use futures::io::{AsyncRead, AsyncSeek, AsyncWrite};
+
+use super::ReadAhead;
+use crate::Awaitable;
+
+pub(super) const DEFAULT_CAPACITY: usize = 8 * 1024;
+
+/// Gives an asynchronous I/O object std's [`Read`], [`BufRead`], [`Write`] and [`Seek`].
+///
+/// A call that would block [waits](Awaitable::try_wait) instead: on a fiber it suspends that fiber
+/// alone, and on a plain thread it blocks the thread. So an unmodified synchronous library can read
+/// from a socket with no thread of its own.
+///
+/// Reads are buffered, so there is no need for a `BufReader`; a stream that is waiting for data
+/// holds no buffer. Writes go straight to the object: put a [`BufWriter`](io::BufWriter) on top
+/// for a library that writes a few bytes at a time.
+///
+/// The object must be [`Unpin`]. Wrap one that is not in [`Box::pin`] or [`pin!`](std::pin::pin).
+///
+/// # Cancellation
+///
+/// Once the fiber is cancelled, each call that needs the object fails with an error that holds
+/// [`Cancelled`](crate::Cancelled). It is not the end of the stream, and std never retries it, so
+/// the library leaves by its own error path.
+///
+/// # Panics
+///
+/// A call that needs the object panics in an `async` task, which cannot be suspended from within
+/// a function call. Use [`spawn_fiber`](crate::spawn_fiber) or
+/// [`stackful::awaitable`](crate::stackful::awaitable) there.
+///
+/// # Examples
+///
+/// ```
+/// use twoply::io::SyncIo;
+///
+/// // Any `futures::io::AsyncRead` will do: a socket, a file, a request body.
+/// let source = futures::io::Cursor::new("[1, 2, 3]");
+/// let numbers = twoply::block_on(async {
+///     twoply::spawn_fiber(|| serde_json::from_reader::<_, Vec<u32>>(SyncIo::new(source))).await
+/// });
+/// assert_eq!(numbers.unwrap().unwrap(), [1, 2, 3]);
+/// ```
+#[derive(Debug)]
+pub struct SyncIo<T> {
+    io: ReadAhead<T>,
+}
+
+impl<T> SyncIo<T> {
+    /// Wraps `inner`, with a read buffer of 8 KiB.
+    pub fn new(inner: T) -> Self {
+        Self::with_capacity(DEFAULT_CAPACITY, inner)
+    }
+
+    /// Wraps `inner`, and reads at most `capacity` bytes ahead.
+    ///
+    /// With a capacity of zero, [`Read`] never takes more from the object than it was asked for.
+    /// A buffer above the default size is kept while the stream waits.
+    pub fn with_capacity(capacity: usize, inner: T) -> Self {
+        // `BufRead` needs room for one byte, and a read of one byte goes past such a buffer.
+        let io = ReadAhead::new(capacity.max(1), inner);
+        Self { io }
+    }
+
+    /// Wraps an object that reads and writes at one cursor, as a file does.
+    ///
+    /// Before a write, the cursor is moved back over the bytes that were read ahead.
+    /// [`new`](Self::new) does the same for a [`File`](crate::fs::File) or a
+    /// [`Cursor`](futures::io::Cursor) over bytes, and for any other object from its first seek on.
+    pub fn seekable(inner: T) -> Self
+    where
+        T: AsyncSeek + Unpin,
+    {
+        let mut this = Self::new(inner);
+        this.io.note_shared_cursor();
+        this
+    }
+
+    /// The underlying object.
+    pub fn get_ref(&self) -> &T {
+        self.io.get_ref()
+    }
+
+    /// The underlying object. Reading it directly skips the bytes in [`buffer`](Self::buffer).
+    pub fn get_mut(&mut self) -> &mut T {
+        self.io.get_mut()
+    }
+
+    /// The bytes that have been read from the underlying object but not yet used.
+    pub fn buffer(&self) -> &[u8] {
+        self.io.buffer()
+    }
+
+    /// Returns to asynchronous I/O, at the byte where the synchronous code stopped.
+    ///
+    /// ```
+    /// use futures::io::{AsyncReadExt, Cursor};
+    /// use std::io::BufRead;
+    /// use twoply::{Awaitable, io::SyncIo};
+    ///
+    /// let mut source = SyncIo::new(Cursor::new("header\nbody"));
+    /// source.skip_until(b'\n')?;
+    ///
+    /// let mut body = String::new();
+    /// source.into_inner().read_to_string(&mut body).wait()?;
+    /// assert_eq!(body, "body");
+    /// # std::io::Result::Ok(())
+    /// ```
+    pub fn into_inner(self) -> ReadAhead<T> {
+        self.io
+    }
+
+    /// The underlying object, and the bytes that come before what it will read next.
+    pub fn into_parts(self) -> (T, Vec<u8>) {
+        self.io.into_parts()
+    }
+}
+
+impl<T: Unpin> SyncIo<T> {
+    /// Flushes the object and closes it for writing, which a socket's peer sees as the end.
+    pub fn close(&mut self) -> io::Result<()>
+    where
+        T: AsyncWrite,
+    {
+        self.wait_for(AsyncWrite::poll_close)
+    }
+
+    #[inline]
+    fn wait_for<R>(
+        &mut self,
+        mut poll: impl FnMut(Pin<&mut ReadAhead<T>>, &mut Context<'_>) -> Poll<io::Result<R>>,
+    ) -> io::Result<R> {
+        poll_fn(|context| poll(Pin::new(&mut self.io), context)).try_wait()?
+    }
+}
+
+impl<T: AsyncRead + Unpin> SyncIo<T> {
+    #[inline(never)]
+    fn read_from_object(&mut self, target: &mut [u8]) -> io::Result<usize> {
+        self.wait_for(|io, context| io.poll_read(context, target))
+    }
+
+    /// Returns the byte by value, so that a caller's one-byte buffer can live in a register.
+    #[cold]
+    fn read_byte_from_object(&mut self) -> io::Result<Option<u8>> {
+        let mut byte = [0];
+        Ok((self.read_from_object(&mut byte)? > 0).then_some(byte[0]))
+    }
+
+    #[inline(never)]
+    fn fill(&mut self) -> io::Result<()> {
+        self.wait_for(|mut io, context| io.poll_fill(context))
+    }
+}
+
+impl<T: AsyncRead + Unpin> Read for SyncIo<T> {
+    #[inline]
+    fn read(&mut self, target: &mut [u8]) -> io::Result<usize> {
+        // Parsers such as serde_json take one byte at a time.
+        if let [slot] = target {
+            *slot = match self.io.next_byte() {
+                Some(byte) => byte,
+                None => match self.read_byte_from_object()? {
+                    Some(byte) => byte,
+                    None => return Ok(0),
+                },
+            };
+            return Ok(1);
+        }
+        if self.io.buffer().is_empty() {
+            return self.read_from_object(target);
+        }
+        Ok(self.io.copy_out(target))
+    }
+}
+
+impl<T: AsyncRead + Unpin> BufRead for SyncIo<T> {
+    #[inline]
+    fn fill_buf(&mut self) -> io::Result<&[u8]> {
+        if self.io.buffer().is_empty() {
+            self.fill()?;
+        }
+        Ok(self.io.buffer())
+    }
+
+    #[inline]
+    fn consume(&mut self, count: usize) {
+        self.io.advance(count);
+    }
+}
+
+impl<T: AsyncWrite + Unpin> Write for SyncIo<T> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.wait_for(|io, context| io.poll_write(context, bytes))
+    }
+
+    fn write_vectored(&mut self, slices: &[IoSlice<'_>]) -> io::Result<usize> {
+        self.wait_for(|io, context| io.poll_write_vectored(context, slices))
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.wait_for(AsyncWrite::poll_flush)
+    }
+}
+
+impl<T: AsyncSeek + Unpin> Seek for SyncIo<T> {
+    fn seek(&mut self, target: SeekFrom) -> io::Result<u64> {
+        self.wait_for(|io, context| io.poll_seek(context, target))
+    }
+}
