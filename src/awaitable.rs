@@ -1,5 +1,6 @@
 //! `wait`: what `.await` is to synchronous code.
 
+use std::future::poll_fn;
 use std::pin::{Pin, pin};
 use std::task::{Context, Poll};
 
@@ -87,15 +88,5 @@ fn block<F: Future>(mut future: Pin<&mut F>) -> F::Output {
 #[track_caller]
 fn block_until(poll: &mut dyn FnMut(&mut Context<'_>) -> Poll<()>) {
     let view = View::capture();
-    struct Unpark(std::thread::Thread);
-    impl std::task::Wake for Unpark {
-        fn wake(self: std::sync::Arc<Self>) {
-            self.0.unpark();
-        }
-    }
-    let waker = std::sync::Arc::new(Unpark(std::thread::current())).into();
-    let mut context = Context::from_waker(&waker);
-    while view.while_polling(|| poll(&mut context)).is_pending() {
-        std::thread::park();
-    }
+    crate::block_on(poll_fn(|context| view.while_polling(|| poll(context))));
 }
