@@ -60,10 +60,9 @@ pub fn try_current() -> Option<Current> {
 ///
 /// Recursive code can use it to refuse input that nests too deeply. Leave some 16 KiB for a panic
 /// or a cancellation to unwind in.
-#[inline(never)]
 pub fn remaining_stack() -> Option<usize> {
     let link = LinkRef::running().next()?;
-    let here = std::hint::black_box(&raw const link).addr();
+    let here = super::switch::below_caller().addr();
     Some(here.saturating_sub(link.stack().limit().addr()))
 }
 

@@ -13,9 +13,12 @@
 
 #![allow(unsafe_code)]
 
+mod overflow;
 mod pool;
 #[cfg(unix)]
 mod unix;
+#[cfg(windows)]
+mod windows;
 
 use std::alloc::Layout;
 use std::cell::Cell;
@@ -25,6 +28,12 @@ use std::ptr::NonNull;
 pub(crate) use pool::{counts, tidy_when_idle};
 #[cfg(unix)]
 use unix as os;
+#[cfg(unix)]
+pub(crate) use unix::expose;
+#[cfg(windows)]
+use windows as os;
+#[cfg(windows)]
+pub(crate) use windows::FIBER_FLAG_FLOAT_SWITCH;
 
 /// The size of a stack unless another is asked for.
 pub(crate) const DEFAULT_SIZE: usize = 1 << 20;
@@ -69,7 +78,7 @@ impl Stack {
         pool::allocate(size).map(Self)
     }
 
-    /// The address just above the stack, aligned to 64 bytes.
+    /// The address just above the stack. On Windows it is known once the stack has been run on.
     #[inline]
     pub(crate) fn top(&self) -> *mut u8 {
         self.slot().memory.top()
@@ -95,16 +104,21 @@ impl Stack {
     /// If the value would take all of the stack.
     #[inline]
     pub(crate) fn carve(&self, layout: Layout) -> (NonNull<u8>, *mut u8) {
-        assert!(
-            layout.size() + layout.align() < MIN_SIZE
-                || layout.size() + layout.align() < self.size()
-        );
+        let room = layout.size() + layout.align();
+        // For all but huge values, the first test settles it at compile time.
+        assert!(room < MIN_SIZE || room < self.size());
         self.slot().memory.carve(layout)
     }
 
     /// The greatest depth, in whole pages, that a stack from [`Stack::unused`] has reached.
     pub(crate) fn high_water_mark(&self) -> usize {
         self.slot().memory.depth_touched().min(self.size())
+    }
+
+    /// The Win32 fiber that owns this stack.
+    #[cfg(windows)]
+    pub(crate) fn os_fiber(&self) -> *mut std::ffi::c_void {
+        self.slot().memory.fiber()
     }
 
     #[inline]

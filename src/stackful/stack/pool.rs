@@ -86,6 +86,7 @@ pub(super) fn take(size: usize) -> Option<NonNull<Slot>> {
 pub(super) fn allocate(size: usize) -> io::Result<NonNull<Slot>> {
     // This fails only once the closer has run, and then the pool keeps nothing anyway.
     let _ = CLOSER.try_with(|_| ());
+    os::prepare_thread()?;
     POOL.with(|pool| {
         let memory = os::Memory::new(size, pool.allocated.get()).or_else(|_| {
             // Pooled stacks of other sizes may hold what has run out.

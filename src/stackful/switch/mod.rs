@@ -16,6 +16,8 @@
 //! | `switch(slot, message)` | exchanges; returns the slot and the message that came back |
 //! | `finish(slot)` | ends the fiber with a null message, at once or else when `entry` returns |
 //!
+//! Under AddressSanitizer or ThreadSanitizer, `sanitizers` wraps these in the same interface.
+//!
 //! # Invariants
 //!
 //! 1. A slot is used by one thread, and stays in place from `prepare` until the fiber has ended.
@@ -24,9 +26,54 @@
 
 #![allow(unsafe_code)]
 
-mod x86_64;
+#[cfg(windows)]
+#[path = "win32.rs"]
+mod machine;
 
-pub(crate) use x86_64::{Point, finish, prepare, switch};
+#[cfg(all(
+    unix,
+    target_arch = "x86_64",
+    target_pointer_width = "64",
+    not(twoply_switch = "ucontext")
+))]
+#[path = "x86_64.rs"]
+mod machine;
+
+#[cfg(all(
+    unix,
+    target_arch = "aarch64",
+    target_pointer_width = "64",
+    not(twoply_switch = "ucontext")
+))]
+#[path = "aarch64.rs"]
+mod machine;
+
+#[cfg(all(
+    unix,
+    any(
+        twoply_switch = "ucontext",
+        not(target_pointer_width = "64"),
+        not(any(target_arch = "x86_64", target_arch = "aarch64"))
+    )
+))]
+#[path = "ucontext.rs"]
+mod machine;
+
+#[cfg(not(any(unix, windows)))]
+compile_error!(
+    "twoply has no way to switch stacks on this target; with `default-features = false` its \
+     stackless half works everywhere"
+);
+
+#[cfg(any(twoply_asan, twoply_tsan))]
+mod sanitizers;
+
+#[cfg(windows)]
+pub(crate) use machine::serve;
+#[cfg(not(any(twoply_asan, twoply_tsan)))]
+pub(crate) use machine::{Point, finish, prepare, switch};
+#[cfg(any(twoply_asan, twoply_tsan))]
+pub(crate) use sanitizers::{Point, finish, prepare, switch};
 
 /// What one side tells the other. The switch carries it and never looks at it.
 pub(crate) type Message = *mut ();
@@ -34,13 +81,36 @@ pub(crate) type Message = *mut ();
 /// The outermost function of a fiber. It receives its slot and the first message.
 pub(crate) type Entry = unsafe extern "C" fn(slot: *mut Point, message: Message);
 
+/// An address on the stack just below the caller's frame.
+#[inline(never)]
+pub(crate) fn below_caller() -> *mut u8 {
+    let mut address = 0_usize;
+    address = std::hint::black_box(&raw mut address).expose_provenance();
+    // AddressSanitizer keeps locals elsewhere.
+    #[cfg(twoply_asan)]
+    // SAFETY: this only reads a register.
+    unsafe {
+        #[cfg(target_arch = "x86_64")]
+        std::arch::asm!("mov {}, rsp", inout(reg) address);
+        #[cfg(target_arch = "aarch64")]
+        std::arch::asm!("mov {}, sp", inout(reg) address);
+    }
+    std::ptr::with_exposed_provenance_mut(address & !15)
+}
+
 /// Completes the first switch to a fiber, on that fiber.
 ///
 /// # Safety
 ///
 /// Only as invariant 3 says.
 #[inline(always)]
-pub(crate) unsafe fn enter(_slot: *mut Point) {}
+pub(crate) unsafe fn enter(_slot: *mut Point) {
+    #[cfg(any(twoply_asan, twoply_tsan))]
+    // SAFETY: the caller's promise.
+    unsafe {
+        sanitizers::enter(_slot);
+    }
+}
 
 /// Frees what `prepare` set up, on the resumer's side.
 ///
@@ -48,7 +118,13 @@ pub(crate) unsafe fn enter(_slot: *mut Point) {}
 ///
 /// The fiber has just finished, and its stack has not been released yet.
 #[inline(always)]
-pub(crate) unsafe fn retire(_slot: *mut Point) {}
+pub(crate) unsafe fn retire(_slot: *mut Point) {
+    #[cfg(any(twoply_asan, twoply_tsan))]
+    // SAFETY: the caller's promise.
+    unsafe {
+        sanitizers::retire(_slot);
+    }
+}
 
 /// Lets memory checkers accept a copy to or from `length` bytes of a shared stack.
 ///
@@ -57,4 +133,6 @@ pub(crate) unsafe fn retire(_slot: *mut Point) {}
 /// The range lies in a stack that nothing is running on.
 #[cfg(unix)]
 #[inline(always)]
-pub(crate) unsafe fn expose(_start: *mut u8, _length: usize) {}
+pub(crate) unsafe fn expose(start: *mut u8, length: usize) {
+    super::stack::expose(start..start.wrapping_add(length));
+}

@@ -23,6 +23,10 @@ use std::arch::{asm, naked_asm};
 use super::{Entry, Message};
 use crate::stackful::stack::Stack;
 
+#[path = "unwind.rs"]
+#[macro_use]
+mod unwind;
+
 /// A place to continue at. The assembly below knows its layout.
 #[repr(C)]
 pub(crate) struct Point {
@@ -50,8 +54,7 @@ const BASE_PADDING: usize = 1;
 unsafe extern "C" fn base() {
     naked_asm!(
         ".cfi_startproc",
-        // Without this, gdb stops at a caller whose stack lies at a lower address.
-        ".cfi_signal_frame",
+        may_change_stack!(),
         // DW_CFA_def_cfa_expression: DW_OP_breg7 8, DW_OP_deref, DW_OP_deref
         ".cfi_escape 0x0f, 4, 0x77, 8, 0x06, 0x06",
         // DW_CFA_expression for rip, rbp and rbx: DW_OP_breg7 8, DW_OP_deref, DW_OP_plus_uconst
@@ -102,6 +105,7 @@ pub(crate) unsafe fn switch(mut slot: *mut Point, mut message: Message) -> (*mut
             "mov r8, [rdi + 16]",
             "mov r9, [rdi + 24]",
             "lea rcx, [rip + 2f]",
+            hide_callers!("rip"),
             "mov [rdi], rsp",
             "mov [rdi + 8], rcx",
             "mov [rdi + 16], rbp",
@@ -110,6 +114,7 @@ pub(crate) unsafe fn switch(mut slot: *mut Point, mut message: Message) -> (*mut
             "mov rbp, r8",
             "mov rsp, rdx",
             "jmp rax",
+            show_callers!(),
             "2:",
             inout("rdi") slot,
             inout("rsi") message,
@@ -132,10 +137,12 @@ pub(crate) unsafe fn finish(slot: *mut Point) {
     unsafe {
         asm!(
             "mov rax, [rdi + 8]",
+            hide_callers!("rip"),
             "mov rbx, [rdi + 24]",
             "mov rbp, [rdi + 16]",
             "mov rsp, [rdi]",
             "jmp rax",
+            show_callers!(),
             in("rdi") slot,
             in("rsi") 0_usize,
             options(noreturn),

@@ -11,6 +11,7 @@ const RUNNING_ON_VALGRIND: usize = 0x1001;
 const STACK_REGISTER: usize = 0x1501;
 const STACK_DEREGISTER: usize = 0x1502;
 const MAKE_MEM_UNDEFINED: usize = 0x4d43_0001;
+const MAKE_MEM_DEFINED: usize = 0x4d43_0002;
 
 /// Valgrind's name for a stack.
 pub(super) struct Registration(u32);
@@ -36,17 +37,30 @@ pub(super) fn deregister(registration: Registration) {
 /// Makes all of `stack` addressable again: checkers forbid the places of dead frames.
 pub(super) fn forget_frames(stack: Range<*mut u8>) {
     request(MAKE_MEM_UNDEFINED, stack.start.addr(), length(&stack));
+    unpoison(stack);
+}
+
+/// Lets part of a shared stack be copied in or out.
+#[inline]
+pub(crate) fn expose(frames: Range<*mut u8>) {
+    request(MAKE_MEM_DEFINED, frames.start.addr(), length(&frames));
+    unpoison(frames);
+}
+
+#[inline]
+fn unpoison(_range: Range<*mut u8>) {
     #[cfg(twoply_asan)]
     {
         unsafe extern "C" {
             safe fn __asan_unpoison_memory_region(start: *const u8, bytes: usize);
         }
-        __asan_unpoison_memory_region(stack.start, length(&stack));
+        __asan_unpoison_memory_region(_range.start, length(&_range));
     }
 }
 
 /// Makes a client request of valgrind. Without valgrind the answer is 0.
 #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+#[inline]
 fn request(code: usize, first: usize, second: usize) -> usize {
     let arguments = [code, first, second, 0, 0, 0];
     let mut answer = 0;
@@ -69,6 +83,7 @@ fn request(code: usize, first: usize, second: usize) -> usize {
 }
 
 #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
+#[inline]
 fn request(_code: usize, _first: usize, _second: usize) -> usize {
     0
 }

@@ -22,6 +22,8 @@ mod checkers;
 mod guard;
 mod limits;
 mod pages;
+mod shadow;
+mod signals;
 mod slab;
 
 use std::alloc::Layout;
@@ -29,14 +31,22 @@ use std::io;
 use std::ops::Range;
 use std::ptr::NonNull;
 
+pub(crate) use checkers::expose;
 pub(super) use checkers::is_checked;
 pub(super) use pages::page_faults;
 use pages::page_size;
+pub(super) use signals::write_to_stderr;
 
 /// Staggering can push a fiber onto a second page, so it stops where caches no longer help.
 const STAGGERED_STACKS: usize = 16_384;
 const STAGGER_STEPS: usize = 32;
 const CACHE_LINE: usize = 64;
+
+/// Makes sure that this thread can run fibers, and can report one that overflows.
+pub(super) fn prepare_thread() -> io::Result<()> {
+    shadow::refuse_if_active()?;
+    signals::prepare_thread()
+}
 
 /// One guarded stack.
 pub(super) struct Memory {
@@ -123,6 +133,10 @@ impl Memory {
         unsafe { slab::free(places.collect()) };
     }
 
+    fn guard_contains(&self, address: *mut u8) -> bool {
+        (self.place.range().start..self.usable().start).contains(&address)
+    }
+
     fn usable(&self) -> Range<*mut u8> {
         above_guard(self.place.range())
     }
@@ -132,6 +146,7 @@ fn above_guard(slot: Range<*mut u8>) -> Range<*mut u8> {
     slot.start.wrapping_add(guard::size())..slot.end
 }
 
+#[inline]
 fn length(range: &Range<*mut u8>) -> usize {
     range.end.addr() - range.start.addr()
 }
