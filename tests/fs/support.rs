@@ -1,0 +1,70 @@
+use std::path::{Path, PathBuf};
+use std::pin::pin;
+use std::task::{Context, Poll, Waker};
+
+use twoply::fs::File;
+
+/// A path in a folder of its own, which is on a real disk even where `/tmp` is not.
+pub struct Scratch {
+    path: PathBuf,
+    _folder: tempfile::TempDir,
+}
+
+impl Scratch {
+    pub fn missing() -> Self {
+        let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
+        Self {
+            path: folder.path().join("file"),
+            _folder: folder,
+        }
+    }
+
+    pub fn holding(contents: impl AsRef<[u8]>) -> Self {
+        let scratch = Self::missing();
+        std::fs::write(&scratch, contents).unwrap();
+        scratch
+    }
+
+    pub fn contents(&self) -> Vec<u8> {
+        std::fs::read(self).unwrap()
+    }
+
+    pub async fn open_to_update(&self) -> File {
+        let opening = File::options().read(true).write(true).open(self);
+        opening.await.unwrap()
+    }
+
+    /// Makes the next read miss the page cache. Elsewhere than on Linux, every read does.
+    pub fn evict(&self) {
+        #[cfg(target_os = "linux")]
+        {
+            use std::os::fd::AsRawFd;
+            let file = std::fs::File::open(self).unwrap();
+            file.sync_data().unwrap();
+            // SAFETY: the call takes no pointer.
+            unsafe { libc::posix_fadvise(file.as_raw_fd(), 0, 0, libc::POSIX_FADV_DONTNEED) };
+        }
+    }
+}
+
+impl AsRef<Path> for Scratch {
+    fn as_ref(&self) -> &Path {
+        &self.path
+    }
+}
+
+/// Bytes in which a shift of any likely size shows.
+pub fn pattern(length: usize) -> Vec<u8> {
+    (0..length).map(|index| (index % 251) as u8).collect()
+}
+
+/// Polls `future` once and drops it, as a `select!` that it loses would.
+pub fn poll_once<T>(future: impl Future<Output = T>) -> Poll<T> {
+    pin!(future).poll(&mut Context::from_waker(Waker::noop()))
+}
+
+/// Runs `test` on twoply, where reads can use io_uring, and on another executor, where they cannot.
+pub fn on_each_executor(test: impl AsyncFn()) {
+    twoply::block_on(test());
+    futures::executor::block_on(test());
+}
