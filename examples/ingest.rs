@@ -1,0 +1,167 @@
+//! Receives a `.tar.gz` of CSV files over TCP and counts the rows, through unmodified flate2, tar
+//! and csv. Each upload has a fiber, and none has a thread.
+//!
+//! ```text
+//! $ cargo run --release --example ingest -- 127.0.0.1:9000 [TIMEOUT_SECONDS] [MAX_UPLOADS]
+//! listening on 127.0.0.1:9000
+//!
+//! $ tar cz people.csv places.csv | nc -N 127.0.0.1 9000
+//! ok: 2 files, 1200 rows
+//! ```
+//!
+//! A client sends its archive, closes its sending side, and reads one line: `ok: ...`, or
+//! `error: ...`. The first row of each file is its header, and is not counted.
+
+use std::convert::Infallible;
+use std::ffi::OsString;
+use std::io::{self, BufRead, ErrorKind, Read};
+use std::path::Path;
+use std::process::ExitCode;
+use std::rc::Rc;
+use std::time::Duration;
+
+use flate2::bufread::MultiGzDecoder;
+use futures::AsyncWriteExt;
+use twoply::io::SyncIo;
+use twoply::net::{TcpListener, TcpStream};
+use twoply::stackful;
+use twoply::sync::Semaphore;
+use twoply::time::{sleep, timeout};
+
+const USAGE: &str = "usage: ingest [HOST:PORT [TIMEOUT_SECONDS [MAX_UPLOADS]]]";
+
+/// How long a client has to take its answer.
+const FAREWELL: Duration = Duration::from_secs(5);
+
+// The work itself knows nothing of twoply.
+
+#[derive(Default)]
+struct Totals {
+    files: u64,
+    rows: u64,
+}
+
+fn ingest(upload: impl BufRead) -> io::Result<Totals> {
+    let mut archive = tar::Archive::new(MultiGzDecoder::new(upload));
+    let mut totals = Totals::default();
+    for entry in archive.entries()? {
+        let entry = entry?;
+        let path = entry.path()?.into_owned();
+        if entry.header().entry_type().is_file() && is_csv(&path) {
+            let named = |error| io::Error::other(format!("{}: {error}", path.display()));
+            totals.rows += count_rows(entry).map_err(named)?;
+            totals.files += 1;
+        }
+    }
+    // tar stops at the first of the two empty blocks that end an archive, or quietly where the data
+    // does. Reading on finds the second block, and makes flate2 verify its checksum.
+    if io::copy(&mut archive.into_inner(), &mut io::sink())? < 512 {
+        let cause = "the archive is cut short";
+        return Err(io::Error::new(ErrorKind::UnexpectedEof, cause));
+    }
+    Ok(totals)
+}
+
+fn is_csv(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    // The tar of macOS stores each file's attributes under its name with `._` in front.
+    name.to_lowercase().ends_with(".csv") && !name.starts_with("._")
+}
+
+fn count_rows(file: impl Read) -> csv::Result<u64> {
+    let mut reader = csv::Reader::from_reader(file);
+    let (mut record, mut rows) = (csv::ByteRecord::new(), 0);
+    while reader.read_byte_record(&mut record)? {
+        rows += 1;
+    }
+    Ok(rows)
+}
+
+// The server.
+
+struct Settings {
+    address: String,
+    time_limit: Duration,
+    max_uploads: usize,
+}
+
+async fn receive(stream: TcpStream, time_limit: Duration) -> (Rc<TcpStream>, String) {
+    let stream = Rc::new(stream);
+    let source = stream.clone();
+    let fiber = stackful::awaitable(move || ingest(SyncIo::new(&*source)));
+    // On a timeout the fiber is dropped: its read fails, and the libraries return that error.
+    let answer = match timeout(time_limit, fiber).await {
+        Ok(Ok(Totals { files, rows })) => format!("ok: {files} files, {rows} rows"),
+        Ok(Err(error)) => format!("error: {error}"),
+        Err(_) => format!("error: the upload did not end within {time_limit:?}"),
+    };
+    (stream, answer)
+}
+
+async fn send_answer(mut stream: &TcpStream, answer: &str) -> io::Result<u64> {
+    stream.write_all(format!("{answer}\n").as_bytes()).await?;
+    stream.close().await?;
+    // Closing a connection with data unread resets it, and the client could miss the answer.
+    futures::io::copy(stream, &mut futures::io::sink()).await
+}
+
+async fn serve(settings: &Settings) -> io::Result<Infallible> {
+    let listener = TcpListener::bind(&*settings.address).await?;
+    println!("listening on {}", listener.local_addr()?);
+    let (places, time_limit) = (
+        Rc::new(Semaphore::new(settings.max_uploads)),
+        settings.time_limit,
+    );
+    loop {
+        // Clients over the limit wait in the listener's queue, where they cost this process nothing.
+        let place = places
+            .clone()
+            .acquire_owned()
+            .await
+            .expect("it is never closed");
+        match listener.accept().await {
+            Ok((stream, peer)) => drop(twoply::spawn(async move {
+                let (stream, answer) = receive(stream, time_limit).await;
+                drop(place);
+                eprintln!("{peer}: {answer}");
+                let _ = timeout(FAREWELL, send_answer(&stream, &answer)).await;
+            })),
+            // Most likely out of descriptors, until some connection ends.
+            Err(error) => {
+                eprintln!("ingest: cannot accept: {error}");
+                sleep(Duration::from_millis(100)).await;
+            }
+        }
+    }
+}
+
+fn parse(arguments: &[OsString]) -> Option<Settings> {
+    let word = |index: usize, default| arguments.get(index).map_or(Some(default), |it| it.to_str());
+    let settings = Settings {
+        address: word(0, "127.0.0.1:9000")?.to_owned(),
+        time_limit: Duration::try_from_secs_f64(word(1, "60")?.parse().ok()?).ok()?,
+        max_uploads: word(2, "256")?
+            .parse::<std::num::NonZeroU16>()
+            .ok()?
+            .get()
+            .into(),
+    };
+    (arguments.len() <= 3 && !settings.address.starts_with('-')).then_some(settings)
+}
+
+/// The program, apart from where its arguments come from.
+pub fn run(arguments: &[OsString]) -> ExitCode {
+    let Some(settings) = parse(arguments) else {
+        eprintln!(
+            "{USAGE}\nThe defaults are 127.0.0.1:9000, 60 and 256; MAX_UPLOADS is 1 to 65535."
+        );
+        return ExitCode::FAILURE;
+    };
+    let Err(error) = twoply::block_on(serve(&settings));
+    eprintln!("ingest: cannot listen on {}: {error}", settings.address);
+    ExitCode::FAILURE
+}
+
+fn main() -> ExitCode {
+    run(&std::env::args_os().skip(1).collect::<Vec<_>>())
+}

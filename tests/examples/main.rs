@@ -1,0 +1,11 @@
+//! The example programs, each run in a process of its own.
+//!
+//! Their sources are compiled into this binary, so a test can never meet a stale build of one.
+
+mod echo;
+mod game_loop;
+mod http;
+mod ingest;
+mod on_tokio;
+mod program;
+mod tour;
