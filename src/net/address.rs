@@ -109,8 +109,7 @@ pub async fn lookup_host<A: ToSocketAddrs>(
 }
 
 async fn look_up(name: impl net::ToSocketAddrs + Send + 'static) -> io::Result<Vec<SocketAddr>> {
-    let (sender, job) = futures::channel::oneshot::channel();
-    std::thread::spawn(move || sender.send(name.to_socket_addrs().map(Iterator::collect)));
+    let job = crate::spawn_blocking(move || Ok(name.to_socket_addrs()?.collect()));
     job.await.map_err(io::Error::other)?
 }
 
