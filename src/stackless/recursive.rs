@@ -251,8 +251,7 @@ impl<'a, Y, Threads> RecursiveYielder<'a, Y, Threads> {
     ///
     /// Cancelling and panics are as for [`Yielder::emit`].
     #[inline]
-    #[must_use = "the item is not emitted unless you `.await` this"]
-    pub fn emit(&mut self, item: Y) -> impl Future<Output = ()> {
+    pub fn emit(&mut self, item: Y) -> impl Future<Output = ()> + use<'_, 'a, Y, Threads> {
         let mut item = Some(item);
         poll_fn(move |context| self.0.poll_emit(context, &mut item, Request::Emit))
     }
@@ -260,12 +259,15 @@ impl<'a, Y, Threads> RecursiveYielder<'a, Y, Threads> {
     /// When awaited, emits all the items that `inner` has left.
     ///
     /// `inner` may borrow whatever outlives the outermost generator, but not this body's own
-    /// variables. For such a one, loop over it and [`emit`](Self::emit) each item.
+    /// variables. For such a one, loop over it and [`emit`](Self::emit) each item. All levels have
+    /// the same `'a`, so a function whose generator borrows nothing should be generic over it.
     ///
     /// Cancelling and panics are as for [`Yielder::emit`], with `inner` as the item.
     #[inline]
-    #[must_use = "nothing is emitted unless you `.await` this"]
-    pub fn delegate(&mut self, inner: Recursive<'a, Y, Threads>) -> impl Future<Output = ()> {
+    pub fn delegate(
+        &mut self,
+        inner: Recursive<'a, Y, Threads>,
+    ) -> impl Future<Output = ()> + use<'_, 'a, Y, Threads> {
         let mut inner = Some(inner);
         poll_fn(move |context| self.0.poll_emit(context, &mut inner, Request::Delegate))
     }

@@ -2,12 +2,14 @@
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
+use std::marker::PhantomData;
 use std::pin::pin;
+use std::rc::Rc;
 use std::task::{Context, Poll, Waker};
 use std::thread;
 
 use futures::{Stream, StreamExt};
-use twoply::stackless::{self, Yielder};
+use twoply::stackless::{self, Emit, Recursive, Sendable, Yielder};
 use twoply::{BoxGenerator, Generator, Step};
 
 thread_local!(static ALLOCATIONS: Cell<usize> = const { Cell::new(0) });
@@ -56,7 +58,9 @@ fn pinned_generators_coroutines_and_streams_allocate_nothing() {
     let allocations = allocations_in(|| {
         assert_eq!(pin!(stackless::generator(count_to_four)).sum::<u32>(), 10);
 
-        let double = pin!(stackless::coroutine(async |mut y, n: u8| y.emit(n * 2).await));
+        let double = pin!(stackless::coroutine(async |mut y, n: u8| y
+            .emit(n * 2)
+            .await));
         assert_eq!(double.resume(4), Step::Yielded(8));
 
         let stream = pin!(stackless::stream(count_to_four));
@@ -131,4 +135,34 @@ fn a_stream_that_borrows_runs_in_a_task_of_multi_thread_tokio() {
         letters
     });
     assert_eq!(runtime.block_on(task).unwrap(), 11);
+}
+
+#[test]
+fn yielders_are_send_only_if_item_and_input_are() {
+    // The inherent method wins where its bound holds, and the trait's answers for the rest.
+    struct Probe<T>(PhantomData<T>);
+    impl<T: Send> Probe<T> {
+        fn is_send(&self) -> bool {
+            true
+        }
+    }
+    trait Otherwise {
+        fn is_send(&self) -> bool {
+            false
+        }
+    }
+    impl<T> Otherwise for Probe<T> {}
+    macro_rules! is_send {
+        ($type:ty) => {
+            Probe::<$type>(PhantomData).is_send()
+        };
+    }
+
+    assert!(is_send!(Yielder<Cell<u8>, Cell<u8>>));
+    assert!(!is_send!(Yielder<Rc<u8>>));
+    assert!(!is_send!(Yielder<u8, Rc<u8>>));
+    assert!(is_send!(Emit<'_, Cell<u8>, Cell<u8>>));
+    assert!(!is_send!(Emit<'_, u8, Rc<u8>>));
+    assert!(is_send!(Recursive<'_, u8, Sendable>));
+    assert!(!is_send!(Recursive<'_, u8>));
 }

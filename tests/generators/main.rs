@@ -4,8 +4,11 @@
 #[path = "../common/mod.rs"]
 mod common;
 
+mod both;
 mod emit;
+mod examples;
 mod in_place;
+mod mixed;
 mod recursive;
 mod wakers;
 mod yielders;

@@ -1,0 +1,10 @@
+use std::rc::Rc;
+
+use twoply::stackless;
+
+fn main() {
+    let _ = stackless::recursive_send(async |mut y| {
+        let shared = Rc::new(1u8);
+        y.emit(*shared).await;
+    });
+}
