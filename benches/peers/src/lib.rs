@@ -1,5 +1,6 @@
 //! One interface to every runtime, so that each workload is written once.
 
+mod ours;
 mod theirs;
 
 use std::fmt::Debug;
@@ -8,6 +9,7 @@ use std::task::Poll;
 use std::time::Duration;
 
 use harness::Side;
+pub use ours::{Fibers, Tasks};
 pub use theirs::{Compio, Monoio, Smol, Tokio, on_may};
 
 /// What a workload needs of its runtime. Peers are faster without the drivers that it does not.

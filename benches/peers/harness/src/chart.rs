@@ -16,7 +16,8 @@ text{font:13px system-ui,-apple-system,'Segoe UI',Helvetica,Arial,sans-serif;fil
 .strong{font-weight:600;fill:#1f2328}.card{fill:#fff;stroke:#d1d9e0}
 .stackless{fill:#0969da}.stackful{fill:#e16f24}.peer{fill:#afb8c1}
 @media(prefers-color-scheme:dark){text{fill:#9198a1}.strong{fill:#f0f6fc}
-.card{fill:#0d1117;stroke:#3d444d}.stackless{fill:#4493f8}.stackful{fill:#f0883e}.peer{fill:#59636e}}";
+.card{fill:#0d1117;stroke:#3d444d}.stackless{fill:#4493f8}.stackful{fill:#f0883e}
+.peer{fill:#59636e}}";
 
 /// One bar chart, with a scale of its own, of the contenders in some rows.
 pub struct Panel<'a> {

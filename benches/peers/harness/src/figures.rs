@@ -59,7 +59,7 @@ impl Figures {
     /// How many times better `ours` is than the best peer.
     pub fn ratio(&self, ours: &Figure) -> Option<f64> {
         let best = self.side(Side::Peer).first()?.cost();
-        Some(best / ours.cost()).filter(|ratio| ratio.is_finite())
+        Some(best / ours.cost()).filter(|ratio| ratio.is_normal())
     }
 
     pub fn meets(&self, ours: &Figure, target: &Target) -> bool {

@@ -25,10 +25,12 @@ use crate::{running_total, yielded};
 macro_rules! stackful {
     ($row:expr, $body:ident, $item:ty) => {
         $row.ours("stackful", |count| {
-            consume::<$item>(count, stackful::generator(move |mut y| $body!(count, item => y.emit(item))))
+            let items = stackful::generator(move |mut y| $body!(count, item => y.emit(item)));
+            consume::<$item>(count, items)
         })
         .peer("corosensei", |count| {
-            consume::<$item>(count, items_of(Coroutine::new(move |y, ()| $body!(count, item => y.suspend(item)))))
+            let body = Coroutine::new(move |y, ()| $body!(count, item => y.suspend(item)));
+            consume::<$item>(count, items_of(body))
         })
         .peer("generator", |count| {
             let items = Gn::<()>::new_scoped_opt_local(0x4000, move |mut scope| {
@@ -103,6 +105,10 @@ pub fn wide() -> Vec<Row> {
             Word
         ),
         stackful!(row("fiber-large", "stackful item of 4 KiB"), blocks, Block),
+        scoped(row(
+            "fiber-scoped",
+            "stackful item, from a body that borrows",
+        )),
         erased(row("fiber-dyn", "stackful item, through `dyn`")),
         two_way(row(
             "fiber-two-way",
@@ -123,6 +129,19 @@ fn each(count: u64, mut step: impl FnMut(u64) -> u64) -> Duration {
     let watch = Stopwatch::start();
     let sum = (0..count).map(|number| step(black_box(number))).sum();
     watch.stop(sum, sum_below(count))
+}
+
+fn scoped(row: Row) -> Row {
+    row.ours("stackful", |count| {
+        stackful::scoped(
+            |mut y| numbers!(count, item => y.emit(item)),
+            |items| consume::<u64>(count, items),
+        )
+    })
+    .peer("corosensei", |count| {
+        corosensei::ScopedCoroutine::new(|y, ()| numbers!(count, item => y.suspend(item)))
+            .scope(|mut body| consume::<u64>(count, iter::from_fn(|| body.resume(()).as_yield())))
+    })
 }
 
 fn erased(row: Row) -> Row {
@@ -162,7 +181,9 @@ fn two_way(row: Row) -> Row {
 
 /// corosensei has no `suspend` without a handle, so the closest is a thread-local that holds it.
 fn by_hand(row: Row) -> Row {
-    thread_local!(static CURRENT: Cell<*const Yielder<(), ()>> = const { Cell::new(std::ptr::null()) });
+    thread_local! {
+        static CURRENT: Cell<*const Yielder<(), ()>> = const { Cell::new(std::ptr::null()) };
+    }
     row.ours("stackful", |count| {
         let mut fiber = stackful::Fiber::new(move || (0..count).for_each(|_| stackful::suspend()));
         consume(

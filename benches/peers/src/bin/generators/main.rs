@@ -57,7 +57,9 @@ fn main() {
 macro_rules! pinned {
     ($row:expr, $body:ident, $item:ty) => {
         $row.ours("stackless", |count| {
-            let items = stackless::generator(async |mut y| $body!(count, item => y.emit(item).await));
+            let items = stackless::generator(async |mut y| {
+                $body!(count, item => y.emit(item).await);
+            });
             consume::<$item>(count, pin!(items))
         })
         .peer("next-gen", |count| {

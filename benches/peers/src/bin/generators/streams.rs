@@ -5,6 +5,7 @@ use std::pin::pin;
 use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 
+use asynk_strim::Yielder;
 use futures::{Stream, StreamExt};
 use harness::Target::{Level, Times};
 use harness::{Row, Stopwatch};
@@ -27,7 +28,7 @@ macro_rules! streams {
             })
         })
         .peer("asynk-strim", |count| {
-            $consume(count, asynk_strim::stream_fn(move |mut y: asynk_strim::Yielder<$item>| async move {
+            $consume(count, asynk_strim::stream_fn(move |mut y: Yielder<$item>| async move {
                 $body!(count, item => { y.yield_item(item).await; $($pause.await;)? });
             }))
         })
