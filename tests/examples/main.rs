@@ -2,6 +2,7 @@
 //!
 //! Their sources are compiled into this binary, so a test can never meet a stale build of one.
 
+mod axum_pool;
 mod echo;
 mod game_loop;
 mod http;
