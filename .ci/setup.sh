@@ -94,3 +94,26 @@ with_own_flags() {
     printf '#!/usr/bin/env bash\nexec "$@" %s\n' "${*@Q}" >"$RUSTC_WORKSPACE_WRAPPER"
     chmod +x "$RUSTC_WORKSPACE_WRAPPER"
 }
+
+# new_package DEPENDENCY: makes a package outside the checkout that depends on twoply as given, and
+# moves into it. The caller adds src/main.rs, and the binary is named `outside`.
+new_package() {
+    mkdir -p "$OUTSIDE/package/src"
+    cd "$OUTSIDE/package"
+    cp "$ROOT/Cargo.lock" .
+    cat >Cargo.toml <<TOML
+[package]
+name = "outside"
+edition = "2024"
+
+[dependencies]
+futures = "0.3"
+twoply = { $1 }
+TOML
+}
+
+# Sets OUTSIDE to an empty folder that is removed when the step ends.
+need_outside_folder() {
+    OUTSIDE=$(mktemp -d)
+    trap 'rm -rf "$OUTSIDE"' EXIT
+}

@@ -14,7 +14,7 @@ enter_slim_package() {
     cd "$SCRATCH/slim"
     ln -sf "$ROOT"/{src,tests,benches,docs,README.md} .
     cp "$ROOT/Cargo.lock" .
-    sed -E '/^\[\[example\]\]/,/^$/d; /^(axum|criterion|http-body-util|hyper|trybuild) = /d' \
+    sed -E '/^\[\[example\]\]/,/^$/d; /^(axum|bytes|criterion|csv|http-body-util|hyper|tar|trybuild) = /d' \
         "$ROOT/Cargo.toml" >Cargo.toml
     grep -q '^\[workspace\]' Cargo.toml || echo '[workspace]' >>Cargo.toml
 }
@@ -28,7 +28,7 @@ step_fmt() {
     cargo fmt --check
     # Only one of these is part of any one build.
     rustfmt --check --edition 2024 src/stackful/switch/*.rs .ci/*.rs
-    cargo fmt --check --manifest-path benches/peers/Cargo.toml
+    (cd benches/peers && cargo fmt --check --all)
 }
 
 step_test() {
@@ -54,11 +54,18 @@ step_no_std() {
 }
 
 step_peers() {
-    cargo clippy --manifest-path benches/peers/Cargo.toml --all-targets -- -D warnings
+    cargo clippy --manifest-path benches/peers/Cargo.toml --workspace --all-targets -- -D warnings
 }
 
 step_readiness() {
     TWOPLY_IO=readiness cargo test --no-fail-fast --test net --test uring --test fs
+}
+
+# Inline assembly that declares too little goes wrong only under the optimiser.
+step_optimised() {
+    with_own_flags optimised -Copt-level=3 -Cdebug-assertions=off -Coverflow-checks=off
+    enter_slim_package
+    cargo test --no-fail-fast --test fibers --test platform
 }
 
 step_ucontext() {
@@ -126,12 +133,58 @@ step_msrv() {
     cargo build --locked --target-dir "$SCRATCH/msrv"
 }
 
+# expect_frames TOOL FUNCTION...: the trace on standard input names the functions, in this order.
+expect_frames() {
+    local trace pattern
+    trace=$(cat)
+    printf -v pattern '*%s' "${@:2}"
+    [[ $trace == $pattern* ]] || fail "$1 does not show ${*:2} in:"$'\n'"${trace:0:4000}"
+    echo "$1 shows the frames"
+}
+
 step_frames() {
     need gdb gdb
     need perf linux-perf
-    .ci/frames
+    need_outside_folder
+    new_package "path = \"$ROOT\""
+    cp "$ROOT/.ci/frames.rs" src/main.rs
+    local own=(leaf_of_the_inner_fiber body_of_the_inner_fiber) build program
+    local all=("${own[@]}" body_of_the_outer_fiber resumer_on_the_thread)
+    for build in debug release lto; do
+        program=$CARGO_TARGET_DIR/release/outside
+        case $build in
+            debug) cargo rustc -- -g && program=$CARGO_TARGET_DIR/debug/outside ;;
+            release) cargo build --release ;;
+            lto) CARGO_PROFILE_RELEASE_LTO=fat cargo build --release ;;
+        esac
+        "$program" | expect_frames "a backtrace ($build)" "${all[@]}"
+        gdb -nx -batch -ex "break ${own[0]}" -ex run -ex backtrace "$program" 2>&1 |
+            grep '^#' | expect_frames "gdb ($build)" "${all[@]}"
+        # perf copies only the stack that is in use, so it cannot go on to the resumer's.
+        perf record -q -N -e cpu-clock:u -F 200 --call-graph dwarf -o perf.data "$program" >/dev/null
+        perf script --no-inline -F ip,sym -i perf.data | awk -v RS= "/^[^\n]*${own[0]}/ && !seen++" |
+            expect_frames "perf ($build)" "${own[@]}"
+    done
+}
+
+# run_tour DEPENDENCY SOURCE: runs the tour as a user's own program, on words that we have counted.
+run_tour() {
+    new_package "$1"
+    cp "$2/examples/tour.rs" src/main.rs
+    cargo run -- "$OUTSIDE/words" | tee output
+    grep -Eq '\b3\b.*\bfiber\b|\bfiber\b.*\b3\b' output || fail "the tour miscounted"
 }
 
 step_package() {
-    .ci/package
+    need_outside_folder
+    mkdir -p "$OUTSIDE"/{words/deeper,crate}
+    echo "fiber task fiber" >"$OUTSIDE/words/one.txt"
+    echo "generator fiber" >"$OUTSIDE/words/deeper/two.txt"
+
+    cargo package --no-verify --allow-dirty --target-dir "$OUTSIDE/packaged"
+    tar -xzf "$OUTSIDE"/packaged/package/twoply-*.crate -C "$OUTSIDE/crate" --strip-components=1
+    run_tour "path = \"$OUTSIDE/crate\"" "$OUTSIDE/crate"
+
+    git clone -q "$ROOT" "$OUTSIDE/clone"
+    run_tour "git = \"file://$OUTSIDE/clone\"" "$OUTSIDE/clone"
 }

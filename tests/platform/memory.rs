@@ -144,6 +144,16 @@ fn a_deep_stack_that_stays_in_use_for_shallow_work_is_trimmed() {
 }
 
 #[test]
+fn an_idle_executor_gives_its_pooled_stacks_back() {
+    measured(|grown| {
+        finish((0..4000).map(|_| suspended_after(0)).collect::<Vec<_>>());
+        assert!(grown() > 20 * MIB);
+        idle_until_the_pool_is_empty();
+        assert!(grown() < 3 * MIB, "{} KiB kept", grown() / KIB);
+    });
+}
+
+#[test]
 fn batches_of_thousands_of_shallow_fibers_fault_in_no_new_pages() {
     fn faults() -> i64 {
         // SAFETY: `getrusage` writes only `usage`.

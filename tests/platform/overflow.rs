@@ -54,6 +54,17 @@ fn the_innermost_of_nested_fibers_is_the_one_reported() {
 }
 
 #[test]
+fn a_fiber_task_is_reported_under_the_name_of_the_task() {
+    let output = in_child(|| {
+        let task = twoply::task::Builder::new()
+            .name("request")
+            .stack_size(128 * KIB);
+        twoply::block_on(async { task.spawn_fiber(recurse_for_ever).await.unwrap() });
+    });
+    assert_reported(&output, "request", "128 KiB");
+}
+
+#[test]
 fn a_reused_stack_is_reported_under_its_new_name() {
     let output = in_child(|| {
         let first = Builder::new().name("first").stack_size(64 * KIB);

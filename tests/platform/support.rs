@@ -57,6 +57,22 @@ pub fn suspended_after(bytes: usize) -> Fiber {
     })
 }
 
+/// Sleeps in an executor until it has given every pooled stack of this thread back.
+pub fn idle_until_the_pool_is_empty() {
+    twoply::block_on(async {
+        assert!(twoply::task::stats().stacks_pooled > 0);
+        // One long sleep, so that the executor has to wake for the pool of its own accord.
+        twoply::time::sleep(std::time::Duration::from_millis(2200)).await;
+        for _ in 0..10 {
+            if twoply::task::stats().stacks_pooled == 0 {
+                return;
+            }
+            twoply::time::sleep(std::time::Duration::from_millis(50)).await;
+        }
+        panic!("the pool still holds stacks");
+    });
+}
+
 /// Whether qemu or valgrind stands between the test and the kernel. The process's memory figures
 /// and limits are then not the test's own, and it cannot filter its system calls.
 pub fn is_emulated() -> bool {

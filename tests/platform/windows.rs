@@ -8,7 +8,7 @@ use windows_sys::Win32::System::Threading::{
 };
 
 use crate::common::in_child;
-use crate::support::{on_foreign_thread, stderr};
+use crate::support::{idle_until_the_pool_is_empty, on_foreign_thread, stderr};
 use windows_sys::Win32::Foundation::EXCEPTION_STACK_OVERFLOW;
 use windows_sys::Win32::System::Diagnostics::Debug::RaiseException;
 
@@ -55,14 +55,7 @@ fn a_thread_local_first_used_on_a_fiber_lives_as_long_as_the_thread() {
 
     on_foreign_thread(|| {
         Fiber::start(|| VALUE.with(|_| ()));
-        // Failing to get a stack deletes the pooled fibers, in case that makes room.
-        let huge = || Builder::new().stack_size(1 << 40).fiber(|| ());
-        assert!(
-            std::iter::repeat_with(huge)
-                .take(200)
-                .collect::<Result<Vec<_>, _>>()
-                .is_err()
-        );
+        idle_until_the_pool_is_empty();
         assert_eq!(DROPS.load(Relaxed), 0);
     });
     assert_eq!(DROPS.load(Relaxed), 1);
