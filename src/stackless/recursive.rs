@@ -25,6 +25,9 @@ use crate::{Generator, Status, Step};
 /// An item costs the same at any depth, and depth uses heap, not stack. Each level is one
 /// allocation. For a generator that is `Send`, use [`recursive_send`].
 ///
+/// Make each inner generator in the body that delegates to it. One that a body merely captures is
+/// dropped by recursion, like any nested `Box`.
+///
 /// # Panics
 ///
 /// A panic at any level ends them all, innermost first, and reaches the resumer. As in a plain

@@ -158,7 +158,7 @@ impl<Y, In> Yielder<Y, In> {
         wrap: impl FnOnce(T) -> Y,
     ) -> Poll<In> {
         let waker = context.waker();
-        if !ptr::eq(waker.vtable(), &VTABLE) {
+        if !ptr::eq(waker.vtable(), &raw const VTABLE) {
             polled_with_another_waker();
         }
         // SAFETY: the waker has our vtable, and is borrowed until this call returns.
