@@ -87,11 +87,11 @@ C
 }
 
 # with_own_flags NAME FLAG...: passes the flags to rustc for this package alone. Unlike RUSTFLAGS,
-# this leaves the dependencies as they were built.
+# this leaves the dependencies as they were built. The flags may be unstable ones.
 with_own_flags() {
     export RUSTC_WORKSPACE_WRAPPER=$SCRATCH/rustc-$1
     shift
-    printf '#!/usr/bin/env bash\nexec "$@" %s\n' "${*@Q}" >"$RUSTC_WORKSPACE_WRAPPER"
+    printf '#!/usr/bin/env bash\nRUSTC_BOOTSTRAP=1 exec "$@" %s\n' "${*@Q}" >"$RUSTC_WORKSPACE_WRAPPER"
     chmod +x "$RUSTC_WORKSPACE_WRAPPER"
 }
 

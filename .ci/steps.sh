@@ -19,9 +19,14 @@ enter_slim_package() {
     grep -q '^\[workspace\]' Cargo.toml || echo '[workspace]' >>Cargo.toml
 }
 
+test_suites() {
+    # Many tests panic on purpose, and under an emulator a backtrace takes seconds.
+    RUST_BACKTRACE=0 cargo test --no-fail-fast "${SUITES[@]}" "$@"
+}
+
 test_slim() {
     enter_slim_package
-    cargo test --no-fail-fast "${SUITES[@]}" "$@"
+    test_suites "$@"
 }
 
 step_fmt() {
@@ -64,13 +69,13 @@ step_readiness() {
 # Inline assembly that declares too little goes wrong only under the optimiser.
 step_optimised() {
     with_own_flags optimised -Copt-level=3 -Cdebug-assertions=off -Coverflow-checks=off
-    enter_slim_package
-    cargo test --no-fail-fast --test fibers --test platform
+    SUITES=(--test fibers --test platform)
+    test_suites
 }
 
 step_ucontext() {
     with_own_flags ucontext --cfg 'twoply_switch="ucontext"'
-    test_slim
+    test_suites
 }
 
 step_valgrind() {
@@ -80,12 +85,12 @@ step_valgrind() {
     export TWOPLY_TEST_RUNNER="valgrind -q --error-exitcode=99 --fair-sched=yes"
     # Valgrind cannot see the kernel fill the ring's buffers.
     export "${variable^^}=$TWOPLY_TEST_RUNNER" TWOPLY_IO=readiness
-    test_slim
+    test_suites
 }
 
 step_asan() {
     with_own_flags asan -Zsanitizer=address --cfg twoply_asan
-    RUSTC_BOOTSTRAP=1 test_slim
+    test_suites
 }
 
 step_tsan() {

@@ -31,7 +31,7 @@ pub(super) fn size() -> usize {
         target_arch = "aarch64",
         target_arch = "powerpc64",
         target_arch = "s390x"
-    ));
+    )) && !cfg!(any(twoply_asan, twoply_tsan));
     page_size().max(if PROBED { 64 << 10 } else { 1 << 20 })
 }
 
