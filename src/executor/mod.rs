@@ -14,7 +14,7 @@ use std::time::Instant;
 use crate::driver::Driver;
 use crate::primitives::per_thread;
 use crate::task::raw::{Scheduler, with_entered};
-use crate::task::{Dump, FiberBody, JoinHandle, Monitor, Stats};
+use crate::task::{Dump, FiberBody, JoinHandle, Monitor, Stats, boxing_if_large};
 pub(crate) use mailbox::Mailbox;
 pub(crate) use run::Run;
 
@@ -106,7 +106,8 @@ impl Executor {
     #[inline]
     #[track_caller]
     pub fn spawn<F: Future + 'static>(&self, future: F) -> JoinHandle<F::Output> {
-        JoinHandle(self.scheduler.get().spawn(future, Location::caller()))
+        let (scheduler, site) = (self.scheduler.get(), Location::caller());
+        JoinHandle(boxing_if_large!(future: F => scheduler.spawn(future, site)))
     }
 
     /// Queues a fiber task, as [`spawn_fiber`](crate::spawn_fiber) does.

@@ -3,8 +3,8 @@
 use std::panic::Location;
 use std::sync::Arc;
 
-use super::raw::Join;
-use super::{FiberBody, JoinHandle, with_executor};
+use super::spawn::start_eagerly;
+use super::{FiberBody, JoinHandle, boxing_if_large, with_executor};
 use crate::stackful;
 
 /// Spawns a task with a name, or a fiber task with a stack of another size.
@@ -56,17 +56,13 @@ impl Builder {
     /// See [`spawn`](super::spawn()).
     #[track_caller]
     pub fn spawn<F: Future + 'static>(self, future: F) -> JoinHandle<F::Output> {
-        named(super::spawn(future).0, self.name)
+        boxing_if_large!(future: F => super::spawn(future)).named(self.name)
     }
 
     /// See [`spawn_eager`](super::spawn_eager).
     #[track_caller]
     pub fn spawn_eager<F: Future + 'static>(self, future: F) -> JoinHandle<F::Output> {
-        let site = Location::caller();
-        let join = with_executor("spawn_eager", |scheduler| scheduler.create(future, site));
-        let handle = named(join, self.name);
-        handle.0.task().start_eagerly();
-        handle
+        boxing_if_large!(future: F => start_eagerly(future, self.name))
     }
 
     /// See [`spawn_fiber`](super::spawn_fiber).
@@ -78,13 +74,6 @@ impl Builder {
         };
         let (body, site) = (FiberBody::with_builder(body, fiber), Location::caller());
         let join = with_executor("spawn_fiber", |scheduler| scheduler.spawn(body, site));
-        named(join, self.name)
+        JoinHandle(join).named(self.name)
     }
-}
-
-fn named<T>(join: Join<T>, name: Option<Arc<str>>) -> JoinHandle<T> {
-    if let Some(name) = name {
-        join.task().set_name(name);
-    }
-    JoinHandle(join)
 }

@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::pin::Pin;
+use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 
 use super::raw::Join;
@@ -15,6 +16,14 @@ use crate::Status;
 pub struct JoinHandle<T>(pub(crate) Join<T>);
 
 impl<T> JoinHandle<T> {
+    #[inline]
+    pub(super) fn named(self, name: Option<Arc<str>>) -> Self {
+        if let Some(name) = name {
+            self.0.task().set_name(name);
+        }
+        self
+    }
+
     /// Cancels the task: at its next turn it is dropped instead of polled.
     ///
     /// A task that has finished, or finishes in the poll that is now running, keeps its output.

@@ -198,8 +198,8 @@ impl<T: 'static> JoinSet<T> {
     /// Adds a task, as [`spawn`](super::spawn()) makes one.
     #[inline]
     #[track_caller]
-    pub fn spawn(&mut self, future: impl Future<Output = T> + 'static) -> AbortHandle {
-        self.insert(future)
+    pub fn spawn<F: Future<Output = T> + 'static>(&mut self, future: F) -> AbortHandle {
+        super::boxing_if_large!(future: F => self.insert(future))
     }
 
     /// Adds a fiber task, as [`spawn_fiber`](super::spawn_fiber) makes one.

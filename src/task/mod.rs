@@ -43,4 +43,4 @@ pub(crate) use budget::poll_budget;
 pub(crate) use fiber::FiberBody;
 pub(crate) use join_error::{Failure, contain};
 pub(crate) use raw::{Body, Role, Waiter};
-pub(crate) use spawn::with_executor;
+pub(crate) use spawn::{boxing_if_large, with_executor};

@@ -1,9 +1,24 @@
 //! Spawning on the executor that this thread is running.
 
 use std::panic::Location;
+use std::sync::Arc;
 
 use super::raw::{SchedulerRef, with_entered};
 use super::{FiberBody, JoinHandle};
+
+/// Evaluates `$spawn` with a large `$future` boxed. Without optimisation each call on the way to
+/// the cell would keep a copy on the stack, and so would a function that did this.
+macro_rules! boxing_if_large {
+    ($future:ident: $type:ty => $spawn:expr) => {
+        if const { size_of::<$type>() > 16 << 10 } {
+            let $future = Box::pin($future);
+            $spawn
+        } else {
+            $spawn
+        }
+    };
+}
+pub(crate) use boxing_if_large;
 
 /// Runs `future` as a task of the current executor, after the tasks that are already queued.
 ///
@@ -25,9 +40,9 @@ use super::{FiberBody, JoinHandle};
 #[track_caller]
 pub fn spawn<F: Future + 'static>(future: F) -> JoinHandle<F::Output> {
     let site = Location::caller();
-    with_executor("spawn", |scheduler| {
-        JoinHandle(scheduler.spawn(future, site))
-    })
+    JoinHandle(boxing_if_large!(future: F => {
+        with_executor("spawn", |scheduler| scheduler.spawn(future, site))
+    }))
 }
 
 /// Runs synchronous code as a task. It can [`wait`](crate::Awaitable::wait) at any depth.
@@ -80,10 +95,20 @@ pub fn spawn_fiber<T: 'static>(body: impl FnOnce() -> T + 'static) -> JoinHandle
 #[inline]
 #[track_caller]
 pub fn spawn_eager<F: Future + 'static>(future: F) -> JoinHandle<F::Output> {
+    boxing_if_large!(future: F => start_eagerly(future, None))
+}
+
+#[inline]
+#[track_caller]
+pub(super) fn start_eagerly<F: Future + 'static>(
+    future: F,
+    name: Option<Arc<str>>,
+) -> JoinHandle<F::Output> {
     let site = Location::caller();
     let join = with_executor("spawn_eager", |scheduler| scheduler.create(future, site));
-    join.task().start_eagerly();
-    JoinHandle(join)
+    let handle = JoinHandle(join).named(name);
+    handle.0.task().start_eagerly();
+    handle
 }
 
 /// Calls `action` with the running executor, on behalf of the public function `caller`.

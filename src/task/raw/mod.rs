@@ -48,7 +48,6 @@ mod waiter;
 mod waker;
 
 pub(crate) use self::cell::{Body, Role};
-pub(crate) use self::core::Counters;
 pub(crate) use self::header::TaskRef;
 pub(crate) use self::join::Join;
 pub(crate) use self::scheduler::{Entered, Next, Scheduler, SchedulerRef, with_entered};

@@ -1,0 +1,117 @@
+//! An executor that another loop drives.
+
+use std::time::Duration;
+
+use twoply::task::{yield_now, yield_to};
+use twoply::{Executor, spawn, time};
+
+use crate::common::Counter;
+
+#[test]
+fn a_tick_polls_each_runnable_task_once() {
+    let (executor, polls) = (Executor::new(), Counter::default());
+    for _ in 0..100 {
+        let polls = polls.clone();
+        executor.spawn(async move {
+            loop {
+                polls.add();
+                spawn(async {}).abort();
+                yield_now().await;
+            }
+        });
+    }
+    for tick in 1..=3 {
+        assert!(executor.tick());
+        assert_eq!(polls.get(), tick * 100);
+    }
+}
+
+#[test]
+fn a_tick_ends_even_if_a_task_always_hands_off_to_itself() {
+    let (executor, polls) = (Executor::new(), Counter::default());
+    let counter = polls.clone();
+    executor.spawn(async move {
+        while counter.get() < 10_000 {
+            counter.add();
+            spawn(async {});
+            yield_to(twoply::task::current()).await;
+        }
+    });
+    executor.tick();
+    assert!(polls.get() <= 65, "{}", polls.get());
+}
+
+#[test]
+fn run_until_stalled_stops_at_a_timer_and_reports_its_deadline() {
+    let executor = Executor::new();
+    assert!(!executor.tick());
+    assert_eq!(executor.next_deadline(), None);
+    let deadline = time::now() + Duration::from_secs(1000);
+    let sleeper = executor.spawn(async move {
+        spawn(yield_now()).await.unwrap();
+        time::sleep_until(deadline).await;
+    });
+    executor.run_until_stalled();
+    assert!(!sleeper.is_finished());
+    let next = executor.next_deadline().unwrap();
+    assert!(time::now() < next && next <= deadline + Duration::from_millis(1));
+}
+
+#[test]
+fn tasks_last_from_one_block_on_to_the_next() {
+    let executor = Executor::new();
+    let (handle,) = executor.block_on(async { (spawn(async { 3 }),) });
+    assert_eq!(executor.block_on(handle).unwrap(), 3);
+}
+
+#[test]
+fn a_handle_spawns_from_another_thread() {
+    let executor = Executor::new();
+    let (handle, home) = (executor.handle(), std::thread::current().id());
+    let spawner = move || handle.spawn(|| async { std::thread::current().id() });
+    let job = std::thread::spawn(spawner).join().unwrap();
+    assert_eq!(executor.block_on(job).unwrap(), home);
+}
+
+#[cfg(unix)]
+#[test]
+fn the_descriptor_is_readable_exactly_when_there_is_work() {
+    use std::os::fd::AsRawFd;
+
+    let executor = Executor::new();
+    let fd = executor.watch_fd().unwrap().as_raw_fd();
+    let is_readable = || {
+        let mut entry = libc::pollfd {
+            fd,
+            events: libc::POLLIN,
+            revents: 0,
+        };
+        // SAFETY: one valid entry.
+        unsafe { libc::poll(&mut entry, 1, 0) == 1 }
+    };
+    assert!(!is_readable());
+
+    let (sender, wakers) = std::sync::mpsc::channel();
+    executor.spawn(async move {
+        yield_now().await;
+        loop {
+            sender.send(crate::own_waker().await).unwrap();
+            crate::until_woken().await;
+        }
+    });
+    for expected in [true, true, false] {
+        assert_eq!(is_readable(), expected);
+        executor.tick();
+    }
+    for from_another_thread in [false, true] {
+        let waker = wakers.try_recv().unwrap();
+        if from_another_thread {
+            std::thread::spawn(|| waker.wake()).join().unwrap();
+        } else {
+            waker.wake();
+        }
+        assert!(is_readable());
+        executor.tick();
+        assert!(!is_readable());
+    }
+}
