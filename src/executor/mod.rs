@@ -25,7 +25,7 @@ per_thread! {
 
 /// Runs `future` to its end on this thread, together with the tasks that it spawns.
 ///
-/// Tasks that are left when it ends are cancelled. To keep them, use an [`Executor`].
+/// Tasks that are left when it ends are cancelled, oldest first. To keep them, use an [`Executor`].
 ///
 /// # Panics
 ///

@@ -7,7 +7,7 @@ use std::rc::Rc;
 use twoply::task::{JoinHandle, spawn_eager, yield_now};
 use twoply::{Awaitable, Executor, block_on, spawn, spawn_fiber};
 
-use crate::common::{Counter, OnDrop, assert_panics, on_drop};
+use crate::common::{Counter, OnDrop, Trace, assert_panics, on_drop};
 
 async fn hold(guard: OnDrop) {
     let _guard = guard;
@@ -31,6 +31,27 @@ fn block_on_drops_the_tasks_that_are_left() {
     for handle in handles {
         assert!(handle.wait().unwrap_err().is_cancelled());
     }
+}
+
+#[test]
+fn tasks_are_dropped_oldest_first() {
+    let trace = Trace::default();
+    let note = |name| {
+        let trace = trace.clone();
+        hold(on_drop(move || trace.push(name)))
+    };
+    block_on(async {
+        let (first, second) = (note("large"), note("fiber"));
+        spawn(futures::future::join(
+            first,
+            std::future::ready([0_u8; 999]),
+        ));
+        spawn_fiber(|| second.wait());
+        spawn(note("small"));
+        yield_now().await;
+        spawn(note("queued"));
+    });
+    assert_eq!(trace.take(), ["large", "fiber", "small", "queued"]);
 }
 
 #[test]

@@ -198,3 +198,30 @@ fn no_wake_is_lost_under_contention() {
     }
     assert_eq!(total, ROUNDS * 12);
 }
+
+#[test]
+fn nothing_else_that_points_to_a_task_can_leave_its_thread() {
+    /// An inherent constant hides the trait's wherever its bound holds.
+    struct Probe<T>(std::marker::PhantomData<T>);
+    trait Otherwise {
+        const IS_SEND: bool = false;
+    }
+    impl<T> Otherwise for Probe<T> {}
+    impl<T: Send> Probe<T> {
+        const IS_SEND: bool = true;
+    }
+    macro_rules! crosses_threads {
+        ($($type:ty),+) => { [$(Probe::<$type>::IS_SEND || Probe::<&$type>::IS_SEND),+] };
+    }
+
+    use twoply::task::{AbortHandle, JoinHandle, JoinSet, Monitor, Task};
+    let crosses = crosses_threads!(
+        Executor,
+        JoinHandle<()>,
+        JoinSet<()>,
+        AbortHandle,
+        Task,
+        Monitor
+    );
+    assert_eq!(crosses, [false, false, false, false, false, true]);
+}

@@ -38,7 +38,7 @@ impl Scheduler {
             .then(|| action(&mut Entered::new(self.get())))
     }
 
-    /// Cancels every task, and those that their destructors spawn.
+    /// Cancels every task, oldest first, and then those that their destructors spawn.
     #[inline]
     pub(crate) fn cancel_all(&mut self) {
         let scheduler = self.get();
@@ -47,7 +47,14 @@ impl Scheduler {
             // `&mut self` shows that this core is not entered, though another may be.
             let _entered = Entered::new(scheduler);
             core.closing.set(true);
-            core.arena.for_each_unfinished(TaskPtr::schedule);
+            // Requeued so that they go oldest first, whatever their sizes and states.
+            while let Some(task) = core.queue.pop() {
+                task.change(0, QUEUED);
+            }
+            scheduler
+                .tasks()
+                .into_iter()
+                .for_each(|task| task.0.schedule());
             while let Some(task) = core.queue.pop() {
                 // SAFETY: just popped (invariant 7).
                 unsafe { core.cancel(task) };

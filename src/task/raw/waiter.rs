@@ -37,14 +37,6 @@ impl Waiter {
         Self::task(&waker).map_or(Self::Foreign(waker), Self::Task)
     }
 
-    /// Makes `slot` wake what `waker` wakes.
-    #[inline]
-    pub(crate) fn register(slot: &mut Option<Self>, waker: &Waker) {
-        if !slot.as_ref().is_some_and(|waiter| waiter.will_wake(waker)) {
-            *slot = Some(Self::new(waker));
-        }
-    }
-
     #[inline]
     pub(crate) fn will_wake(&self, waker: &Waker) -> bool {
         match self {
@@ -58,14 +50,6 @@ impl Waiter {
         match self {
             Self::Task(task) => task.0.schedule(),
             Self::Foreign(waker) => waker.wake(),
-        }
-    }
-
-    #[inline]
-    pub(crate) fn wake_by_ref(&self) {
-        match self {
-            Self::Task(task) => task.0.schedule(),
-            Self::Foreign(waker) => waker.wake_by_ref(),
         }
     }
 }
