@@ -147,6 +147,8 @@ impl<Y, R> Iterator for Coroutine<Y, (), R> {
 
 impl<Y, R> FusedIterator for Coroutine<Y, (), R> {}
 
+crate::generator::iterate_when_pinned!([Y, R] Coroutine<Y, (), R>);
+
 impl<Y, In, R> fmt::Debug for Coroutine<Y, In, R> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.0.describe("Coroutine", formatter)

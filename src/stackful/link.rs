@@ -23,6 +23,7 @@
 
 #![allow(unsafe_code)]
 
+use std::any::Any;
 use std::cell::{Cell, UnsafeCell};
 use std::fmt;
 use std::iter::successors;
@@ -81,6 +82,8 @@ pub(super) struct Link {
     pub(super) id: FiberId,
     pub(super) name: Option<Box<str>>,
     pub(super) home: Home,
+    /// What the body ended with, if it unwound.
+    pub(super) panic: Cell<Option<Box<dyn Any + Send>>>,
     /// How many `NoSuspend` guards are alive.
     guards: Cell<usize>,
     /// How many suspensions have been refused since it was cancelled.
@@ -93,6 +96,8 @@ pub(super) struct Link {
     pub(super) resumed_while_panicking: Cell<bool>,
     /// A cancellation has begun to unwind this stack. The body may have caught it since.
     pub(super) unwound: Cell<bool>,
+    /// Its block holds a result.
+    pub(super) returned: Cell<bool>,
     /// It gave control back for good without ending.
     pub(super) abandoned: Cell<bool>,
 }
@@ -110,6 +115,7 @@ impl Link {
             id,
             name,
             home,
+            panic: Cell::new(None),
             guards: Cell::new(0),
             refusals: Cell::new(0),
             kind,
@@ -119,6 +125,7 @@ impl Link {
             started_in_teardown: Cell::new(false),
             resumed_while_panicking: Cell::new(false),
             unwound: Cell::new(false),
+            returned: Cell::new(false),
             abandoned: Cell::new(false),
         }
     }

@@ -33,12 +33,14 @@ use crate::Status;
 
 /// A control block that is larger than this does not count against the size of its stack.
 const SMALL_BLOCK: usize = 2048;
+/// Nor do the copies that calling its body makes, of which an unoptimised build has several.
+const BODY_COPIES: usize = 8;
 
 /// A fiber's control block. It lies at the top of the fiber's stack, unless that is shared.
 #[repr(C)]
 struct Block<R, F> {
     link: Link,
-    outcome: MaybeUninit<Outcome<R>>,
+    result: MaybeUninit<R>,
     body: MaybeUninit<F>,
 }
 
@@ -65,9 +67,6 @@ pub(super) enum Reply<Y, R> {
     Nothing,
 }
 
-/// A result, nothing if the body was cut short, or a panic.
-type Outcome<R> = Result<Option<R>, Box<dyn Any + Send>>;
-
 /// A link's address, or else what is left to know of a finished fiber. One test of its low bits
 /// sends both finished fibers and those on shared stacks down the slow path.
 #[derive(Clone, Copy)]
@@ -91,6 +90,14 @@ impl Word {
     fn plain_link(self) -> Option<LinkRef> {
         // SAFETY: a word is marked finished before its link is released.
         (self.0.addr() & Self::TAGS == 0).then(|| unsafe { LinkRef::new(self.0) })
+    }
+
+    /// As [`Word::plain_link`], unless the thread is ending.
+    #[inline(always)]
+    fn usual_link(self) -> Option<LinkRef> {
+        let is_usual = self.0.addr() & (Self::TAGS | thread::ending_mask()) == 0;
+        // SAFETY: a word is marked finished before its link is released.
+        is_usual.then(|| unsafe { LinkRef::new(self.0) })
     }
 
     #[inline(always)]
@@ -153,7 +160,7 @@ impl<Y, In, R> Raw<Y, In, R> {
         let layout = Layout::new::<Block<R, F>>();
         let mut size = builder.stack_size;
         if layout.size() > SMALL_BLOCK {
-            size = size.saturating_add(layout.size() + layout.align());
+            size = size.saturating_add((layout.size() + layout.align()).saturating_mul(BODY_COPIES));
         }
         let stack = match builder.measure_stack {
             true => Stack::unused(size)?,
@@ -190,9 +197,9 @@ impl<Y, In, R> Raw<Y, In, R> {
     #[inline(always)]
     #[track_caller]
     fn step<const HOST: bool, T>(&mut self, input: In, view: impl FnOnce(Reply<Y, R>) -> T) -> T {
-        match self.word.plain_link() {
+        match self.word.usual_link() {
             // SAFETY: the link is ours, and has a stack of its own.
-            Some(link) if !std::thread::panicking() && !thread::is_ending() => unsafe {
+            Some(link) if !std::thread::panicking() => unsafe {
                 let (link, reply) = send(link, input);
                 self.word = Word(link.as_ptr());
                 self.receive::<HOST, T>(link, reply, view)
@@ -251,12 +258,20 @@ impl<Y, In, R> Raw<Y, In, R> {
         if message.is_null() {
             unlikely();
             self.word = Word::finished(link.high_water_mark());
-            // SAFETY: the fiber has ended (6).
-            match unsafe { release::<R>(link) } {
-                Ok(Some(result)) => view(Reply::Result(result)),
-                Ok(None) => view(Reply::Nothing),
-                Err(payload) => cancel::rethrow(payload),
+            if !link.returned.get() {
+                // SAFETY: the fiber has ended (6).
+                if let Some(payload) = unsafe { release_cut_short(link) } {
+                    cancel::rethrow(payload);
+                }
+                return view(Reply::Nothing);
             }
+            // SAFETY: `entry` has written the result, whose offset does not depend on the body.
+            view(Reply::Result(unsafe {
+                let block = link.as_ptr().cast::<Block<R, ()>>();
+                let result = (*block).result.assume_init_read();
+                release(link);
+                result
+            }))
         } else if HOST && link.waiting_at.get().is_some() {
             view(Reply::Waiting)
         } else {
@@ -330,7 +345,7 @@ impl<Y, In, R> Drop for Raw<Y, In, R> {
     fn drop(&mut self) {
         if let Some(link) = self.word.link() {
             // SAFETY: the link is ours, and we are done with it.
-            unsafe { cancel::<R>(link) }
+            unsafe { cancel(link) }
         }
     }
 }
@@ -359,61 +374,61 @@ unsafe fn send<In>(link: LinkRef, input: In) -> (LinkRef, Message) {
 ///
 /// # Safety
 ///
-/// The caller owns the link, whose result type is `R`, and gives it up.
-#[inline(never)]
-unsafe fn cancel<R>(link: LinkRef) {
+/// The caller owns the link, and gives it up.
+pub(super) unsafe fn cancel(link: LinkRef) {
     // `process::exit`, called on a fiber, drops the thread-locals, one of which may own that fiber.
     if link.is_running() || !thread::admit(&link) {
         return cancel::check_leak(&link);
     }
     // SAFETY: the link is ours and suspended, and the visit puts its frames in place. Once
-    // cancelled it can only end (7).
-    let outcome = unsafe {
+    // cancelled it can only end (7), and leaves no result.
+    let panic = unsafe {
         #[cfg(unix)]
-        let Some(_visit) = Visit::begin_or_defer(link, cancel::<R>) else {
+        let Some(_visit) = Visit::begin_or_defer(link) else {
             return;
         };
         link.cancel();
         link.resumed_while_panicking.set(std::thread::panicking());
         link.run(ptr::null_mut());
-        release::<R>(link)
+        release_cut_short(link)
     };
     // A second panic would abort the process, and the hook has reported this one.
-    if let Err(payload) = outcome
+    if let Some(payload) = panic
         && !std::thread::panicking()
     {
         cancel::rethrow(payload);
     }
 }
 
-/// Takes the outcome of a fiber that has sent its last message, and frees what can be freed.
+/// Releases what it can of a fiber that has no result, and returns the panic to pass on.
 ///
 /// # Safety
 ///
-/// The caller owns the link, whose result type is `R`, and gives it up.
-#[inline(always)]
-unsafe fn release<R>(link: LinkRef) -> Outcome<R> {
+/// The caller owns the link, which has just sent its last message, and gives it up.
+unsafe fn release_cut_short(link: LinkRef) -> Option<Box<dyn Any + Send>> {
     if link.abandoned.get() {
-        return Ok(None);
+        return None;
     }
-    let cancelled = link.is_cancelled();
-    let block = link.as_ptr().cast::<Block<R, ()>>();
-    // SAFETY: `entry` wrote the outcome, whose offset does not depend on the body, and no frame is
-    // left (3). The block is not touched once its home has been given up.
-    let outcome = unsafe {
+    let (panic, cancelled) = (link.panic.take(), link.is_cancelled());
+    // SAFETY: it was not abandoned, so `entry` has finished.
+    unsafe { release(link) };
+    panic.filter(|payload| !(cancelled && payload.is::<Cancelled>()))
+}
+
+/// # Safety
+///
+/// The caller owns the link, whose `entry` has finished (3), and gives it up.
+#[inline(always)]
+unsafe fn release(link: LinkRef) {
+    // SAFETY: passed on to the caller. The link is not touched once its home has been given up.
+    unsafe {
         switch::retire(link.slot());
-        let outcome = (&raw const (*block).outcome).read().assume_init();
-        (&raw mut (*block).link.name).drop_in_place();
-        match (&raw const (*block).link.home).read() {
+        (&raw mut (*link.as_ptr()).name).drop_in_place();
+        match (&raw const (*link.as_ptr()).home).read() {
             Home::Own(stack) => drop(stack),
             #[cfg(unix)]
             Home::Shared(tenant) => tenant.free(),
         }
-        outcome
-    };
-    match outcome {
-        Err(payload) if cancelled && payload.is::<Cancelled>() => Ok(None),
-        outcome => outcome,
     }
 }
 
@@ -429,15 +444,21 @@ where
         let link = LinkRef::from_slot(slot);
         link.position().make_current();
         link.started.set(true);
-        let block = link.as_ptr().cast::<Block<R, F>>();
-        let outcome = catch_unwind(AssertUnwindSafe(|| {
+        let run = move || {
+            let block = link.as_ptr().cast::<Block<R, F>>();
             let body = (*block).body.assume_init_read();
             if message.is_null() {
-                return None;
+                return;
             }
-            Some(body(Port::new(link), message.cast::<In>().read()))
-        }));
-        (*block).outcome.write(outcome);
+            let result = body(Port::new(link), message.cast::<In>().read());
+            if !link.is_cancelled() {
+                (*block).result.write(result);
+                link.returned.set(true);
+            }
+        };
+        if let Err(payload) = catch_unwind(AssertUnwindSafe(run)) {
+            link.panic.set(Some(payload));
+        }
         switch::finish(slot);
     }
 }

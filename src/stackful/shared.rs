@@ -22,7 +22,7 @@ use std::{fmt, io, ptr};
 use super::fiber::Fiber;
 use super::generator::{Coroutine, Generator, Yielder};
 use super::link::{Home, Kind, LinkRef};
-use super::raw::Raw;
+use super::raw::{Raw, cancel};
 use super::stack::{DEFAULT_SIZE, Stack};
 use super::switch::{self, Entry};
 
@@ -149,7 +149,7 @@ pub(super) struct Shared {
     occupant: Cell<Option<LinkRef>>,
     is_busy: Cell<bool>,
     /// Tenants that were dropped while the stack was busy.
-    deferred: RefCell<VecDeque<Deferred>>,
+    deferred: RefCell<VecDeque<LinkRef>>,
     is_draining: Cell<bool>,
 }
 
@@ -301,17 +301,16 @@ impl Visit {
         Self(Some(Rc::clone(shared)))
     }
 
-    /// As [`Visit::begin`], but if the stack is busy, has `cancel` called when it no longer is.
+    /// As [`Visit::begin`], but if the stack is busy, has `link` cancelled when it no longer is.
     ///
     /// # Safety
     ///
-    /// As [`Visit::begin`], and `cancel` may be called in the caller's stead.
+    /// As [`Visit::begin`], and the caller is giving the link up.
     #[inline]
-    pub(super) unsafe fn begin_or_defer(link: LinkRef, cancel: unsafe fn(LinkRef)) -> Option<Self> {
+    pub(super) unsafe fn begin_or_defer(link: LinkRef) -> Option<Self> {
         match Tenant::of(&link) {
             Some(Tenant { shared, .. }) if shared.is_busy.get() => {
-                let deferred = Deferred { link, cancel };
-                shared.deferred.borrow_mut().push_back(deferred);
+                shared.deferred.borrow_mut().push_back(link);
                 None
             }
             // SAFETY: passed on to the caller.
@@ -341,8 +340,8 @@ impl Drain<'_> {
     #[cold]
     fn run(&self) {
         let next = || self.0.deferred.borrow_mut().pop_front();
-        while let Some(Deferred { link, cancel }) = next() {
-            // SAFETY: the link's owner handed both over.
+        while let Some(link) = next() {
+            // SAFETY: the link's owner gave it up.
             unsafe { cancel(link) }
         }
     }
@@ -354,10 +353,4 @@ impl Drop for Drain<'_> {
         self.run();
         self.0.is_draining.set(false);
     }
-}
-
-/// A tenant that has been dropped, and the function that cancels it.
-struct Deferred {
-    link: LinkRef,
-    cancel: unsafe fn(LinkRef),
 }

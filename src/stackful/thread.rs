@@ -11,7 +11,7 @@ const RUN: u64 = 1 << 12;
 
 thread_local! {
     static LAST_ID: Cell<u64> = const { Cell::new(0) };
-    static ENDING: Cell<bool> = const { Cell::new(false) };
+    static ENDING: Cell<usize> = const { Cell::new(0) };
     static SENTINEL: Sentinel = const { Sentinel };
 }
 
@@ -19,7 +19,7 @@ struct Sentinel;
 
 impl Drop for Sentinel {
     fn drop(&mut self) {
-        ENDING.set(true);
+        ENDING.set(usize::MAX);
     }
 }
 
@@ -44,9 +44,15 @@ fn take_run() -> u64 {
     run.expect("the process has used up all fiber ids")
 }
 
+/// All ones once the thread is ending, and zero before, to fold into another test.
 #[inline(always)]
-pub(super) fn is_ending() -> bool {
+pub(super) fn ending_mask() -> usize {
     ENDING.get()
+}
+
+#[inline]
+fn is_ending() -> bool {
+    ending_mask() != 0
 }
 
 /// Whether `link` may run. One that was suspended before the thread began to end may not, as its
