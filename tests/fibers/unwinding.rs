@@ -1,0 +1,194 @@
+//! Destructors that try to suspend, and fibers that are used while their owner panics.
+
+use std::future::ready;
+use std::panic::catch_unwind;
+
+use twoply::stackful::{self, Fiber};
+use twoply::{Awaitable, Cancelled, Status};
+
+use crate::common::{Counter, OnDrop, Trace, assert_panics, on_drop};
+use crate::support::{assert_aborts, never, pause, poll, suspended, while_panicking};
+
+/// Waits in its destructor: for a ready future both ways, and then for a pending one.
+fn flusher(trace: &Trace) -> OnDrop {
+    let trace = trace.clone();
+    on_drop(move || {
+        let results = (ready(1).wait(), ready(2).try_wait(), pause().try_wait());
+        trace.push(format!("{results:?}"));
+    })
+}
+
+const FLUSHED: [&str; 1] = ["(1, Ok(2), Err(Cancelled))"];
+
+fn waiting_flusher(trace: &Trace) -> stackful::FiberFuture<()> {
+    let flusher = flusher(trace);
+    suspended(stackful::awaitable(move || {
+        let _flusher = flusher;
+        never().wait();
+    }))
+}
+
+#[test]
+fn a_destructor_gets_one_poll_while_its_fiber_is_cancelled() {
+    let trace = Trace::default();
+    drop(waiting_flusher(&trace));
+    assert_eq!(trace.take(), FLUSHED);
+}
+
+#[test]
+fn a_destructor_gets_one_poll_while_its_fiber_panics() {
+    let trace = Trace::default();
+    let flusher = flusher(&trace);
+    let mut future = stackful::awaitable(move || {
+        let _flusher = flusher;
+        panic!("the body fails");
+    });
+    assert_panics("the body fails", || poll(&mut future));
+    assert_eq!(trace.take(), FLUSHED);
+}
+
+#[test]
+fn a_destructor_gets_one_poll_while_its_task_panics() {
+    let trace = Trace::default();
+    assert_panics("the task fails", || {
+        twoply::block_on(async {
+            let _flusher = flusher(&trace);
+            panic!("the task fails");
+        })
+    });
+    assert_eq!(trace.take(), FLUSHED);
+}
+
+#[test]
+fn a_generator_in_a_destructor_emits_but_does_not_suspend_the_unwinding_fiber() {
+    let trace = Trace::default();
+    let events = trace.clone();
+    let mut future = stackful::awaitable(move || {
+        let _cleanup = on_drop(move || {
+            let mut results = stackful::generator(|mut y| y.emit(pause().try_wait()));
+            events.push(format!("{:?}", results.next()));
+        });
+        panic!("the body fails");
+    });
+    assert_panics("the body fails", || poll(&mut future));
+    assert_eq!(trace.take(), ["Some(Err(Cancelled))"]);
+}
+
+#[test]
+fn emit_and_suspend_are_refused_during_unwinding() {
+    let refusals = Counter::default();
+    let (first, second) = (refusals.clone(), refusals.clone());
+    let mut items = stackful::generator(move |mut y| {
+        let _last_word = on_drop(move || y.try_emit(1).unwrap_or_else(|Cancelled| first.add()));
+        panic!("the generator fails");
+    });
+    assert_panics("the generator fails", || items.next());
+    let mut fiber = Fiber::new(move || {
+        let _last_word = on_drop(move || stackful::try_suspend().unwrap_or_else(|_| second.add()));
+        panic!("the fiber fails");
+    });
+    assert_panics("the fiber fails", || fiber.resume());
+    assert_eq!(refusals.get(), 2);
+}
+
+#[test]
+fn a_plain_wait_that_is_pending_during_unwinding_aborts() {
+    assert_aborts("use `try_wait`", || {
+        drop(suspended(stackful::awaitable(|| {
+            let _flusher = on_drop(|| pause().wait());
+            never().wait();
+        })));
+    });
+}
+
+#[test]
+fn a_destructor_that_retries_for_ever_aborts() {
+    assert_aborts("it must give up", || {
+        drop(Fiber::start(|| {
+            let _stubborn = on_drop(|| while stackful::try_suspend().is_err() {});
+            stackful::suspend();
+        }));
+    });
+}
+
+#[test]
+fn any_number_of_destructors_may_each_be_refused_during_unwinding() {
+    let refusals = Counter::default();
+    let counter = refusals.clone();
+    drop(Fiber::start(move || {
+        let refused = |counter: Counter| {
+            on_drop(move || never().try_wait().unwrap_or_else(|_| counter.add()))
+        };
+        let _writers: Vec<_> = (0..20_000).map(|_| refused(counter.clone())).collect();
+        stackful::suspend();
+    }));
+    assert_eq!(refusals.get(), 20_000);
+}
+
+#[test]
+fn a_fiber_dropped_by_a_panicking_owner_runs_its_destructors() {
+    let trace = Trace::default();
+    let future = waiting_flusher(&trace);
+    while_panicking(|| drop(future));
+    assert_eq!(trace.take(), FLUSHED);
+}
+
+#[test]
+fn a_fiber_dropped_by_a_panicking_owner_is_not_taken_to_be_unwinding() {
+    let trace = Trace::default();
+    let events = trace.clone();
+    let future = suspended(stackful::awaitable(move || {
+        let _guard = on_drop({
+            let events = events.clone();
+            move || events.push("unwound")
+        });
+        let mut results = stackful::generator(|mut y| y.emit(never().try_wait()));
+        events.push(format!("{:?} {:?}", results.next(), ready(()).try_wait()));
+        never().wait();
+    }));
+    while_panicking(|| drop(future));
+    assert_eq!(
+        trace.take(),
+        ["Some(Err(Cancelled)) Err(Cancelled)", "unwound"]
+    );
+}
+
+#[test]
+fn a_panicking_owner_can_resume_fibers() {
+    let trace = Trace::default();
+    let events = trace.clone();
+    let mut fiber = Fiber::start(|| (0..3).for_each(|_| stackful::suspend()));
+    let numbers = stackful::generator(|mut y| (1..4).for_each(|n| y.emit((pause().wait(), n).1)));
+    let mut sum = suspended(stackful::awaitable(|| numbers.sum::<u32>()));
+    while_panicking(move || {
+        assert_eq!(fiber.resume(), Status::Suspended);
+        events.push(format!("{:?}", [(); 3].map(|()| poll(&mut sum))));
+    });
+    assert_eq!(trace.take(), ["[Pending, Pending, Ready(6)]"]);
+}
+
+#[test]
+fn a_panicking_owner_survives_a_fiber_that_panics_as_it_is_dropped() {
+    let fiber = Fiber::start(|| stackful::try_suspend().unwrap());
+    let drops = Counter::default();
+    assert_panics("the owner fails", || {
+        let _locals = (fiber, drops.guard());
+        panic!("the owner fails");
+    });
+    assert_eq!(drops.get(), 1);
+}
+
+#[test]
+fn a_panicking_owner_is_not_held_up_by_a_fiber_that_keeps_catching() {
+    let rounds = Counter::default();
+    let counter = rounds.clone();
+    let fiber = Fiber::start(move || {
+        let _ = catch_unwind(stackful::suspend);
+        for _ in 0..100_000 {
+            let _ = catch_unwind(|| ready(()).wait());
+            counter.add();
+        }
+    });
+    while_panicking(|| drop(fiber));
+    assert!((1..=10_000).contains(&rounds.get()));
+}
