@@ -160,7 +160,8 @@ impl<Y, In, R> Raw<Y, In, R> {
         let layout = Layout::new::<Block<R, F>>();
         let mut size = builder.stack_size;
         if layout.size() > SMALL_BLOCK {
-            size = size.saturating_add((layout.size() + layout.align()).saturating_mul(BODY_COPIES));
+            size =
+                size.saturating_add((layout.size() + layout.align()).saturating_mul(BODY_COPIES));
         }
         let stack = match builder.measure_stack {
             true => Stack::unused(size)?,
