@@ -14,6 +14,7 @@ use core::future::poll_fn;
 use core::iter::FusedIterator;
 use core::marker::PhantomData;
 use core::pin::Pin;
+use core::task::Poll;
 use core::{fmt, mem};
 
 use super::Yielder;
@@ -116,9 +117,13 @@ struct Level<'a, Y, Threads> {
 // SAFETY: the body was `Send` before its type was erased (1).
 unsafe impl<Y: Send> Send for Level<'_, Y, Sendable> {}
 
+/// Innermost first.
+type Levels<'a, Y, Threads> = VecDeque<Level<'a, Y, Threads>>;
+
 enum Request<'a, Y, Threads> {
     Emit(Y),
-    Delegate(Recursive<'a, Y, Threads>),
+    /// The parts of a [`Recursive`], as few words as can be. It seldom has outer levels.
+    Delegate(Level<'a, Y, Threads>, Option<Box<Levels<'a, Y, Threads>>>),
 }
 
 /// A generator of `Y` made by [`recursive`] or [`recursive_send`], which borrows for `'a`.
@@ -129,7 +134,7 @@ pub struct Recursive<'a, Y, Threads = Local> {
     // Fields drop in this order, and a deque from its front: innermost first.
     /// `None` once finished.
     innermost: Option<Level<'a, Y, Threads>>,
-    outer: VecDeque<Level<'a, Y, Threads>>,
+    outer: Levels<'a, Y, Threads>,
 }
 
 impl<'a, Y, Threads> Recursive<'a, Y, Threads> {
@@ -150,20 +155,22 @@ impl<'a, Y, Threads> Recursive<'a, Y, Threads> {
         }
     }
 
-    /// Puts the levels of `inner`, which may be delegating already, inside ours.
-    fn enter(&mut self, mut inner: Self) {
-        let Some(level) = inner.innermost else {
-            return;
-        };
+    #[inline]
+    fn enter(&mut self, level: Level<'a, Y, Threads>) {
         if let Some(parent) = self.innermost.replace(level) {
             self.outer.push_front(parent);
         }
+    }
+
+    /// Puts `levels` between the innermost level and the rest.
+    #[cold]
+    fn insert(&mut self, mut levels: Levels<'a, Y, Threads>) {
         // Moving the shorter list keeps repeated wrapping from being quadratic.
-        if inner.outer.len() > self.outer.len() {
-            inner.outer.append(&mut self.outer);
-            self.outer = inner.outer;
+        if levels.len() > self.outer.len() {
+            levels.append(&mut self.outer);
+            self.outer = levels;
         } else {
-            while let Some(level) = inner.outer.pop_back() {
+            while let Some(level) = levels.pop_back() {
                 self.outer.push_front(level);
             }
         }
@@ -176,7 +183,12 @@ impl<'a, Y, Threads> Recursive<'a, Y, Threads> {
             self.innermost.as_mut()?.body.as_mut().run(&mut request);
             match request {
                 Some(Request::Emit(item)) => return Some(item),
-                Some(Request::Delegate(inner)) => self.enter(inner),
+                Some(Request::Delegate(level, outer)) => {
+                    self.enter(level);
+                    if let Some(outer) = outer {
+                        self.insert(*outer);
+                    }
+                }
                 None => self.innermost = self.outer.pop_front(),
             }
         }
@@ -271,8 +283,16 @@ impl<'a, Y, Threads> RecursiveYielder<'a, Y, Threads> {
         &mut self,
         inner: Recursive<'a, Y, Threads>,
     ) -> impl Future<Output = ()> + use<'_, 'a, Y, Threads> {
-        let mut inner = Some(inner);
-        poll_fn(move |context| self.0.poll_emit(context, &mut inner, Request::Delegate))
+        let mut level = inner.innermost;
+        let mut outer = (!inner.outer.is_empty()).then(|| Box::new(inner.outer));
+        let finished = level.is_none();
+        poll_fn(move |context| {
+            if finished {
+                return Poll::Ready(());
+            }
+            let request = |level| Request::Delegate(level, outer.take());
+            self.0.poll_emit(context, &mut level, request)
+        })
     }
 }
 

@@ -10,7 +10,12 @@ use twoply::{Generator, Status, Step};
 
 use crate::common::{Counter, Trace, assert_panics, on_drop};
 
-const DEEP: usize = 1_000_000;
+/// A checker is slow, and the lesser depth would overflow the small stack too.
+const DEEP: usize = if cfg!(any(twoply_tsan, twoply_valgrind)) {
+    20_000
+} else {
+    1_000_000
+};
 
 /// The leaves of a tree that halves `slice` at each level.
 fn leaves<T: Sync>(slice: &[T]) -> Recursive<'_, &T, Sendable> {
