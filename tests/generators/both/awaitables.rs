@@ -8,6 +8,7 @@ use tokio_test::{assert_pending, assert_ready_eq, task};
 use crate::both::on_tokio;
 use crate::common::{Counter, assert_panics};
 
+#[allow(clippy::manual_async_fn, reason = "it is a fiber on the other backend")]
 fn plus_one(number: oneshot::Receiver<u32>) -> impl Future<Output = u32> {
     awaitable!({ wait!(number).expect("no answer") + 1 })
 }
