@@ -128,7 +128,9 @@ fn list(folder: &Path) -> io::Result<Vec<(PathBuf, io::Result<FileType>)>> {
 }
 
 fn split_words(text: &str) -> impl Iterator<Item = &str> {
-    text.split(|character: char| !character.is_alphanumeric())
+    // An accent can be a character of its own, after its letter.
+    let is_accent = |character| matches!(character, '\u{300}'..='\u{36f}');
+    text.split(move |character: char| !(character.is_alphanumeric() || is_accent(character)))
         .filter(|word| !word.is_empty())
 }
 
@@ -266,7 +268,7 @@ impl Tally {
         let (total, distinct) = (self.words.values().sum::<u64>(), self.words.len());
         writeln!(
             out,
-            "{total} words, {distinct} distinct, in {} files\n",
+            "files: {}, words: {total}, distinct: {distinct}\n",
             self.files
         )?;
         let mut ranked: Vec<_> = self
@@ -286,6 +288,17 @@ impl Tally {
     }
 }
 
+/// Reads every file once, so that neither of the timed passes pays for filling the system's cache.
+async fn warm_up(root: PathBuf, tally: Shared) {
+    let notes = tally.clone();
+    let paths = stackful::stream(move |mut found| walk(&root, &mut found, &notes));
+    let read = async |path| {
+        let mut file = TextFile::new(path, &tally);
+        while file.next_chunk().await.is_some() {}
+    };
+    paths.for_each_concurrent(FILES_AT_ONCE, read).await;
+}
+
 fn timed(count: impl AsyncFnOnce(Shared)) -> (Tally, Duration) {
     let (tally, started) = (Shared::default(), Instant::now());
     twoply::block_on(count(tally.clone()));
@@ -297,6 +310,7 @@ fn tour(root: &Path) -> io::Result<()> {
         let cause = format!("cannot read the folder {}: {error}", root.display());
         return Err(io::Error::other(cause));
     }
+    twoply::block_on(warm_up(root.into(), Shared::default()));
     let (by_tasks, task_time) = timed(async |tally| count_with_tasks(root.into(), tally).await);
     let (by_fibers, fiber_time) = timed(async |tally| {
         let root = root.to_owned();
@@ -310,10 +324,7 @@ fn tour(root: &Path) -> io::Result<()> {
     }
     let out = &mut io::stdout().lock();
     by_tasks.write_counts(out)?;
-    writeln!(
-        out,
-        "\nBoth backends agree. The first to run also fills the system's file cache."
-    )?;
+    writeln!(out, "\nBoth backends agree.")?;
     writeln!(
         out,
         "stackless: tasks and async generators {task_time:>10.1?}"

@@ -46,7 +46,7 @@ fn it_counts_the_current_folder_without_build_output_or_hidden_folders() {
     ]);
     let outcome = finish(command("tour", &[""; 0]).current_dir(&folder));
     let expected = [
-        "8 words, 4 distinct, in 5 files",
+        "files: 5, words: 8, distinct: 4",
         "3 the",
         "2 cat",
         "2 été",
@@ -57,12 +57,21 @@ fn it_counts_the_current_folder_without_build_output_or_hidden_folders() {
 }
 
 #[test]
+fn a_separate_accent_does_not_split_its_word() {
+    let folder = folder(&[("decomposed", "nai\u{308}ve".as_bytes())]);
+    assert_counts(
+        &tour(folder.path()),
+        &["files: 1, words: 1, distinct: 1", "1 nai\u{308}ve"],
+    );
+}
+
+#[test]
 fn only_the_ten_commonest_words_are_shown() {
     let folder = folder(&[("letters", b"l k j i h g f e d c b a l")]);
     let ranking = [
         "2 l", "1 a", "1 b", "1 c", "1 d", "1 e", "1 f", "1 g", "1 h", "1 i",
     ];
-    let expected = [&["13 words, 12 distinct, in 1 files"], &ranking[..]].concat();
+    let expected = [&["files: 1, words: 13, distinct: 12"], &ranking[..]].concat();
     assert_counts(&tour(folder.path()), &expected);
 }
 
@@ -70,7 +79,7 @@ fn only_the_ten_commonest_words_are_shown() {
 fn an_empty_folder_has_no_words() {
     assert_counts(
         &tour(folder(&[]).path()),
-        &["0 words, 0 distinct, in 0 files"],
+        &["files: 0, words: 0, distinct: 0"],
     );
 }
 
@@ -82,7 +91,7 @@ fn no_word_or_character_is_split_in_a_large_file() {
     assert_counts(
         &outcome,
         &[
-            "30001 words, 2 distinct, in 1 files",
+            "files: 1, words: 30001, distinct: 2",
             "30000 naïveté",
             &longest,
         ],
@@ -94,7 +103,7 @@ fn no_word_or_character_is_split_in_a_large_file() {
 fn files_that_are_not_utf8_text_are_pointed_out() {
     let folder = folder(&[("image", b"PNG\0data"), ("latin1", b"one\xe9one")]);
     let outcome = tour(folder.path());
-    assert_counts(&outcome, &["2 words, 1 distinct, in 1 files", "2 one"]);
+    assert_counts(&outcome, &["files: 1, words: 2, distinct: 1", "2 one"]);
     let warnings: Vec<_> = outcome.stderr.lines().collect();
     assert!(warnings[0].starts_with("binary") && warnings[0].ends_with("image"));
     assert!(warnings[1].starts_with("not UTF-8") && warnings[1].ends_with("latin1"));
@@ -144,7 +153,7 @@ mod unix {
         let outcome = finish(&mut command("tour with few descriptors", &[folder.path()]));
         assert_counts(
             &outcome,
-            &["300 words, 1 distinct, in 300 files", "300 word"],
+            &["files: 300, words: 300, distinct: 1", "300 word"],
         );
     }
 
@@ -166,7 +175,7 @@ mod unix {
         );
 
         let outcome = tour(folder.path());
-        assert_counts(&outcome, &["2 words, 1 distinct, in 2 files", "2 word"]);
+        assert_counts(&outcome, &["files: 2, words: 2, distinct: 1", "2 word"]);
         assert_eq!(outcome.stderr.lines().count(), 4);
         for name in ["circular", "dangling", "endless", "pipe"] {
             assert!(
@@ -184,7 +193,7 @@ mod unix {
         let folder = folder(&[("fine", b"word")]);
         symlink("/proc/self/mem", folder.path().join("broken")).unwrap();
         let outcome = tour(folder.path());
-        assert_counts(&outcome, &["1 words, 1 distinct, in 1 files", "1 word"]);
+        assert_counts(&outcome, &["files: 1, words: 1, distinct: 1", "1 word"]);
         assert!(outcome.stderr.starts_with("skipped ") && outcome.stderr.contains("broken: "));
     }
 
