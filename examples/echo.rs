@@ -94,7 +94,8 @@ async fn serve(settings: &Settings) -> io::Result<Infallible> {
         turn = (turn + 1) % threads;
         let dealt = listener.accept().await.and_then(|(stream, _)| {
             let Some(helper) = helpers.get(turn) else {
-                return Ok(start_echo(stream, fibers));
+                start_echo(stream, fibers);
+                return Ok(());
             };
             let stream = stream.into_std()?;
             helper.spawn(move || async move {

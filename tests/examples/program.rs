@@ -21,7 +21,10 @@ fn entry() {
     print!("{START}");
     let code = match &*name {
         "echo" => crate::echo::example::run(&arguments),
-        "game_loop" => std::process::Termination::report(crate::game_loop::example::main()),
+        "game_loop" => {
+            crate::game_loop::example::main();
+            ExitCode::SUCCESS
+        }
         "http" => crate::http::example::run(&arguments),
         "ingest" => crate::ingest::example::run(&arguments),
         "on_tokio" => std::process::Termination::report(crate::on_tokio::example::main()),

@@ -44,7 +44,8 @@ fn cancelling_five_thousand_parsers_leaks_no_descriptor_and_no_stack() {
 
     use crate::common::{Counter, isolated};
 
-    const CONNECTIONS: usize = 5000;
+    /// ThreadSanitizer spends about a mebibyte on each fiber.
+    const CONNECTIONS: usize = if cfg!(twoply_tsan) { 200 } else { 5000 };
 
     fn descriptors() -> usize {
         std::fs::read_dir("/proc/self/fd").unwrap().count()
