@@ -11,7 +11,7 @@ use crate::support::stderr;
 #[track_caller]
 fn assert_caught(report: &str, function: &str, fault: fn()) {
     let output = in_child(|| {
-        Fiber::start(|| ());
+        drop(Fiber::start(|| ()));
         let mut fiber = Fiber::start(move || {
             stackful::suspend();
             fault();

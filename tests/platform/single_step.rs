@@ -50,7 +50,7 @@ fn a_profiler_can_unwind_from_any_instruction_of_a_switch() {
     }
     fn work() {
         let mut fiber = Fiber::start(|| {
-            Fiber::start(stackful::suspend).resume();
+            drop(Fiber::start(stackful::suspend).resume());
             stackful::suspend();
         });
         fiber.resume();

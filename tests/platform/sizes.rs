@@ -32,7 +32,7 @@ fn the_smallest_stack_has_room_to_be_cancelled() {
 
 #[test]
 fn the_remaining_stack_shrinks_with_depth() {
-    Fiber::start(|| {
+    let _fiber = Fiber::start(|| {
         let remaining = || stackful::remaining_stack().unwrap();
         assert!((MIB - 32 * KIB..MIB).contains(&remaining()));
         let deeper = at_depth(512 * KIB, remaining);
@@ -43,7 +43,7 @@ fn the_remaining_stack_shrinks_with_depth() {
 #[test]
 fn the_high_water_mark_ignores_what_earlier_fibers_did() {
     for depth in [600 * KIB, 100 * KIB] {
-        Fiber::start(|| at_depth(800 * KIB, || ()));
+        drop(Fiber::start(|| at_depth(800 * KIB, || ())));
         let body = move || {
             at_depth(depth, || ());
             let mark = stackful::high_water_mark().unwrap();
@@ -68,7 +68,7 @@ fn fibers_run_in_the_destructor_of_a_thread_local() {
     struct RunsFiber;
     impl Drop for RunsFiber {
         fn drop(&mut self) {
-            Fiber::start(|| _ = RAN.fetch_add(1, Relaxed));
+            drop(Fiber::start(|| _ = RAN.fetch_add(1, Relaxed)));
         }
     }
     thread_local! {
@@ -77,7 +77,7 @@ fn fibers_run_in_the_destructor_of_a_thread_local() {
     }
     on_foreign_thread(|| {
         BEFORE.with(|_| ());
-        Fiber::start(|| ());
+        drop(Fiber::start(|| ()));
         AFTER.with(|_| ());
     });
     assert_eq!(RAN.load(Relaxed), 2);

@@ -54,7 +54,7 @@ fn a_thread_local_first_used_on_a_fiber_lives_as_long_as_the_thread() {
     thread_local!(static VALUE: Counted = const { Counted });
 
     on_foreign_thread(|| {
-        Fiber::start(|| VALUE.with(|_| ()));
+        drop(Fiber::start(|| VALUE.with(|_| ())));
         idle_until_the_pool_is_empty();
         assert_eq!(DROPS.load(Relaxed), 0);
     });
