@@ -73,6 +73,11 @@ impl Sleepers {
         }
     }
 
+    /// Whether a listed worker can be sure that no call has gone out.
+    pub(super) fn is_quiet(&self) -> bool {
+        self.can_call.load(Ordering::Relaxed)
+    }
+
     pub(super) fn wake_all(&self) {
         for (_, unparker) in self.update(|roll| std::mem::take(&mut roll.asleep)) {
             unparker.unpark();

@@ -1,6 +1,7 @@
 //! A worker's loop: start the jobs it has room for, run its tasks, and sleep when there are none.
 
 use std::cell::Cell;
+use std::time::{Duration, Instant};
 use std::{mem, ptr};
 
 use super::Shared;
@@ -10,6 +11,10 @@ use crate::driver::Driver;
 use crate::executor::{Executor, Run};
 use crate::primitives::per_thread;
 use crate::remote::{Job, Start};
+
+/// While jobs keep coming this close together, a worker waits for the next one awake, because being
+/// woken takes about as long.
+const LINGER: Duration = Duration::from_micros(50);
 
 per_thread! {
     /// The address of the pool that this thread works for. It stays set through the thread's
@@ -30,6 +35,7 @@ pub(super) fn run(pool: &Shared, index: usize, batch: Batch) {
         batch,
         admission: Admission::new(),
         owes_call: false,
+        is_in_demand: false,
     };
     let executor = Executor::new();
     executor.enter(|run| {
@@ -53,6 +59,8 @@ struct Worker<'a> {
     admission: Admission,
     /// There may be jobs that no sleeper has been told of: this worker was called, or moved a batch.
     owes_call: bool,
+    /// The last sleep was ended by a call within `LINGER`.
+    is_in_demand: bool,
 }
 
 impl Worker<'_> {
@@ -93,12 +101,19 @@ impl Worker<'_> {
     }
 
     fn sleep(&mut self, run: &Run<'_, '_>) {
-        let pool = self.pool;
+        let (pool, since) = (self.pool, Instant::now());
+        // A lingering worker hears only calls, so it must have no task that could be woken.
+        let lingers = self.is_in_demand && run.scheduler().live_tasks() == 0;
         let unparker = Driver::current().unparker();
         self.owes_call = pool.sleepers.while_listed(self.index, unparker, || {
-            if !pool.is_closed() && !pool.queues.has_jobs() {
-                run.park(None);
+            if pool.is_closed() || pool.queues.has_jobs() {
+                return;
             }
+            while lingers && pool.sleepers.is_quiet() && since.elapsed() < LINGER {
+                std::thread::yield_now();
+            }
+            run.park(None);
         });
+        self.is_in_demand = self.owes_call && !cfg!(twoply_loom) && since.elapsed() < LINGER;
     }
 }

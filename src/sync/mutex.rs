@@ -4,8 +4,6 @@ use std::cell::{RefCell, RefMut};
 use std::fmt;
 use std::ops::{Deref, DerefMut};
 
-use futures::FutureExt;
-
 use super::TryLockError;
 use super::permits::Permits;
 

@@ -1,6 +1,7 @@
 //! A fair count of permits: all there is to a semaphore, a mutex and a channel's back-pressure.
 
 use std::cell::Cell;
+use std::future::poll_fn;
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 
@@ -105,6 +106,15 @@ pub(super) struct Acquire<'a> {
 }
 
 impl Acquire<'_> {
+    /// Gives what `wrap` makes of the outcome. Unlike `FutureExt::map`, this is inlined.
+    #[inline]
+    pub(super) fn map<T>(
+        mut self,
+        wrap: impl Fn(Result<(), AcquireError>) -> T + Unpin,
+    ) -> impl Future<Output = T> + Unpin {
+        poll_fn(move |cx| Pin::new(&mut self).poll(cx).map(&wrap))
+    }
+
     fn join(&mut self, cx: &Context<'_>) -> Poll<Result<(), AcquireError>> {
         let waiter = Waiter::new(cx.waker());
         // Cloning a foreign waker may have changed the answer.

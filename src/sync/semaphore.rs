@@ -3,8 +3,6 @@
 use std::rc::Rc;
 use std::{fmt, mem, ptr};
 
-use futures::FutureExt;
-
 use super::permits::Permits;
 use super::{AcquireError, TryAcquireError};
 

@@ -88,10 +88,15 @@ struct Shared<T> {
 }
 
 impl<T> Shared<T> {
-    /// The caller has taken a permit for `value`.
+    /// The caller has taken a permit. The value is fetched last, so that it can move straight in.
     #[inline]
-    fn push(&self, value: T) {
-        self.queue.borrow_mut().push_back(value);
+    fn push_with(&self, value: impl FnOnce() -> T) {
+        let mut queue = self.queue.borrow_mut();
+        if queue.len() == queue.capacity() {
+            queue.reserve(1);
+        }
+        queue.push_back(value());
+        drop(queue);
         self.receiver.wake();
     }
 

@@ -80,8 +80,7 @@ impl<T> Receiver<T> {
         ready!(self.poll_arrival(cx));
         let count = limit.min(self.len());
         buffer.extend(self.shared.queue.borrow_mut().drain(..count));
-        self.shared.room.release(count);
-        self.trim();
+        drop(Vacated(&self.shared, count));
         Poll::Ready(count)
     }
 
@@ -138,19 +137,26 @@ impl<T> Receiver<T> {
 
     #[inline]
     fn pop(&self) -> Option<T> {
-        let value = self.shared.queue.borrow_mut().pop_front()?;
-        self.trim();
-        self.shared.room.release(1);
-        Some(value)
+        let _vacated = Vacated(&self.shared, usize::from(!self.is_empty()));
+        self.shared.queue.borrow_mut().pop_front()
     }
+}
 
+/// Frees the room of values that have left the queue. As a guard, it runs after a large value has
+/// moved straight to the caller.
+struct Vacated<'a, T>(&'a Shared<T>, usize);
+
+impl<T> Drop for Vacated<'_, T> {
     #[inline]
-    fn trim(&self) {
-        let mut queue = self.shared.queue.borrow_mut();
-        let kept = KEPT_BYTES.checked_div(size_of::<T>());
-        if kept.is_some_and(|kept| queue.capacity() > kept.max(1024)) && queue.is_empty() {
+    fn drop(&mut self) {
+        let Self(shared, count) = *self;
+        let kept = (KEPT_BYTES / size_of::<T>().max(1)).max(1024);
+        let mut queue = shared.queue.borrow_mut();
+        if queue.capacity() > kept && queue.is_empty() {
             queue.shrink_to_fit();
         }
+        drop(queue);
+        shared.room.release(count);
     }
 }
 

@@ -3,11 +3,12 @@
 use std::fmt;
 use std::future::poll_fn;
 use std::marker::PhantomData;
+use std::pin::Pin;
 use std::rc::Rc;
-
-use futures::FutureExt;
+use std::task::{Context, Poll, ready};
 
 use super::Shared;
+use crate::sync::permits::Acquire;
 use crate::sync::{SendError, TrySendError};
 use crate::task::poll_budget;
 
@@ -32,14 +33,11 @@ impl<T> Sender<T> {
     /// sender. To keep the value through a timeout, [`reserve`](Self::reserve) first.
     #[inline]
     pub fn send(&self, value: T) -> impl Future<Output = Result<(), SendError<T>>> + Unpin {
-        let shared = &*self.shared;
-        shared.room.acquire(1).map(move |room| match room {
-            Ok(()) => {
-                shared.push(value);
-                Ok(())
-            }
-            Err(_) => Err(SendError(value)),
-        })
+        Sending {
+            room: self.shared.room.acquire(1),
+            shared: &self.shared,
+            value: Some(value),
+        }
     }
 
     /// Sends `value` if that needs no waiting, or returns it.
@@ -48,7 +46,7 @@ impl<T> Sender<T> {
         if let Err(cause) = self.shared.room.try_acquire(1) {
             return Err(TrySendError::new(cause, value));
         }
-        self.shared.push(value);
+        self.shared.push_with(|| value);
         Ok(())
     }
 
@@ -144,6 +142,34 @@ impl<T> Drop for Sender<T> {
     fn drop(&mut self) {
         self.shared.senders.set(self.shared.senders.get() - 1);
         self.shared.wake_if_ended();
+    }
+}
+
+/// Written out because combinators would copy a large value several times over.
+struct Sending<'a, T> {
+    room: Acquire<'a>,
+    shared: &'a Shared<T>,
+    value: Option<T>,
+}
+
+impl<T> Unpin for Sending<'_, T> {}
+
+impl<T> Future for Sending<'_, T> {
+    type Output = Result<(), SendError<T>>;
+
+    #[inline]
+    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
+        let Self {
+            room,
+            shared,
+            value,
+        } = self.get_mut();
+        assert!(value.is_some(), "a send was polled after it finished");
+        if ready!(Pin::new(room).poll(cx)).is_err() {
+            return Poll::Ready(value.take().map(SendError).map_or(Ok(()), Err));
+        }
+        shared.push_with(|| value.take().expect("checked above"));
+        Poll::Ready(Ok(()))
     }
 }
 
@@ -252,7 +278,7 @@ impl<T> Reservation<T> {
         // With no receiver to take it out, a value that holds a sender would never be dropped.
         if !self.shared.receiver_gone.get() {
             self.filled = true;
-            self.shared.push(value);
+            self.shared.push_with(|| value);
         }
     }
 }
