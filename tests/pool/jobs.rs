@@ -101,10 +101,8 @@ fn idle_workers_sleep() {
             tv_nsec: 0,
         };
         // SAFETY: the pointer is to a live local.
-        assert_eq!(
-            unsafe { libc::clock_gettime(libc::CLOCK_THREAD_CPUTIME_ID, &mut time) },
-            0
-        );
+        let code = unsafe { libc::clock_gettime(libc::CLOCK_THREAD_CPUTIME_ID, &mut time) };
+        assert_eq!(code, 0);
         Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
     }
     let pool = Pool::new(1);
