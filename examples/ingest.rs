@@ -30,6 +30,8 @@ use twoply::time::{sleep, timeout};
 
 const USAGE: &str = "usage: ingest [HOST:PORT [TIMEOUT_SECONDS [MAX_UPLOADS]]]";
 
+const MAX_ROW_BYTES: u64 = 1 << 20;
+
 /// How long a client has to take its answer.
 const FAREWELL: Duration = Duration::from_secs(5);
 
@@ -68,13 +70,22 @@ fn is_csv(path: &Path) -> bool {
     name.to_lowercase().ends_with(".csv") && !name.starts_with("._")
 }
 
-fn count_rows(file: impl Read) -> csv::Result<u64> {
-    let mut reader = csv::Reader::from_reader(file);
+fn count_rows(file: impl Read) -> io::Result<u64> {
+    // csv holds a whole row in memory, so renew the reader's allowance only between rows.
+    let mut reader = csv::Reader::from_reader(file.take(MAX_ROW_BYTES));
     let (mut record, mut rows) = (csv::ByteRecord::new(), 0);
-    while reader.read_byte_record(&mut record)? {
+    loop {
+        let found = reader.read_byte_record(&mut record);
+        if reader.get_ref().limit() == 0 {
+            let cause = format!("a row is longer than {MAX_ROW_BYTES} bytes");
+            return Err(io::Error::other(cause));
+        }
+        if !found? {
+            return Ok(rows);
+        }
         rows += 1;
+        reader.get_mut().set_limit(MAX_ROW_BYTES);
     }
-    Ok(rows)
 }
 
 // The server.

@@ -10,7 +10,7 @@ use std::task::{Context, Poll};
 
 use futures::io::{AsyncRead, AsyncSeek, AsyncWrite};
 
-use super::handle::{self, Handle};
+use super::handle::Handle;
 use super::sequential::Sequential;
 use super::{Job, OpenOptions, in_place, os};
 
@@ -119,8 +119,9 @@ impl File {
     /// Closes the file on a blocking thread, and reports errors that the system kept until then.
     /// The file is closed even if this is cancelled.
     ///
-    /// Dropping a file closes it in place, which is immediate on a local disk. Prefer this after
-    /// writing to a network file system, where closing sends the data.
+    /// A drop closes the file at once, or on a blocking thread if over 1 MiB was written to it. Use
+    /// this to be sure that it is closed (before running it, say), and after writing to a network
+    /// file system, where closing sends the data.
     pub async fn close(mut self) -> io::Result<()> {
         poll_fn(|context| self.sequential.poll_writing(context)).await?;
         match self.handle.into_file() {
@@ -161,7 +162,10 @@ impl File {
     /// In a file that was opened to append, Linux and Windows write at the end instead.
     pub async fn write_at(&self, bytes: &[u8], offset: u64) -> io::Result<usize> {
         self.handle.check_offset(offset)?;
-        Ok(self.change(handle::write(bytes, offset)).await?.len())
+        Ok(self
+            .change(self.handle.prepare_write(bytes, offset))
+            .await?
+            .len())
     }
 
     /// Writes all of `bytes` at `offset`. If it is cancelled, any leading part may be written.

@@ -1,6 +1,6 @@
 //! An open file, and the choice of where each operation on it runs.
 
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell};
 use std::fs::File;
 use std::future::poll_fn;
 use std::io::{self, ErrorKind, Read, Seek, SeekFrom, Write};
@@ -22,8 +22,37 @@ pub(super) const CURSOR: u64 = u64::MAX;
 /// write cannot land on top of one that was acknowledged after it.
 pub(super) struct Claim(#[expect(dead_code, reason = "held for its count")] Arc<()>);
 
+/// Closing a file can flush or free all that was written to it. So after much writing this keeps the
+/// last reference, and drops it on a blocking thread.
+#[derive(Default)]
+struct SlowClose {
+    written: Cell<usize>,
+    file: Cell<Option<Arc<File>>>,
+}
+
+impl SlowClose {
+    const THRESHOLD: usize = 1 << 20;
+
+    fn note_write(&self, file: &Arc<File>, length: usize) {
+        self.written.set(self.written.get().saturating_add(length));
+        if self.written.get() > Self::THRESHOLD {
+            self.file.set(Some(file.clone()));
+        }
+    }
+}
+
+impl Drop for SlowClose {
+    fn drop(&mut self) {
+        if let Some(file) = self.file.take() {
+            drop(crate::spawn_blocking(|| drop(file)));
+        }
+    }
+}
+
 pub(super) struct Handle {
     file: Arc<File>,
+    /// Dropped after `file`.
+    slow_close: SlowClose,
     /// Held on a blocking thread for the length of each change.
     turn: OnceCell<Arc<Mutex<()>>>,
     reader: in_place::Reader,
@@ -44,6 +73,7 @@ impl Handle {
     pub(super) fn regular(file: File) -> Self {
         Self {
             file: Arc::new(file),
+            slow_close: SlowClose::default(),
             turn: OnceCell::new(),
             reader: in_place::Reader::default(),
             seekable: true,
@@ -56,6 +86,7 @@ impl Handle {
 
     /// The file, unless a cancelled operation still uses it.
     pub(super) fn into_file(self) -> Result<File, Arc<File>> {
+        self.slow_close.file.take();
         Arc::try_unwrap(self.file)
     }
 
@@ -89,6 +120,26 @@ impl Handle {
             (wanted.strong_count() > 0).then(|| work(&file)).transpose()
         });
         (job, Claim(claim))
+    }
+
+    /// Copies the start of `bytes` into a blocking write, which returns the part that it wrote.
+    pub(super) fn prepare_write(
+        &self,
+        bytes: &[u8],
+        offset: u64,
+    ) -> impl FnOnce(&File) -> io::Result<Vec<u8>> + Send + use<> {
+        let mut bytes = bytes[..bytes.len().min(MAX_TRANSFER)].to_vec();
+        if self.seekable {
+            self.slow_close.note_write(&self.file, bytes.len());
+        }
+        move |mut file| {
+            let count = uninterrupted(|| match offset {
+                CURSOR => file.write(&bytes),
+                _ => os::write_at(file, &bytes, offset),
+            })?;
+            bytes.truncate(count);
+            Ok(bytes)
+        }
     }
 
     /// Reads if that takes no waiting.
@@ -156,22 +207,6 @@ impl Handle {
         }
         let cause = "a pipe or terminal has no positions: read and write it in sequence";
         Err(io::Error::new(ErrorKind::NotSeekable, cause))
-    }
-}
-
-/// Copies the start of `bytes` into a blocking write, which returns the part that it wrote.
-pub(super) fn write(
-    bytes: &[u8],
-    offset: u64,
-) -> impl FnOnce(&File) -> io::Result<Vec<u8>> + Send + use<> {
-    let mut bytes = bytes[..bytes.len().min(MAX_TRANSFER)].to_vec();
-    move |mut file| {
-        let count = uninterrupted(|| match offset {
-            CURSOR => file.write(&bytes),
-            _ => os::write_at(file, &bytes, offset),
-        })?;
-        bytes.truncate(count);
-        Ok(bytes)
     }
 }
 

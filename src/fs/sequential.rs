@@ -80,7 +80,7 @@ impl Sequential {
                 return Poll::Ready(Ok(written.len()));
             }
             ready!(self.poll_settle(handle, context))?;
-            let (job, claim) = handle.change(handle::write(bytes, CURSOR));
+            let (job, claim) = handle.change(handle.prepare_write(bytes, CURSOR));
             self.writing = Some(job);
             self.write_claim.set(Some(claim));
         }

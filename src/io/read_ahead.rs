@@ -11,6 +11,8 @@ use futures::io::{AsyncBufRead, AsyncRead, AsyncSeek, AsyncWrite};
 
 use super::shared_cursor::{self, PollSeek};
 
+pub(super) const DEFAULT_CAPACITY: usize = 8 * 1024;
+
 thread_local! {
     /// A reader that has to wait leaves its empty buffer here, so that idle streams hold none.
     static SPARE: Cell<Vec<u8>> = const { Cell::new(Vec::new()) };
@@ -87,6 +89,15 @@ impl<T> ReadAhead<T> {
     fn discard(&mut self) {
         self.position = self.buffer.len();
     }
+
+    /// Empties the buffer, and gives it up unless the caller asked for a large one.
+    fn release(&mut self) {
+        if (1..=DEFAULT_CAPACITY).contains(&self.buffer.capacity()) {
+            let buffer = mem::take(&mut self.buffer);
+            let _ = SPARE.try_with(|spare| spare.set(buffer));
+        }
+        self.discard();
+    }
 }
 
 impl<T: AsyncRead + Unpin> ReadAhead<T> {
@@ -100,16 +111,13 @@ impl<T: AsyncRead + Unpin> ReadAhead<T> {
         if buffer.capacity() == 0 {
             buffer = SPARE.try_with(Cell::take).unwrap_or_default();
         }
+        buffer.reserve_exact(self.capacity.saturating_sub(buffer.len()));
         buffer.resize(self.capacity, 0);
         let polled = Pin::new(&mut self.inner).poll_read(context, &mut buffer);
-        if let Poll::Ready(Ok(count @ 1..)) = polled {
-            buffer.truncate(count);
-            self.buffer = buffer;
-        } else if buffer.capacity() <= super::sync_io::DEFAULT_CAPACITY {
-            let _ = SPARE.try_with(|spare| spare.set(buffer));
-        } else {
-            self.position = buffer.len();
-            self.buffer = buffer;
+        self.buffer = buffer;
+        match polled {
+            Poll::Ready(Ok(count @ 1..)) => self.buffer.truncate(count),
+            _ => self.release(),
         }
         polled.map_ok(drop)
     }
@@ -150,6 +158,7 @@ impl<T: AsyncRead + Unpin> AsyncRead for ReadAhead<T> {
             return Poll::Ready(Ok(0));
         }
         if this.buffer().is_empty() && target.len() >= this.capacity {
+            this.release();
             return Pin::new(&mut this.inner).poll_read(context, target);
         }
         ready!(this.poll_fill(context))?;

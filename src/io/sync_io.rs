@@ -7,10 +7,8 @@ use std::task::{Context, Poll};
 
 use futures::io::{AsyncRead, AsyncSeek, AsyncWrite};
 
-use super::ReadAhead;
+use super::read_ahead::{DEFAULT_CAPACITY, ReadAhead};
 use crate::Awaitable;
-
-pub(super) const DEFAULT_CAPACITY: usize = 8 * 1024;
 
 /// Gives an asynchronous I/O object std's [`Read`], [`BufRead`], [`Write`] and [`Seek`].
 ///

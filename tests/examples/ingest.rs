@@ -88,6 +88,15 @@ fn damaged_data_is_an_error() {
 }
 
 #[test]
+fn rows_are_limited_in_length_but_not_in_number() {
+    let server = Server::start("ingest", &[]);
+    let many = gzip(&tar(&[("a.csv", &("x".repeat(999) + "\n").repeat(1200))]));
+    assert_eq!(server.exchange(&many), "ok: 1 files, 1199 rows\n");
+    let long = gzip(&tar(&[("a.csv", &"x".repeat(1_200_000))]));
+    assert!(assert_refused(&server, &long).contains("a row is longer"));
+}
+
+#[test]
 fn a_stalled_upload_times_out_and_frees_its_place() {
     let server = Server::start("ingest", &["0.05", "1"]);
     for _ in 0..2 {

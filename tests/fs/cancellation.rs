@@ -157,32 +157,17 @@ fn a_seek_after_a_cancelled_seek_wins() {
 #[cfg(target_os = "linux")]
 #[test]
 fn cancelled_operations_leak_no_descriptor() {
-    use std::time::{Duration, Instant};
-
-    crate::common::isolated(|| {
-        let scratch = Scratch::holding(pattern(100_000));
-        let handles = || {
-            let links = std::fs::read_dir("/proc/self/fd").unwrap();
-            let targets = links.filter_map(|link| link.unwrap().path().read_link().ok());
-            targets
-                .filter(|target| target == &scratch.as_ref().canonicalize().unwrap())
-                .count()
-        };
-        block_on(async {
-            for _ in 0..100 {
-                let _ = poll_once(scratch.open_to_update());
-                let _ = poll_once(twoply::fs::read(&scratch));
-                let mut file = scratch.open_to_update().await;
-                assert!(handles() > 0);
-                scratch.evict();
-                let _ = poll_once(file.read_at(&mut [0; 100], 50_000));
-                let _ = poll_once(file.read(&mut [0; 100]));
-            }
-            let started = Instant::now();
-            while handles() > 0 {
-                assert!(started.elapsed() < Duration::from_secs(20));
-                twoply::time::sleep(Duration::from_millis(1)).await;
-            }
-        });
+    let scratch = Scratch::holding(pattern(100_000));
+    block_on(async {
+        for _ in 0..100 {
+            let _ = poll_once(scratch.open_to_update());
+            let _ = poll_once(twoply::fs::read(&scratch));
+            let mut file = scratch.open_to_update().await;
+            assert!(scratch.descriptors() > 0);
+            scratch.evict();
+            let _ = poll_once(file.read_at(&mut [0; 100], 50_000));
+            let _ = poll_once(file.read(&mut [0; 100]));
+        }
+        scratch.closed().await;
     });
 }

@@ -171,3 +171,23 @@ fn the_cursor_carries_over_to_and_from_std() {
         .unwrap();
     assert_eq!(&byte, b"c");
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_file_is_closed_however_much_was_written() {
+    block_on(async {
+        let scratch = Scratch::missing();
+        let written = async |length| {
+            let mut file = File::create(&scratch).await.unwrap();
+            file.write_all(&vec![0; length]).await.unwrap();
+            assert_eq!(scratch.descriptors(), 1);
+            file
+        };
+        drop(written(1000).await);
+        assert_eq!(scratch.descriptors(), 0);
+        written(2 << 20).await.close().await.unwrap();
+        assert_eq!(scratch.descriptors(), 0);
+        drop(written(2 << 20).await);
+        scratch.closed().await;
+    });
+}

@@ -34,6 +34,25 @@ impl Scratch {
         opening.await.unwrap()
     }
 
+    /// How many of this process's descriptors refer to the file.
+    #[cfg(target_os = "linux")]
+    pub fn descriptors(&self) -> usize {
+        let path = self.path.canonicalize().unwrap();
+        let links = std::fs::read_dir("/proc/self/fd").unwrap();
+        let targets = links.filter_map(|link| link.unwrap().path().read_link().ok());
+        targets.filter(|target| *target == path).count()
+    }
+
+    #[cfg(target_os = "linux")]
+    pub async fn closed(&self) {
+        use std::time::{Duration, Instant};
+        let started = Instant::now();
+        while self.descriptors() > 0 {
+            assert!(started.elapsed() < Duration::from_secs(20), "still open");
+            twoply::time::sleep(Duration::from_millis(1)).await;
+        }
+    }
+
     /// Makes the next read miss the page cache. Elsewhere than on Linux, every read does.
     pub fn evict(&self) {
         #[cfg(target_os = "linux")]
