@@ -166,7 +166,7 @@ fn large_and_overaligned_items_arrive_intact() {
             emit!(y, Page([fill; 4096]));
         }
     }));
-    assert!(pages.into_iter().eq((0..3).map(|fill| Page([fill; 4096]))));
+    assert!(pin!(pages).eq((0..3).map(|fill| Page([fill; 4096]))));
 }
 
 #[test]
@@ -177,7 +177,7 @@ fn generators_nest_and_interleave() {
             emit!(y, a + b);
         }
     }));
-    assert!(sums.into_iter().eq([7, 9, 11]));
+    assert!(pin!(sums).eq([7, 9, 11]));
 }
 
 #[test]
