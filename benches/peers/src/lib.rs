@@ -51,7 +51,10 @@ macro_rules! on {
         let row = $row;
         $(let row = {
             type R = $runtime;
-            row.with(R::SIDE, R::NAME, move |$count| R::run($crate::Needs::$needs, $workload))
+            row.with(R::SIDE, R::NAME, move |$count| {
+                let workload = $workload;
+                R::run($crate::Needs::$needs, workload)
+            })
         };)+
         row
     }};

@@ -40,7 +40,7 @@ fn main() {
         "slow",
         format!("{} slow JSON streams through serde_json", grouped(streams)),
     )
-    .target(TimesOf(10.0, "tokio".into()))
+    .target(TimesOf(if is_quick() { 1.0 } else { 10.0 }, "tokio".into()))
     .target(PeakAtMost((160 << 20) as f64))
     .ours("fiber", move |_| on_fibers(streams))
     .peer("tokio", move |_| {

@@ -1,6 +1,7 @@
 //! TCP echo on loopback. The figure is the server's CPU time a request.
 
 mod bare;
+mod local;
 mod servers;
 
 use std::io::{Read, Write};
@@ -39,7 +40,11 @@ fn main() {
     });
     harness::run_area(
         "sockets",
-        vec![("sockets", headline), ("sockets-wide", wide.into())],
+        vec![
+            ("sockets", headline),
+            ("sockets-wide", wide.into()),
+            ("sockets-local", local::rows()),
+        ],
     );
 }
 

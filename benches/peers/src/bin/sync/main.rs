@@ -140,24 +140,7 @@ fn wide() -> Vec<Row> {
                 sum
             }
         ),
-        beside_tokio!(
-            "large",
-            "message of 4 KiB through a channel of 64",
-            1,
-            |count| {
-                let (sender, mut receiver) = channel(64);
-                R::spawn(async move {
-                    for number in 0..count {
-                        R::wait(sender.send([number; 512])).await.unwrap();
-                    }
-                });
-                let mut sum = 0;
-                while let Some(block) = R::wait(receiver.recv()).await {
-                    sum += black_box(&block)[511];
-                }
-                sum
-            }
-        ),
+        large_messages(),
         beside_tokio!(
             "unbounded",
             "message through an unbounded channel, 1,000 at a time",
@@ -282,4 +265,44 @@ fn wide() -> Vec<Row> {
             join_all::<R>([player(0), player(1)]).await
         }),
     ]
+}
+
+/// Calls `.await` and `wait` directly, since `Runtime::wait` would copy each message once more.
+fn large_messages() -> Row {
+    macro_rules! workload {
+        ($count:ident, $channel:path, $($wait:tt)+) => {
+            async move {
+                let (sender, mut receiver) = $channel(64);
+                R::spawn(async move {
+                    for number in 0..$count {
+                        sender.send([number; 512]).$($wait)+.unwrap();
+                    }
+                });
+                let watch = Stopwatch::start();
+                let mut sum = 0;
+                while let Some(block) = receiver.recv().$($wait)+ {
+                    sum += black_box(&block)[511];
+                }
+                watch.stop(sum, sum_below($count))
+            }
+        };
+    }
+    use tokio::sync::mpsc;
+    use twoply::{Awaitable, sync};
+    let row = Row::time("large", "message of 4 KiB through a channel of 64").target(Level);
+    let row = on!(row, [Tasks], Tasks, |count| workload!(
+        count,
+        sync::channel,
+        await
+    ));
+    let row = on!(row, [Fibers], Tasks, |count| workload!(
+        count,
+        sync::channel,
+        wait()
+    ));
+    on!(row, [Tokio], Tasks, |count| workload!(
+        count,
+        mpsc::channel,
+        await
+    ))
 }

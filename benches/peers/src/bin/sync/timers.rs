@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use harness::Target::{AtMost, Level, Times, Within};
 use harness::{Row, Stopwatch, process, scramble, sum_below};
-use peers::{Compio, Fibers, Monoio, Runtime, Smol, Tasks, Tokio, on, wake_self};
+use peers::{Compio, Fibers, Monoio, Runtime, Smol, Tasks, Tokio, join_all, on, wake_self};
 
 const NAP: Duration = Duration::from_micros(100);
 
@@ -79,7 +79,17 @@ pub fn wide() -> Vec<Row> {
         .count(200_000)
         .isolated()
         .turns(3);
+    let fire = Row::time(
+        "timers-fire",
+        "CPU time of a task that sleeps, among 10,000",
+    );
     vec![
+        on!(
+            fire.count(10_000).target(Level),
+            [Tasks, Tokio, Monoio],
+            Timers,
+            |count| sleepers::<R>(count)
+        ),
         beside_tokio!("timeout-ready", "`timeout` on a future that is ready", {}),
         beside_tokio!(
             "timeout-yield",
@@ -107,6 +117,18 @@ async fn set_and_cancel<R: Runtime>(count: u64, others: u64) -> Duration {
         Poll::Ready(watch.stop(set.count() as u64, count))
     })
     .await
+}
+
+/// Spawns tasks that each sleep for 1 to 10 ms, and joins them.
+async fn sleepers<R: Runtime>(count: u64) -> Duration {
+    let before = process::cpu_time();
+    let sleeper = |number| async move {
+        R::sleep(Duration::from_micros(1000 + scramble(number) % 9000)).await;
+        number
+    };
+    let handles: Vec<_> = (0..count).map(sleeper).map(R::spawn).collect();
+    assert_eq!(join_all::<R>(handles).await, sum_below(count));
+    process::cpu_time() - before
 }
 
 fn read_the_clock(count: u64) -> Duration {
