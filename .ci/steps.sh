@@ -85,7 +85,8 @@ step_valgrind() {
     export TWOPLY_TEST_RUNNER="valgrind -q --error-exitcode=99 --fair-sched=yes"
     # Valgrind cannot see the kernel fill the ring's buffers.
     export "${variable^^}=$TWOPLY_TEST_RUNNER" TWOPLY_IO=readiness
-    test_suites
+    # These lines are about system calls that are newer than valgrind, which answers ENOSYS.
+    test_suites 2>&1 | grep -Ev '^--[0-9]+-- '
 }
 
 step_asan() {

@@ -152,6 +152,7 @@ mod other_faults {
     }
 
     #[test]
+    #[cfg_attr(twoply_valgrind, ignore = "valgrind reports the fault as an error")]
     fn a_previous_handler_of_the_plain_kind_is_called() {
         extern "C" fn leave(_: libc::c_int) {
             // SAFETY: `_exit` may be called from a handler.

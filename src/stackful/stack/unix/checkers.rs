@@ -43,7 +43,13 @@ pub(super) fn forget_frames(stack: Range<*mut u8>) {
 /// Lets part of a shared stack be copied in or out.
 #[inline]
 pub(crate) fn expose(frames: Range<*mut u8>) {
-    request(MAKE_MEM_DEFINED, frames.start.addr(), length(&frames));
+    // Valgrind takes this much below a stack pointer to be addressable already.
+    const RED_ZONE: usize = 128;
+    request(
+        MAKE_MEM_DEFINED,
+        frames.start.addr() - RED_ZONE,
+        length(&frames) + RED_ZONE,
+    );
     unpoison(frames);
 }
 
