@@ -42,7 +42,6 @@ pub(crate) use parker::{ClockHold, Unparker};
 pub(crate) use reactor::Direction;
 #[cfg(target_os = "linux")]
 pub(crate) use ring::{Completion, SocketOp};
-#[allow(unused_imports)]
 pub(crate) use ring::{FileOp, read_at};
 pub(crate) use source::{Pollable, Source};
 pub(crate) use timers::Timer;
@@ -331,7 +330,6 @@ impl Drop for Driver {
 }
 
 /// Keeps this thread's paused clock from jumping for as long as the result lives.
-#[allow(dead_code)]
 pub(crate) fn hold_clock() -> ClockHold {
     Driver::current().parker.hold_clock()
 }

@@ -19,8 +19,8 @@ impl<S: Kind> Socket<S> {
             return (Err(io::Error::new(ErrorKind::InvalidInput, reason)), buffer);
         }
         #[cfg(target_os = "linux")]
-        if let Some(likely_empty) = self.may_receive_on_ring() {
-            let completion = ring::Receive::start(self, buffer, likely_empty).await;
+        if self.may_receive_on_ring() {
+            let completion = ring::Receive::start(self, buffer).await;
             buffer = completion.buffer;
             if !ring::did_nothing(&completion.result) {
                 let sender = completion.sender;
@@ -99,7 +99,7 @@ mod ring {
 
     use crate::driver::{Completion, SocketOp};
     use crate::executor::has_runnable_tasks;
-    use crate::net::socket::{Kind, RingReader, Salvage, Socket};
+    use crate::net::socket::{Kind, Salvage, Socket};
 
     /// Whether an operation ended without touching the socket.
     #[inline]
@@ -109,13 +109,10 @@ mod ring {
     }
 
     impl<S: Kind> Socket<S> {
-        /// If so, whether the socket is likely to be empty.
         #[inline]
-        pub(super) fn may_receive_on_ring(&self) -> Option<bool> {
-            let RingReader::Idle { likely_empty } = self.ring_reader.get() else {
-                return None;
-            };
-            (!self.has_salvage() && self.source.driver().can_use_ring()).then_some(likely_empty)
+        pub(super) fn may_receive_on_ring(&self) -> bool {
+            let is_free = !self.receiving_on_ring.get() && !self.has_salvage();
+            is_free && self.source.driver().can_use_ring()
         }
 
         /// A batch of one costs more than a plain call.
@@ -135,20 +132,18 @@ mod ring {
 
     impl<'a, S: Kind> Receive<'a, S> {
         #[inline]
-        pub(super) fn start(socket: &'a Socket<S>, buffer: Vec<u8>, likely_empty: bool) -> Self {
+        pub(super) fn start(socket: &'a Socket<S>, buffer: Vec<u8>) -> Self {
             let operation = Some(match S::IS_DATAGRAM {
                 true => SocketOp::receive_from(&socket.source, buffer),
-                false => SocketOp::receive(&socket.source, buffer, likely_empty),
+                false => SocketOp::receive(&socket.source, buffer),
             });
-            socket.ring_reader.set(RingReader::Busy);
+            socket.receiving_on_ring.set(true);
             Self { socket, operation }
         }
 
         #[inline]
-        fn end(&mut self, completion: &Completion) {
-            let likely_empty = !completion.more;
-            let reader = &self.socket.ring_reader;
-            reader.set(RingReader::Idle { likely_empty });
+        fn end(&mut self) {
+            self.socket.receiving_on_ring.set(false);
             self.operation = None;
         }
 
@@ -157,7 +152,7 @@ mod ring {
             let Some(completion) = self.operation.as_mut().and_then(SocketOp::settle) else {
                 return;
             };
-            self.end(&completion);
+            self.end();
             if !did_nothing(&completion.result) {
                 let salvage = Salvage {
                     bytes: (completion.result).map(|_| io::Cursor::new(completion.buffer)),
@@ -176,7 +171,7 @@ mod ring {
         fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Completion> {
             let operation = self.operation.as_mut().expect("polled until it finishes");
             let completion = ready!(Pin::new(operation).poll(context));
-            self.end(&completion);
+            self.end();
             Poll::Ready(completion)
         }
     }

@@ -1,6 +1,6 @@
 //! What streams and datagram sockets share: calls that borrow their buffer.
 
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
 use std::io::{self, IoSlice, IoSliceMut, Read};
 use std::net::SocketAddr;
 use std::task::{Context, Poll};
@@ -71,16 +71,9 @@ pub(super) struct Socket<S: Kind> {
     pub(super) source: Source<S>,
     /// Comes before anything that the kernel has.
     pub(super) salvage: RefCell<Option<Box<Salvage>>>,
-    #[cfg_attr(not(target_os = "linux"), allow(dead_code))]
-    pub(super) ring_reader: Cell<RingReader>,
-}
-
-/// The ring has one receive for a socket at a time, so that there is one salvage at most.
-#[derive(Clone, Copy, PartialEq)]
-#[cfg_attr(not(target_os = "linux"), allow(dead_code))]
-pub(super) enum RingReader {
-    Idle { likely_empty: bool },
-    Busy,
+    /// The ring has one receive for a socket at a time, so that there is one salvage at most.
+    #[cfg(target_os = "linux")]
+    pub(super) receiving_on_ring: std::cell::Cell<bool>,
 }
 
 impl<S: Kind> Socket<S> {
@@ -88,9 +81,8 @@ impl<S: Kind> Socket<S> {
         Ok(Self {
             source: Source::new(socket)?,
             salvage: RefCell::new(None),
-            ring_reader: Cell::new(RingReader::Idle {
-                likely_empty: false,
-            }),
+            #[cfg(target_os = "linux")]
+            receiving_on_ring: false.into(),
         })
     }
 

@@ -9,13 +9,10 @@ use std::os::fd::{AsRawFd, RawFd};
 use std::sync::Arc;
 
 use io_uring::types::Fd;
-use io_uring::{cqueue, opcode, squeue};
+use io_uring::{opcode, squeue};
 use socket2::{SockAddr, SockAddrStorage};
 
 use crate::task::Waiter;
-
-/// `IORING_RECVSEND_POLL_FIRST`: wait for readiness before the first attempt.
-const POLL_FIRST: u16 = 1;
 
 /// Reads and receives fill the buffer's spare capacity.
 pub(super) enum Request {
@@ -24,10 +21,7 @@ pub(super) enum Request {
         len: usize,
         offset: u64,
     },
-    Receive {
-        socket: RawFd,
-        likely_empty: bool,
-    },
+    Receive(RawFd),
     Send {
         socket: RawFd,
         start: usize,
@@ -46,7 +40,7 @@ pub(super) struct Envelope {
 pub(super) enum Stage {
     Awaited(Option<Waiter>),
     Abandoned,
-    Complete { result: i32, flags: u32 },
+    Complete(i32),
 }
 
 pub(super) struct Job {
@@ -61,8 +55,6 @@ pub(crate) struct Completion {
     pub(crate) buffer: Vec<u8>,
     /// Who sent the datagram.
     pub(crate) sender: Option<std::net::SocketAddr>,
-    /// The stream had more to give.
-    pub(crate) more: bool,
 }
 
 impl Envelope {
@@ -115,7 +107,7 @@ impl Job {
 
     #[inline]
     pub(super) fn is_in_flight(&self) -> bool {
-        !matches!(self.stage, Stage::Complete { .. })
+        !matches!(self.stage, Stage::Complete(_))
     }
 
     #[inline]
@@ -127,7 +119,7 @@ impl Job {
     pub(super) fn socket(&self) -> Option<RawFd> {
         match self.request {
             Request::Read { .. } => None,
-            Request::Receive { socket, .. }
+            Request::Receive(socket)
             | Request::Send { socket, .. }
             | Request::ReceiveFrom(socket, _)
             | Request::SendTo(socket, _) => Some(socket),
@@ -145,12 +137,7 @@ impl Job {
                     .offset(*offset)
                     .build()
             }
-            Request::Receive {
-                socket,
-                likely_empty,
-            } => opcode::Recv::new(Fd(*socket), spare, room)
-                .ioprio(if *likely_empty { POLL_FIRST } else { 0 })
-                .build(),
+            Request::Receive(socket) => opcode::Recv::new(Fd(*socket), spare, room).build(),
             Request::Send { socket, start } => {
                 let bytes = &self.buffer[*start..];
                 opcode::Send::new(Fd(*socket), bytes.as_ptr(), clamp(bytes.len()))
@@ -169,7 +156,7 @@ impl Job {
 
     #[inline]
     pub(super) fn finish(mut self) -> Completion {
-        let Stage::Complete { result, flags } = self.stage else {
+        let Stage::Complete(result) = self.stage else {
             // Invariant 1.
             std::mem::forget(self);
             unreachable!("a job is finished only once it is complete");
@@ -190,7 +177,6 @@ impl Job {
             result,
             buffer: self.buffer,
             sender,
-            more: cqueue::sock_nonempty(flags),
         }
     }
 }

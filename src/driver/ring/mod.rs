@@ -173,7 +173,7 @@ impl Ring {
             let mut jobs = self.jobs.borrow_mut();
             match &jobs.get_mut(key).expect("the key is held").stage {
                 Stage::Awaited(Some(waiter)) if waiter.will_wake(waker) => return Poll::Pending,
-                Stage::Complete { .. } => {
+                Stage::Complete(_) => {
                     return Poll::Ready(jobs.remove(key).expect("just seen").finish());
                 }
                 _ => drop(jobs),
@@ -298,11 +298,10 @@ impl Ring {
             self.in_flight.set(self.in_flight.get() - 1);
             let file_reads = self.file_reads.get() - usize::from(job.reads_file());
             self.file_reads.set(file_reads);
-            let (result, flags) = (completion.result(), completion.flags());
-            match std::mem::replace(&mut job.stage, Stage::Complete { result, flags }) {
+            match std::mem::replace(&mut job.stage, Stage::Complete(completion.result())) {
                 Stage::Awaited(Some(waiter)) => woken.push(waiter),
                 Stage::Abandoned => drop(jobs.remove(key)),
-                Stage::Awaited(None) | Stage::Complete { .. } => {}
+                Stage::Awaited(None) | Stage::Complete(_) => {}
             }
         }
         count

@@ -46,7 +46,6 @@ impl Driver {
 
 /// Starts to append up to `len` bytes to `buffer`, from `offset` or, given `u64::MAX`, from the
 /// file's own position. Gives the buffer back if there is no ring, or no executor to drive it.
-#[allow(dead_code)]
 pub(crate) fn read_at(
     file: &Arc<File>,
     mut buffer: Vec<u8>,
@@ -99,11 +98,8 @@ pub(crate) struct SocketOp<'a, T: AsFd> {
 impl<'a, T: AsFd> SocketOp<'a, T> {
     /// Appends to `buffer`, within its capacity.
     #[inline]
-    pub(crate) fn receive(source: &'a Source<T>, buffer: Vec<u8>, likely_empty: bool) -> Self {
-        Self::start(source, buffer, |socket| Request::Receive {
-            socket,
-            likely_empty,
-        })
+    pub(crate) fn receive(source: &'a Source<T>, buffer: Vec<u8>) -> Self {
+        Self::start(source, buffer, Request::Receive)
     }
 
     /// Appends a datagram to `buffer`, within its capacity.
