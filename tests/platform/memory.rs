@@ -79,7 +79,7 @@ fn a_burst_needs_few_mappings_and_its_memory_goes_back_in_any_order() {
         }
         shuffle(&mut fibers);
         finish(fibers);
-        assert!(grown() < 24 * MIB, "{} KiB kept", grown() / KIB);
+        assert!(grown() < 6 * MIB, "{} KiB kept", grown() / KIB);
     });
 }
 

@@ -5,8 +5,8 @@
 //!
 //! # Invariants
 //!
-//! 1. A `Slot` is a heap allocation that is owned either by one [`Stack`] or by one list of the
-//!    pool of the thread that made it. Neither leaves that thread.
+//! 1. A `Slot` stays where `os::settle` put it, and is owned either by one [`Stack`] or by one list
+//!    of the pool of the thread that made it. Neither leaves that thread.
 //! 2. From `limit()` to `top()` a stack is readable and writable, and a guard lies below it.
 //! 3. Dropping a `Stack` lets its memory be reused, so whoever puts frames on one forgets it
 //!    unless they have all returned or unwound. The memory of a forgotten stack stays for good.

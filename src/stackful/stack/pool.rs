@@ -98,13 +98,13 @@ pub(super) fn allocate(size: usize) -> io::Result<NonNull<Slot>> {
         if !(RESERVE * 2..=CAPACITY).contains(&allocated) {
             pool.in_burst.set(allocated > CAPACITY);
         }
-        Ok(NonNull::from(Box::leak(Box::new(Slot {
+        Ok(os::settle(Slot {
             memory,
             size,
             next: Cell::new(None),
             epoch: Cell::new(pool.new_stamp()),
             idle: Cell::new(false),
-        }))))
+        }))
     })
 }
 
@@ -265,8 +265,8 @@ impl Pool {
                 let slot = unsafe { pointer.as_ref() };
                 if unwanted(slot) {
                     link.set(slot.next.get());
-                    // SAFETY: `allocate` leaked this box, and the list has just given it up.
-                    released.push(unsafe { Box::from_raw(pointer.as_ptr()) }.memory);
+                    // SAFETY: the list has just given the slot up.
+                    released.push(unsafe { os::unsettle(pointer) }.memory);
                 } else {
                     link = &slot.next;
                 }

@@ -28,7 +28,7 @@ use windows_sys::Win32::System::Threading::{
     CreateFiberEx, DeleteFiber, GetCurrentThreadStackLimits, SetThreadStackGuarantee,
 };
 
-use super::overflow;
+use super::{Slot, overflow};
 use crate::stackful::switch;
 
 pub(crate) const FIBER_FLAG_FLOAT_SWITCH: u32 = 1;
@@ -170,6 +170,19 @@ impl Memory {
             unsafe { alloc::dealloc(room.as_ptr(), layout) };
         }
     }
+}
+
+/// Moves a slot to where it stays for as long as its stack exists.
+pub(super) fn settle(slot: Slot) -> NonNull<Slot> {
+    NonNull::from(Box::leak(Box::new(slot)))
+}
+
+/// # Safety
+///
+/// The caller owns the slot, which came from [`settle`], and gives up the pointer.
+pub(super) unsafe fn unsettle(slot: NonNull<Slot>) -> Slot {
+    // SAFETY: the caller's promise.
+    *unsafe { Box::from_raw(slot.as_ptr()) }
 }
 
 /// The start routine of every fiber.

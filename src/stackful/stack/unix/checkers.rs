@@ -53,6 +53,17 @@ pub(crate) fn expose(frames: Range<*mut u8>) {
     unpoison(frames);
 }
 
+/// Excuses an allocation that only stacks point to, since LeakSanitizer does not search those.
+pub(super) fn excuse_from_leak_check(_allocation: *const u8) {
+    #[cfg(twoply_asan)]
+    {
+        unsafe extern "C" {
+            safe fn __lsan_ignore_object(allocation: *const u8);
+        }
+        __lsan_ignore_object(_allocation);
+    }
+}
+
 #[inline]
 fn unpoison(_range: Range<*mut u8>) {
     #[cfg(twoply_asan)]

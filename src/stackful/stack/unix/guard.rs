@@ -35,20 +35,20 @@ pub(super) fn size() -> usize {
     page_size().max(if PROBED { 64 << 10 } else { 1 << 20 })
 }
 
-/// Makes the start of `slot` a guard.
+/// Makes the start of `place` a guard.
 ///
 /// # Safety
 ///
-/// The slot is mapped, larger than a guard, and unused.
-pub(super) unsafe fn install(slot: Range<*mut u8>) -> io::Result<Kind> {
+/// The place is mapped, larger than a guard, and unused.
+pub(super) unsafe fn install(place: Range<*mut u8>) -> io::Result<Kind> {
     #[cfg(target_os = "linux")]
     // SAFETY: the caller vouches for the pages.
-    if unsafe { marker::install(slot.start) } {
+    if unsafe { marker::install(place.start) } {
         return Ok(Kind::Marker);
     }
     limits::check_room_for_guard(PROTECTED.load(Relaxed))?;
     // SAFETY: the caller vouches for the pages.
-    if unsafe { libc::mprotect(slot.start.cast(), size(), libc::PROT_NONE) } != 0 {
+    if unsafe { libc::mprotect(place.start.cast(), size(), libc::PROT_NONE) } != 0 {
         return Err(limits::guard_failed(io::Error::last_os_error()));
     }
     PROTECTED.fetch_add(1, Relaxed);
@@ -56,7 +56,7 @@ pub(super) unsafe fn install(slot: Range<*mut u8>) -> io::Result<Kind> {
 }
 
 /// Removes a guard, which would otherwise keep a page table or two mappings in use. If this
-/// fails the guard stays, and does no harm: the slot's next stack needs one in the same place.
+/// fails the guard stays, and does no harm: the place's next stack needs one in the same place.
 ///
 /// # Safety
 ///

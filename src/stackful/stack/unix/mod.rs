@@ -1,21 +1,21 @@
-//! Stacks on Unix: slots in large mappings, so that a million of them need few mappings.
+//! Stacks on Unix: places in large mappings, so that a million of them need few mappings.
 //!
 //! ```text
-//!  a slab:  | slot 0 | slot 1 | ... up to 64 slots
+//!  a slab:   | place 0 | place 1 | ... up to 64 places
 //!
-//!  a slot:  | guard | spare | size bytes of stack, growing down | stagger |
-//!           ^ start         ^ limit                         top ^         ^ end
+//!  a place:  | guard | spare | size bytes of stack, growing down | `Slot` | stagger |
+//!            ^ start         ^ limit                         top ^                  ^ end
 //! ```
 //!
-//! The spare part and the stagger add up to one page. That page makes the stride odd and the
-//! stagger differs from slot to slot, so that the tops of stacks, which are all that shallow
-//! fibers touch, do not compete for the same few sets of the TLB and the caches.
+//! The spare part, the `Slot` and the stagger add up to one page. That page makes the stride odd
+//! and the stagger differs from place to place, so that the tops of stacks, which are all that
+//! shallow fibers touch, do not compete for the same few sets of the TLB and the caches.
 //!
 //! # Invariants
 //!
-//! 1. A slot is either free in its slab, with no guard and no pages, or held by one `Memory`,
+//! 1. A place is either free in its slab, with no guard and no pages, or held by one `Memory`,
 //!    with its guard in place.
-//! 2. A slab is unmapped only when all its slots are free. A `Memory` frees its slot only through
+//! 2. A slab is unmapped only when all its places are free. A `Memory` frees its place only through
 //!    [`Memory::release`], never by being dropped.
 
 mod checkers;
@@ -31,6 +31,7 @@ use std::io;
 use std::ops::Range;
 use std::ptr::NonNull;
 
+use super::Slot;
 pub(crate) use checkers::expose;
 pub(super) use checkers::is_checked;
 pub(super) use pages::page_faults;
@@ -48,6 +49,26 @@ pub(super) fn prepare_thread() -> io::Result<()> {
     signals::prepare_thread()
 }
 
+/// Moves a slot to just above its stack. That page is resident anyway, whereas a million slots on
+/// the heap would leave it grown after their fibers had ended.
+pub(super) fn settle(slot: Slot) -> NonNull<Slot> {
+    const { assert!(size_of::<Slot>() <= CACHE_LINE) };
+    let home = slot.memory.top.cast::<Slot>();
+    // SAFETY: an aligned cache line above the top is the stack's own, and is never trimmed.
+    unsafe {
+        home.write(slot);
+        NonNull::new_unchecked(home)
+    }
+}
+
+/// # Safety
+///
+/// The caller owns the slot, which came from [`settle`], and gives up the pointer.
+pub(super) unsafe fn unsettle(slot: NonNull<Slot>) -> Slot {
+    // SAFETY: the caller's promise.
+    unsafe { slot.read() }
+}
+
 /// One guarded stack.
 pub(super) struct Memory {
     top: *mut u8,
@@ -61,22 +82,24 @@ impl Memory {
     pub(super) fn new(size: usize, others: usize) -> io::Result<Self> {
         let stride = guard::size() + size.next_multiple_of(page_size()) + page_size();
         let place = slab::Place::take(stride, others)?;
-        let slot = place.range();
-        // SAFETY: the slot is ours, and nothing uses it yet.
-        let guard = match unsafe { guard::install(slot.clone()) } {
+        let range = place.range();
+        // SAFETY: the place is ours, and nothing uses it yet.
+        let guard = match unsafe { guard::install(range.clone()) } {
             Ok(guard) => guard,
             Err(error) => {
-                // SAFETY: nothing has used the slot, and it has no guard (1).
+                // SAFETY: nothing has used the place, and it has no guard (1).
                 unsafe { slab::free(vec![place]) };
                 return Err(error);
             }
         };
         let steps = if others < STAGGERED_STACKS { others } else { 0 };
         Ok(Self {
-            top: slot.end.wrapping_sub(steps % STAGGER_STEPS * CACHE_LINE),
+            top: range
+                .end
+                .wrapping_sub((1 + steps % STAGGER_STEPS) * CACHE_LINE),
             place,
             guard,
-            registration: checkers::register(above_guard(slot)),
+            registration: checkers::register(above_guard(range)),
         })
     }
 
@@ -103,7 +126,7 @@ impl Memory {
 
     /// Tells memory checkers that what they know of the last fiber's frames no longer holds.
     pub(super) fn forget_frames(&self) {
-        checkers::forget_frames(self.usable());
+        checkers::forget_frames(self.usable().start..self.top);
     }
 
     /// Gives back every page but the top one.
@@ -125,7 +148,7 @@ impl Memory {
     pub(super) unsafe fn release(stacks: Vec<Self>) {
         let places = stacks.into_iter().map(|memory| {
             checkers::deregister(memory.registration);
-            // SAFETY: the guard is this slot's, and nothing runs above it any more.
+            // SAFETY: the guard is this place's, and nothing runs above it any more.
             unsafe { guard::remove(memory.place.range().start, memory.guard) };
             memory.place
         });
@@ -142,8 +165,8 @@ impl Memory {
     }
 }
 
-fn above_guard(slot: Range<*mut u8>) -> Range<*mut u8> {
-    slot.start.wrapping_add(guard::size())..slot.end
+fn above_guard(place: Range<*mut u8>) -> Range<*mut u8> {
+    place.start.wrapping_add(guard::size())..place.end
 }
 
 #[inline]

@@ -7,20 +7,20 @@ use std::mem::ManuallyDrop;
 use std::ops::Range;
 use std::rc::Rc;
 
-use super::pages;
+use super::{checkers, pages};
 
-/// Slabs of large stacks have fewer slots, to stay about this size.
+/// Slabs of large stacks have fewer places, to stay about this size.
 const MAX_BYTES: usize = 128 << 20;
 
 struct Slab {
     start: *mut u8,
     stride: usize,
-    slots: u32,
-    /// One bit for each free slot.
+    places: u32,
+    /// One bit for each free place.
     free: Cell<u64>,
 }
 
-/// The slabs that have a free slot, by stride and address.
+/// The slabs that have a free place, by stride and address.
 type Vacancies = BTreeMap<(usize, usize), Rc<Slab>>;
 
 thread_local! {
@@ -30,22 +30,22 @@ thread_local! {
         const { RefCell::new(ManuallyDrop::new(BTreeMap::new())) };
 }
 
-/// A slot that is not free.
+/// The room for one stack and its guard, while it is not free.
 pub(super) struct Place {
     slab: Rc<Slab>,
     index: u32,
 }
 
 impl Place {
-    /// Takes a slot of `stride` bytes. A thread's slabs grow with the `others` that it holds.
+    /// Takes a place of `stride` bytes. A thread's slabs grow with the `others` that it holds.
     pub(super) fn take(stride: usize, others: usize) -> io::Result<Self> {
         VACANCIES.with_borrow_mut(|vacancies| {
             let vacant = vacancies.range((stride, 0)..=(stride, usize::MAX)).next();
             let slab = match vacant {
                 Some((_, slab)) => slab.clone(),
                 None => {
-                    let slots = others.min(MAX_BYTES / stride).clamp(1, u64::BITS as usize);
-                    Rc::new(Slab::map(stride, slots).or_else(|_| Slab::map(stride, 1))?)
+                    let places = others.min(MAX_BYTES / stride).clamp(1, u64::BITS as usize);
+                    Slab::map(stride, places).or_else(|_| Slab::map(stride, 1))?
                 }
             };
             let index = slab.free.get().trailing_zeros();
@@ -60,25 +60,25 @@ impl Place {
     }
 }
 
-/// Frees the slots, giving back their pages and page tables, and unmaps slabs that become empty.
+/// Frees the places, giving back their pages and page tables, and unmaps slabs that become empty.
 ///
 /// # Safety
 ///
-/// Nothing uses the slots' memory, and they have no guards.
+/// Nothing uses the places' memory, and they have no guards.
 pub(super) unsafe fn free(mut places: Vec<Place>) {
     places.sort_unstable_by_key(|place| place.slab.start);
     for group in places.chunk_by(|a, b| Rc::ptr_eq(&a.slab, &b.slab)) {
         let slab = &group[0].slab;
         let freed = group.iter().fold(0, |all, place| all | 1 << place.index);
         slab.free.set(slab.free.get() | freed);
-        let empty = slab.free.get() == bits(0..slab.slots);
-        // SAFETY: every slot is free (2).
-        let unmapped = empty && unsafe { pages::unmap(slab.range(0..slab.slots)) };
+        let empty = slab.free.get() == bits(0..slab.places);
+        // SAFETY: every place is free (2).
+        let unmapped = empty && unsafe { pages::unmap(slab.range(0..slab.places)) };
         VACANCIES.with_borrow_mut(|vacancies| list(vacancies, slab, !unmapped));
         if !unmapped {
-            // A page table spans several slots, and goes only if one call covers them all.
+            // A page table spans several places, and goes only if one call covers them all.
             for run in runs(slab.free.get()).filter(|run| bits(run.clone()) & freed != 0) {
-                // SAFETY: free slots hold nothing (1).
+                // SAFETY: free places hold nothing (1).
                 unsafe { pages::discard(slab.range(run)) };
             }
         }
@@ -86,18 +86,20 @@ pub(super) unsafe fn free(mut places: Vec<Place>) {
 }
 
 impl Slab {
-    fn map(stride: usize, slots: usize) -> io::Result<Self> {
-        Ok(Self {
-            start: pages::map(stride * slots)?,
+    fn map(stride: usize, places: usize) -> io::Result<Rc<Self>> {
+        let slab = Rc::new(Self {
+            start: pages::map(stride * places)?,
             stride,
-            slots: slots as u32,
-            free: Cell::new(bits(0..slots as u32)),
-        })
+            places: places as u32,
+            free: Cell::new(bits(0..places as u32)),
+        });
+        checkers::excuse_from_leak_check(Rc::as_ptr(&slab).cast());
+        Ok(slab)
     }
 
-    fn range(&self, slots: Range<u32>) -> Range<*mut u8> {
+    fn range(&self, places: Range<u32>) -> Range<*mut u8> {
         let address = |index| self.start.wrapping_add(index as usize * self.stride);
-        address(slots.start)..address(slots.end)
+        address(places.start)..address(places.end)
     }
 }
 
