@@ -133,7 +133,7 @@ fn a_deep_stack_that_stays_in_use_for_shallow_work_is_trimmed() {
         let started = std::time::Instant::now();
         while grown() > 2 * MIB {
             assert!(
-                started.elapsed().as_secs() < 30,
+                started.elapsed().as_secs() < 10,
                 "{} KiB kept",
                 grown() / KIB
             );

@@ -1,6 +1,6 @@
 //! Tests that stop the processor after every instruction, by means of the x86 trap flag.
 
-use std::arch::asm;
+use std::arch::naked_asm;
 use std::ffi::c_void;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
@@ -9,6 +9,21 @@ use twoply::stackful::{self, Builder, Fiber};
 use crate::common::isolated;
 
 type Handler = extern "C" fn(libc::c_int, *mut libc::siginfo_t, *mut libc::ucontext_t);
+
+/// It has unwind rules of its own, since it is stepped through too.
+#[unsafe(naked)]
+unsafe extern "C" fn toggle_trap_flag() {
+    naked_asm!(
+        ".cfi_startproc",
+        "pushfq",
+        ".cfi_adjust_cfa_offset 8",
+        "xor qword ptr [rsp], 0x100",
+        "popfq",
+        ".cfi_adjust_cfa_offset -8",
+        "ret",
+        ".cfi_endproc",
+    )
+}
 
 /// Runs `body`, calling `handler` between every two instructions.
 fn single_stepped<T>(handler: Handler, body: impl FnOnce() -> T) -> T {
@@ -20,9 +35,9 @@ fn single_stepped<T>(handler: Handler, body: impl FnOnce() -> T) -> T {
             libc::sigaction(libc::SIGTRAP, &action, std::ptr::null_mut()),
             0
         );
-        asm!("pushfq", "or qword ptr [rsp], 0x100", "popfq");
+        toggle_trap_flag();
         let result = body();
-        asm!("pushfq", "and qword ptr [rsp], ~0x100", "popfq");
+        toggle_trap_flag();
         result
     }
 }
@@ -50,7 +65,7 @@ fn a_profiler_can_unwind_from_any_instruction_of_a_switch() {
     }
     fn work() {
         let mut fiber = Fiber::start(|| {
-            drop(Fiber::start(stackful::suspend).resume());
+            Fiber::start(stackful::suspend).resume();
             stackful::suspend();
         });
         fiber.resume();

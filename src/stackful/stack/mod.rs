@@ -53,7 +53,7 @@ struct Slot {
     /// The next in the pool's list.
     next: Cell<Option<NonNull<Slot>>>,
     /// The pool's epoch when this stack last held no pages but its top one.
-    epoch: Cell<u32>,
+    epoch: Cell<u64>,
     /// Whether it has lain in the pool since a sweep.
     idle: Cell<bool>,
 }

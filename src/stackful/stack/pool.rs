@@ -8,8 +8,8 @@
 //! - **Depth.** Nothing cheap tells how deep a stack has grown, but each page of it cost the
 //!   thread a page fault. After [`FAULT_BUDGET`] faults a new epoch begins, in which every stack
 //!   is trimmed to its top page once. Shallow fibers cause no faults, and so no trimming.
-//! - **Age.** Once in a [`SWEEP_PERIOD`], pooled stacks are trimmed, and those that have not been
-//!   used since the sweep before are released.
+//! - **Age.** Once in a [`SWEEP_PERIOD`], a sweep begins a new epoch in any case, and releases the
+//!   stacks that have not been used since the sweep before.
 //!
 //! The numbers in safety comments are the invariants of the parent module.
 
@@ -23,7 +23,7 @@ use super::{MAX_SIZE, MIN_SIZE, Slot, os};
 const CAPACITY: usize = 16_384;
 /// What the pool may hold however few fibers are alive.
 const RESERVE: usize = 256;
-/// So few stacks are the working set of a steady load, and only sweeps trim them.
+/// So few stacks are the working set of a steady load, and only sweeps trim them as they return.
 const WORKING_SET: usize = 16;
 const FAULT_BUDGET: u64 = 8192;
 const SWEEP_PERIOD: Duration = Duration::from_secs(1);
@@ -41,7 +41,9 @@ struct Pool {
     /// Stacks in use, pooled or forgotten.
     allocated: Cell<usize>,
     bytes_until_tidy: Cell<usize>,
-    epoch: Cell<u32>,
+    epoch: Cell<u64>,
+    /// The epoch that the last sweep began.
+    swept_epoch: Cell<u64>,
     faults_at_epoch: Cell<u64>,
     faults_counted_at: Cell<Option<Instant>>,
     swept_at: Cell<Option<Instant>>,
@@ -157,7 +159,8 @@ impl Pool {
             pooled: Cell::new(0),
             allocated: Cell::new(0),
             bytes_until_tidy: Cell::new(0),
-            epoch: Cell::new(0),
+            epoch: Cell::new(1),
+            swept_epoch: Cell::new(0),
             faults_at_epoch: Cell::new(0),
             faults_counted_at: Cell::new(None),
             swept_at: Cell::new(None),
@@ -177,15 +180,17 @@ impl Pool {
 
     /// The epoch to note on a stack that holds no deep pages. Under a memory checker it is always
     /// a past one, so that each return passes through `refresh` at no cost to other programs.
-    fn new_stamp(&self) -> u32 {
-        self.epoch.get().wrapping_sub(os::is_checked().into())
+    fn new_stamp(&self) -> u64 {
+        self.epoch.get() - u64::from(os::is_checked())
     }
 
     /// Deals with a returning stack that was last trimmed in an earlier epoch.
     #[cold]
     fn refresh(&self, slot: &Slot) {
         slot.memory.forget_frames();
-        if !os::is_checked() && (self.pooled.get() >= WORKING_SET || slot.size > TIDY_BYTES / 8) {
+        let missed_sweep = slot.epoch.get() < self.swept_epoch.get();
+        let in_working_set = self.pooled.get() < WORKING_SET && slot.size <= TIDY_BYTES / 8;
+        if !os::is_checked() && (missed_sweep || !in_working_set) {
             self.trim(slot);
         }
     }
@@ -210,6 +215,8 @@ impl Pool {
         let mut swept_at = self.swept_at.get().unwrap_or(now);
         if now - swept_at >= SWEEP_PERIOD {
             swept_at = now;
+            self.epoch.set(self.epoch.get() + 1);
+            self.swept_epoch.set(self.epoch.get());
             self.release_where(|slot| {
                 let was_idle = slot.idle.replace(true);
                 if !was_idle {
@@ -242,7 +249,7 @@ impl Pool {
         let faults = os::page_faults();
         if faults.wrapping_sub(self.faults_at_epoch.get()) > FAULT_BUDGET {
             self.faults_at_epoch.set(faults);
-            self.epoch.set(self.epoch.get().wrapping_add(1));
+            self.epoch.set(self.epoch.get() + 1);
             self.release_where(|slot| {
                 if !slot.idle.get() {
                     self.trim(slot);
