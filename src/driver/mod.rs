@@ -288,7 +288,7 @@ impl Driver {
         if self.parker.take_token() {
             return true;
         }
-        while let Some(instant) = self.timers.next_look().filter(|it| clock::can_reach(*it)) {
+        while let Some(instant) = self.next_deadline().filter(|it| clock::can_reach(*it)) {
             clock::jump_to(instant);
             if self.fire_timers() {
                 return true;

@@ -19,26 +19,49 @@ pub(super) struct Timers(RefCell<Option<Schedule>>);
 struct Schedule {
     /// Tick zero.
     epoch: Instant,
-    wheel: Wheel<Waiter>,
+    /// No timer that the wheel has yet to sort is due before this.
+    sort_by: Instant,
+    wheel: Wheel<(Instant, Waiter)>,
+}
+
+fn ticks_between(epoch: Instant, instant: Instant) -> u64 {
+    let elapsed = instant.saturating_duration_since(epoch);
+    u64::try_from(elapsed.as_nanos()).unwrap_or(NEVER)
 }
 
 impl Schedule {
     #[cold]
     fn new() -> Self {
+        let epoch = clock::now();
         Self {
-            epoch: clock::now(),
+            epoch,
+            sort_by: epoch,
             wheel: Wheel::new(),
         }
     }
 
-    #[inline]
-    fn tick(&self, instant: Instant) -> u64 {
-        let elapsed = instant.saturating_duration_since(self.epoch);
-        u64::try_from(elapsed.as_nanos()).unwrap_or(NEVER)
-    }
-
     fn instant(&self, tick: u64) -> Option<Instant> {
         (tick != NEVER).then(|| self.epoch + Duration::from_nanos(tick))
+    }
+
+    /// Comes before a timer is given to the wheel.
+    #[inline]
+    fn expect(&mut self, deadline: Instant) {
+        if self.wheel.is_sorted() || deadline < self.sort_by {
+            self.sort_by = deadline;
+        }
+    }
+
+    fn sort(&mut self) {
+        let epoch = self.epoch;
+        self.wheel
+            .sort(|(deadline, _)| ticks_between(epoch, *deadline));
+    }
+
+    #[inline]
+    fn restart(&mut self, key: Key, deadline: Instant, waiter: Waiter) {
+        self.expect(deadline);
+        self.wheel.restart(key, (deadline, waiter));
     }
 }
 
@@ -62,20 +85,30 @@ impl Timers {
     /// When to look at the timers next: at the first deadline, or sooner.
     #[inline]
     pub(super) fn next_look(&self) -> Option<Instant> {
-        self.inspect(|it| it.instant(it.wheel.lower_bound()?))
+        self.inspect(|it| {
+            let sorted = it.wheel.lower_bound().and_then(|tick| it.instant(tick));
+            let unsorted = (!it.wheel.is_sorted()).then_some(it.sort_by);
+            sorted.into_iter().chain(unsorted).min()
+        })
     }
 
     pub(super) fn next_deadline(&self) -> Option<Instant> {
-        self.inspect(|it| it.instant(it.wheel.earliest()?))
+        let mut schedule = self.0.borrow_mut();
+        let schedule = schedule.as_mut()?;
+        schedule.sort();
+        schedule.instant(schedule.wheel.earliest()?)
     }
 
     /// Wakes the timers that are due at `now`, in order, and says whether there were any.
     pub(super) fn fire(&self, now: Instant) -> bool {
-        let Some(now) = self.inspect(|it| Some(it.tick(now))) else {
-            return false;
-        };
+        let now = self.edit(|it| {
+            if it.sort_by <= now {
+                it.sort();
+            }
+            ticks_between(it.epoch, now)
+        });
         let mut fired = false;
-        while let Some(waiter) = self.edit(|it| it.wheel.pop_due(now)) {
+        while let Some((_, waiter)) = self.edit(|it| it.wheel.pop_due(now)) {
             waiter.wake();
             fired = true;
         }
@@ -100,7 +133,10 @@ impl Timer {
     pub(crate) fn start(driver: Rc<Driver>, deadline: Instant, waker: &Waker) -> Self {
         let waiter = Waiter::new(waker);
         let timers = &driver.timers;
-        let key = timers.edit(|it| it.wheel.insert(it.tick(deadline), waiter));
+        let key = timers.edit(|it| {
+            it.expect(deadline);
+            it.wheel.insert((deadline, waiter))
+        });
         Self { driver, key }
     }
 
@@ -113,17 +149,28 @@ impl Timer {
     #[inline]
     pub(crate) fn renew(&self, deadline: Instant, waker: &Waker) {
         let timers = &self.driver.timers;
-        if timers.inspect(|it| Some(it.wheel.get(self.key)?.will_wake(waker))) != Some(true) {
-            let waiter = Waiter::new(waker);
-            drop(timers.edit(|it| it.wheel.replace(self.key, it.tick(deadline), waiter)));
+        let is_current = |(_, waiter): &mut (_, Waiter)| waiter.will_wake(waker);
+        if timers.edit(|it| it.wheel.get_mut(self.key).is_some_and(is_current)) {
+            return;
         }
+        let waiter = Waiter::new(waker);
+        let _displaced = timers.edit(|it| match it.wheel.get_mut(self.key) {
+            Some((_, earlier)) => Some(std::mem::replace(earlier, waiter)),
+            None => {
+                it.restart(self.key, deadline, waiter);
+                None
+            }
+        });
     }
 
     /// Moves the timer, unless it has fired.
     #[inline]
     pub(crate) fn reschedule(&self, deadline: Instant) {
-        let timers = &self.driver.timers;
-        timers.edit(|it| it.wheel.reschedule(self.key, it.tick(deadline)));
+        self.driver.timers.edit(|it| {
+            if let Some((_, waiter)) = it.wheel.stop(self.key) {
+                it.restart(self.key, deadline, waiter);
+            }
+        });
     }
 }
 

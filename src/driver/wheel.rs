@@ -7,12 +7,15 @@
 //! When the first slot comes due, `base` moves up to it and its timers spread over the levels
 //! below. A timer moves at most once a level, and timers fire in order of deadline, then of arrival.
 //!
+//! Most timers are timeouts that never fire. So a new one only joins the `UNSORTED` list, and its
+//! owner calls `sort` before any of those can be due.
+//!
 //! Slots are circular lists threaded through one vector, whose first nodes are the lists' heads.
 
 const DIGIT_BITS: u32 = 6;
 const SLOTS_PER_LEVEL: usize = 1 << DIGIT_BITS;
 const LEVELS: usize = u64::BITS.div_ceil(DIGIT_BITS) as usize;
-const HEADS: usize = LEVELS * SLOTS_PER_LEVEL;
+const UNSORTED: u32 = (LEVELS * SLOTS_PER_LEVEL) as u32;
 const NO_NODE: u32 = u32::MAX;
 
 /// How many timers `earliest` looks at before it settles for a bound.
@@ -31,7 +34,7 @@ struct Node<T> {
     previous: u32,
     /// In a free node: the next free one.
     next: u32,
-    /// Present exactly while the node is in a slot.
+    /// Present exactly while the node is in a list.
     value: Option<T>,
 }
 
@@ -59,7 +62,7 @@ impl<T> Node<T> {
 impl<T> Wheel<T> {
     pub(super) fn new() -> Self {
         Self {
-            nodes: (0..HEADS as u32).map(Node::alone).collect(),
+            nodes: (0..=UNSORTED).map(Node::alone).collect(),
             free: NO_NODE,
             keys: 0,
             base: 0,
@@ -71,7 +74,12 @@ impl<T> Wheel<T> {
     /// Whether no timer is left to fire.
     #[inline]
     pub(super) fn is_empty(&self) -> bool {
-        self.occupied_levels == 0
+        self.occupied_levels == 0 && self.is_sorted()
+    }
+
+    #[inline]
+    pub(super) fn is_sorted(&self) -> bool {
+        self.nodes[UNSORTED as usize].next == UNSORTED
     }
 
     /// Whether the wheel holds nothing but the memory of a past burst.
@@ -80,16 +88,17 @@ impl<T> Wheel<T> {
     }
 
     #[inline]
-    pub(super) fn insert(&mut self, deadline: u64, value: T) -> Key {
+    pub(super) fn insert(&mut self, value: T) -> Key {
         if self.free == NO_NODE {
             self.grow();
         }
         let index = self.free;
         let node = self.node(index);
-        node.value = Some(value);
+        // A free node has no value, and saying so spares a test for one to drop.
+        std::mem::forget(node.value.replace(value));
         self.free = node.next;
         self.keys += 1;
-        self.link(index, deadline);
+        self.append(UNSORTED, index);
         Key(index)
     }
 
@@ -105,26 +114,28 @@ impl<T> Wheel<T> {
 
     /// The value of a timer that has not fired.
     #[inline]
-    pub(super) fn get(&self, Key(index): Key) -> Option<&T> {
-        self.nodes[index as usize].value.as_ref()
+    pub(super) fn get_mut(&mut self, Key(index): Key) -> Option<&mut T> {
+        self.node(index).value.as_mut()
     }
 
-    /// Gives a timer a new value and returns the old. One that had fired is set for `deadline`.
-    pub(super) fn replace(&mut self, Key(index): Key, deadline: u64, value: T) -> Option<T> {
-        let old = self.node(index).value.replace(value);
-        if old.is_none() {
-            self.link(index, deadline);
-        }
-        old
-    }
-
-    /// Moves a timer that has not fired.
+    /// Takes a timer out as if it had fired.
     #[inline]
-    pub(super) fn reschedule(&mut self, Key(index): Key, deadline: u64) {
-        if self.node(index).value.is_some() {
-            self.unlink(index);
-            self.link(index, deadline);
-        }
+    pub(super) fn stop(&mut self, Key(index): Key) -> Option<T> {
+        self.take(index)
+    }
+
+    /// Sets a timer again that has fired.
+    #[inline]
+    pub(super) fn restart(&mut self, Key(index): Key, value: T) {
+        assert!(self.node(index).value.replace(value).is_none());
+        self.append(UNSORTED, index);
+    }
+
+    /// Puts the new timers in their slots. The methods below see only those.
+    pub(super) fn sort(&mut self, deadline_of: impl Fn(&T) -> u64) {
+        self.spread(UNSORTED, |node| {
+            deadline_of(node.value.as_ref().expect("it is listed"))
+        });
     }
 
     /// Fires the first timer, if it is due at `now`.
@@ -139,7 +150,8 @@ impl<T> Wheel<T> {
                 return self.take(next);
             }
             self.base = deadline;
-            self.spread(head);
+            self.mark_empty(head);
+            self.spread(head, |node| node.deadline);
         }
     }
 
@@ -203,10 +215,16 @@ impl<T> Wheel<T> {
         let head = level << DIGIT_BITS | slot;
         let head_node = self.node(head);
         head_node.deadline = head_node.deadline.min(deadline);
-        let last = std::mem::replace(&mut head_node.previous, index);
+        self.node(index).deadline = deadline;
+        self.append(head, index);
+    }
+
+    #[inline]
+    fn append(&mut self, head: u32, index: u32) {
+        let last = std::mem::replace(&mut self.node(head).previous, index);
         self.node(last).next = index;
         let node = self.node(index);
-        (node.deadline, node.previous, node.next) = (deadline, last, head);
+        (node.previous, node.next) = (last, head);
     }
 
     #[inline]
@@ -214,15 +232,14 @@ impl<T> Wheel<T> {
         let Node { previous, next, .. } = *self.node(index);
         self.node(previous).next = next;
         self.node(next).previous = previous;
-        if previous == next {
+        if previous == next && next != UNSORTED {
             self.mark_empty(next);
         }
     }
 
     #[inline]
     fn mark_empty(&mut self, head: u32) {
-        let head_node = self.node(head);
-        (head_node.deadline, head_node.previous, head_node.next) = (u64::MAX, head, head);
+        self.node(head).deadline = u64::MAX;
         let level = head as usize / SLOTS_PER_LEVEL;
         self.occupied_slots[level] &= !(1 << (head as usize % SLOTS_PER_LEVEL));
         if self.occupied_slots[level] == 0 {
@@ -230,12 +247,12 @@ impl<T> Wheel<T> {
         }
     }
 
-    /// Empties a slot into the levels below it.
-    fn spread(&mut self, head: u32) {
-        let mut index = self.node(head).next;
-        self.mark_empty(head);
+    /// Empties a list into the slots where its timers now belong.
+    fn spread(&mut self, head: u32, deadline_of: impl Fn(&Node<T>) -> u64) {
+        let mut index = std::mem::replace(self.node(head), Node::alone(head)).next;
         while index != head {
-            let Node { deadline, next, .. } = *self.node(index);
+            let node = self.node(index);
+            let (deadline, next) = (deadline_of(node), node.next);
             self.link(index, deadline);
             index = next;
         }

@@ -85,6 +85,15 @@ fn the_clock_does_not_jump_past_data_that_has_arrived() {
 }
 
 #[test]
+fn the_clock_does_not_jump_while_a_blocking_job_runs() {
+    let took = virtual_time_of(async {
+        let job = twoply::spawn_blocking(|| thread::sleep(MILLISECOND * 10));
+        timeout(SECOND, job).await.unwrap().unwrap();
+    });
+    assert_eq!(took, Duration::ZERO);
+}
+
+#[test]
 fn the_longest_sleep_never_ends_and_hides_no_other() {
     virtual_time_of(async {
         let forever = spawn(sleep(Duration::MAX));

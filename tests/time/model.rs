@@ -18,6 +18,7 @@ enum Step {
     Cancel(usize),
     Advance(Duration),
     Idle(Duration),
+    AskForNextDeadline,
 }
 
 /// From a nanosecond to two years, with many ties and many edges of powers of two.
@@ -34,6 +35,7 @@ fn steps() -> impl Strategy<Value = Step> {
         2 => any::<usize>().prop_map(Step::Cancel),
         1 => spans().prop_map(Step::Advance),
         1 => spans().prop_map(Step::Idle),
+        1 => Just(Step::AskForNextDeadline),
     ]
 }
 
@@ -70,7 +72,7 @@ impl Model {
         assert_eq!(fired, expected.collect::<Vec<_>>());
     }
 
-    async fn take(&mut self, id: usize, step: Step) {
+    async fn take(&mut self, id: usize, step: Step, executor: &Executor) {
         match step {
             Step::Set(span) => {
                 let waker = Waker::from(Arc::new(Recorder(id, self.log.clone())));
@@ -96,6 +98,14 @@ impl Model {
                 assert_eq!(time::now(), end);
                 self.check(Sleep::deadline);
             }
+            Step::AskForNextDeadline => {
+                let first = self.timers.first().map(|(_, timer)| timer.deadline());
+                let answer = executor.next_deadline();
+                match self.timers.len() {
+                    ..=64 => assert_eq!(answer, first),
+                    _ => assert!((Some(time::now())..=first).contains(&answer)),
+                }
+            }
         }
     }
 }
@@ -107,12 +117,7 @@ fn run(uptime: Duration, steps: Vec<Step>) {
         sleep(uptime).await;
         let mut model = Model::default();
         for (id, step) in steps.into_iter().chain([Step::Idle(YEAR * 3)]).enumerate() {
-            model.take(id, step).await;
-            let first = model.timers.first().map(|(_, timer)| timer.deadline());
-            match model.timers.len() {
-                ..=64 => assert_eq!(executor.next_deadline(), first),
-                _ => assert!((Some(time::now())..=first).contains(&executor.next_deadline())),
-            }
+            model.take(id, step, &executor).await;
         }
         assert!(model.timers.is_empty());
     });

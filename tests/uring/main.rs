@@ -12,3 +12,4 @@ mod support;
 
 mod abandoned;
 mod choice;
+mod files;
