@@ -57,9 +57,10 @@ fn assert_the_descriptor_reports_reads(streams: usize, owned: bool, watch_first:
             near.try_write(b"x").unwrap();
         }
         assert!(is_readable_within(&executor, PATIENCE));
-        settle(&executor);
+        executor.tick();
         let finished = readers.iter().filter(|(_, task)| task.is_finished());
         assert_eq!(finished.count(), round * streams);
+        settle(&executor);
     }
     for (_, task) in readers {
         task.wait().unwrap();

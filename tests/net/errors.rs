@@ -34,6 +34,7 @@ fn connecting_goes_on_to_the_next_address_and_reports_the_last_error() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "Wine shows a reader a reset as the end of the stream")]
 fn a_reset_reaches_a_waiting_reader_as_an_error() {
     run(async {
         let (client, mut server) = tcp_pair().await;
@@ -49,6 +50,7 @@ fn a_reset_reaches_a_waiting_reader_as_an_error() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "Wine shows a reader a reset as the end of the stream")]
 fn a_reset_is_not_lost_with_a_cancelled_owned_read() {
     run(async {
         let (client, mut server) = tcp_pair().await;
@@ -87,6 +89,7 @@ mod linux {
     use crate::common::isolated;
 
     #[test]
+    #[cfg_attr(twoply_valgrind, ignore = "valgrind only pretends to lower the limit")]
     fn accept_reports_a_lack_of_descriptors_and_keeps_the_connection() {
         isolated(|| {
             run(async {

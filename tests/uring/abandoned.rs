@@ -1,7 +1,6 @@
 use std::io::{ErrorKind, Read, Write};
-use std::rc::Rc;
 
-use futures::future::join_all;
+use futures::future::{join_all, maybe_done};
 use futures::{AsyncReadExt, poll};
 use twoply::net::{Backend, UnixStream, UnreadBytes, backend};
 use twoply::task::yield_now;
@@ -132,17 +131,19 @@ fn more_operations_than_either_queue_holds_all_complete() {
     const WRITES: usize = 5000;
     run(async {
         let (client, mut server) = tcp_pair().await;
-        let client = Rc::new(client);
-        let write = |_| {
-            let client = client.clone();
-            spawn(async move { client.write_owned(vec![7]).await.0.unwrap() })
-        };
-        let writers: Vec<_> = (0..WRITES).map(write).collect();
+        // With another task to run, each write is only queued.
+        spawn(async {});
+        let start = |_| Box::pin(maybe_done(client.write_owned(vec![7])));
+        let mut writes: Vec<_> = (0..WRITES).map(start).collect();
+        for write in &mut writes {
+            let _ = poll!(write);
+        }
         let mut received = vec![0; WRITES];
-        server.read_exact(&mut received).await.unwrap();
+        let (read, _) = futures::join!(server.read_exact(&mut received), join_all(&mut writes));
+        read.unwrap();
         assert_eq!(received, [7; WRITES]);
-        for writer in writers {
-            assert_eq!(writer.await.unwrap(), 1);
+        for write in &mut writes {
+            assert_eq!(write.as_mut().take_output().unwrap().0.unwrap(), 1);
         }
     });
 }
