@@ -2,11 +2,12 @@
 
 use std::future::poll_fn;
 use std::pin::{Pin, pin};
-use std::task::{Context, Poll};
+use std::task::{Context, Poll, Waker};
 
-use crate::chain::View;
+use crate::chain::{View, while_polling};
 pub use crate::stackful::cancel::Cancelled;
-use crate::stackful::{self, Unmet};
+use crate::stackful::cancel::Refusal;
+use crate::stackful::{Route, Unmet};
 
 /// Lets synchronous code wait for any future.
 ///
@@ -24,17 +25,17 @@ use crate::stackful::{self, Unmet};
 pub trait Awaitable: IntoFuture {
     /// Returns the future's output, and suspends the caller until there is one.
     ///
-    /// The suspension goes to the nearest fiber task, [`stackful::awaitable`] or
-    /// [`stackful::stream`], and takes along any generators and manual fibers in between. If there
+    /// The suspension goes to the nearest fiber task, [`awaitable`](crate::stackful::awaitable) or
+    /// [`stream`](crate::stackful::stream), and takes along any generators and manual fibers in between. If there
     /// is none, this blocks the thread as [`block_on`](crate::block_on) does. A task of another
-    /// runtime looks like a plain thread, so use [`stackful::awaitable`] there.
+    /// runtime looks like a plain thread, so use `stackful::awaitable` there.
     ///
-    /// If the fiber is [cancelled](stackful#cancellation), this drops the future and unwinds.
+    /// If the fiber is [cancelled](crate::stackful#cancellation), this drops the future and unwinds.
     ///
     /// # Panics
     ///
     /// In a future that one of this crate's executors or another `wait` is polling, on a shared
-    /// stack, or while a [`NoSuspend`](stackful::NoSuspend) guard is alive. In a destructor of a
+    /// stack, or while a [`NoSuspend`](crate::stackful::NoSuspend) guard is alive. In a destructor of a
     /// fiber or task that is unwinding, the future is polled once, and the process aborts if it is
     /// pending.
     #[track_caller]
@@ -51,29 +52,59 @@ pub trait Awaitable: IntoFuture {
 }
 
 impl<F: IntoFuture> Awaitable for F {
+    // Calling `try_wait` would put the output through a `Result`, which costs a copy of it.
     #[inline(always)]
     fn wait(self) -> Self::Output {
         let mut future = pin!(self.into_future());
-        match stackful::wait(future.as_mut()) {
-            Ok(output) => output,
-            Err(Unmet::NoHost) => block(future),
-            Err(Unmet::Refused(refusal)) => refusal.unwind(),
+        loop {
+            match Route::find() {
+                Ok(route) => {
+                    if let Poll::Ready(output) = route.poll_or_suspend(future.as_mut()) {
+                        return output;
+                    }
+                }
+                Err(unmet) => match without_suspending(future, unmet) {
+                    Ok(output) => return output,
+                    Err(refusal) => refusal.unwind(),
+                },
+            }
         }
     }
 
     #[inline(always)]
     fn try_wait(self) -> Result<Self::Output, Cancelled> {
         let mut future = pin!(self.into_future());
-        match stackful::wait(future.as_mut()) {
-            Ok(output) => Ok(output),
-            Err(Unmet::NoHost) => Ok(block(future)),
-            Err(Unmet::Refused(refusal)) => Err(refusal.into_error()),
+        loop {
+            match Route::find() {
+                Ok(route) => {
+                    if let Poll::Ready(output) = route.poll_or_suspend(future.as_mut()) {
+                        return Ok(output);
+                    }
+                }
+                Err(unmet) => {
+                    return without_suspending(future, unmet).map_err(Refusal::into_error);
+                }
+            }
         }
     }
 }
 
 #[cold]
 #[inline(never)]
+#[track_caller]
+fn without_suspending<F: Future>(future: Pin<&mut F>, unmet: Unmet) -> Result<F::Output, Refusal> {
+    let Unmet::Refused(refusal) = unmet else {
+        return Ok(block(future));
+    };
+    let mut context = Context::from_waker(Waker::noop());
+    if refusal.allows_poll()
+        && let Poll::Ready(output) = while_polling(|| future.poll(&mut context))
+    {
+        return Ok(output);
+    }
+    Err(refusal)
+}
+
 #[track_caller]
 fn block<F: Future>(mut future: Pin<&mut F>) -> F::Output {
     let mut output = None;

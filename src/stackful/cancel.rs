@@ -105,7 +105,7 @@ impl Refusal {
     }
 
     /// Whether a future gets one poll before the refusal takes effect.
-    pub(super) fn allows_poll(&self) -> bool {
+    pub(crate) fn allows_poll(&self) -> bool {
         if self.unwinding == Unwinding::Perhaps {
             // If the body has caught the unwinding, ready futures could keep it going for ever.
             self.count();

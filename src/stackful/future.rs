@@ -10,7 +10,7 @@ use futures::stream::FusedStream;
 
 use super::builder::{Builder, or_panic};
 use super::generator::Yielder;
-use super::raw::{Raw, Reply};
+use super::raw::{Raw, Reply, Shortcut};
 use crate::Status;
 
 /// Makes a future of synchronous code, which may [`wait`](crate::Awaitable::wait) at any depth.
@@ -72,6 +72,11 @@ where
 pub struct FiberFuture<T>(pub(super) Raw<(), (), T>);
 
 impl<T> FiberFuture<T> {
+    #[inline(always)]
+    pub(crate) fn shortcut(&mut self) -> Shortcut<'_> {
+        self.0.shortcut()
+    }
+
     /// Where the body is in its life.
     #[inline]
     pub fn status(&self) -> Status {

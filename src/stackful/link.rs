@@ -96,6 +96,8 @@ pub(super) struct Link {
     pub(super) resumed_while_panicking: Cell<bool>,
     /// A cancellation has begun to unwind this stack. The body may have caught it since.
     pub(super) unwound: Cell<bool>,
+    /// It has sent its last message to a `Shortcut`, and its owner has yet to learn of that.
+    pub(super) ended: Cell<bool>,
     /// Its block holds a result.
     pub(super) returned: Cell<bool>,
     /// It gave control back for good without ending.
@@ -125,6 +127,7 @@ impl Link {
             started_in_teardown: Cell::new(false),
             resumed_while_panicking: Cell::new(false),
             unwound: Cell::new(false),
+            ended: Cell::new(false),
             returned: Cell::new(false),
             abandoned: Cell::new(false),
         }

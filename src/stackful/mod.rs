@@ -57,4 +57,5 @@ pub use scoped::{Scoped, scoped, scoped_coroutine};
 #[cfg(unix)]
 pub use shared::SharedStack;
 
-pub(crate) use suspend::{Unmet, wait};
+pub(crate) use raw::Shortcut;
+pub(crate) use suspend::{Route, Unmet};

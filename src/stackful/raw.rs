@@ -68,14 +68,15 @@ pub(super) enum Reply<Y, R> {
 }
 
 /// A link's address, or else what is left to know of a finished fiber. One test of its low bits
-/// sends both finished fibers and those on shared stacks down the slow path.
+/// sends finished and unusual fibers down the slow path.
 #[derive(Clone, Copy)]
 struct Word(*mut Link);
 
 impl Word {
-    const SHARED: usize = 1;
+    /// The fiber shares its stack, or has ended through a [`Shortcut`].
+    const UNUSUAL: usize = 1;
     const FINISHED: usize = 2;
-    const TAGS: usize = Self::SHARED | Self::FINISHED;
+    const TAGS: usize = Self::UNUSUAL | Self::FINISHED;
 
     #[inline(always)]
     fn finished(high_water_mark: Option<usize>) -> Self {
@@ -85,7 +86,7 @@ impl Word {
         Self(ptr::without_provenance_mut(mark | Self::FINISHED))
     }
 
-    /// The link, if it is there and has a stack of its own.
+    /// The link, if it is there and is not unusual.
     #[inline(always)]
     fn plain_link(self) -> Option<LinkRef> {
         // SAFETY: a word is marked finished before its link is released.
@@ -102,7 +103,7 @@ impl Word {
 
     #[inline(always)]
     fn link(self) -> Option<LinkRef> {
-        Self(self.0.map_addr(|address| address & !Self::SHARED)).plain_link()
+        Self(self.0.map_addr(|address| address & !Self::UNUSUAL)).plain_link()
     }
 }
 
@@ -143,7 +144,7 @@ impl<Y: 'static, In: 'static, R: 'static> Raw<Y, In, R> {
             Block::fill(block, Link::new(kind, home, None, false), body);
             block
         };
-        Self::from_word(Word(block.map_addr(|at| at | Word::SHARED).cast()))
+        Self::from_word(Word(block.map_addr(|at| at | Word::UNUSUAL).cast()))
     }
 }
 
@@ -225,6 +226,10 @@ impl<Y, In, R> Raw<Y, In, R> {
         let Some(link) = self.word.link() else {
             return view(Reply::Nothing);
         };
+        if HOST && link.ended.get() {
+            // SAFETY: that was its last message.
+            return unsafe { self.receive::<HOST, T>(link, ptr::null_mut(), view) };
+        }
         assert!(
             thread::admit(&link),
             "a fiber that was suspended earlier cannot be resumed while its thread is ending, as \
@@ -333,6 +338,42 @@ impl<Y, R> Raw<Y, (), R> {
             link.context.set(ptr::from_mut(context).cast());
         }
         self.step::<true, T>((), view)
+    }
+}
+
+impl<R> Raw<(), (), R> {
+    #[inline(always)]
+    pub(super) fn shortcut(&mut self) -> Shortcut<'_> {
+        Shortcut(&mut self.word)
+    }
+}
+
+/// Lets an executor resume an awaitable from its own loop, whatever the type of the output.
+///
+/// Through `poll`, the processor mispredicts both the return from `poll` and the fiber's return
+/// from the function that waited. With no call between two fibers, each takes over the predictions
+/// that the one before it left.
+pub(crate) struct Shortcut<'a>(&'a mut Word);
+
+impl Shortcut<'_> {
+    /// Returns `true` if the fiber ran and is waiting again. It never panics.
+    ///
+    /// # Safety
+    ///
+    /// After `false`, the next thing done with the awaitable is to poll it.
+    #[inline(always)]
+    pub(crate) unsafe fn run(self, context: &mut Context<'_>) -> bool {
+        let Some(link) = self.0.usual_link().filter(|_| !std::thread::panicking()) else {
+            return false;
+        };
+        link.context.set(ptr::from_mut(context).cast());
+        // SAFETY: we borrow the link's owner (2), and an awaitable's input is `()`.
+        let (link, message) = unsafe { send(link, ()) };
+        if message.is_null() {
+            link.ended.set(true);
+            *self.0 = Word(link.as_ptr().map_addr(|at| at | Word::UNUSUAL));
+        }
+        !message.is_null()
     }
 }
 

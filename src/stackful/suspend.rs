@@ -10,7 +10,7 @@ use std::mem::ManuallyDrop;
 use std::panic::Location;
 use std::pin::Pin;
 use std::ptr;
-use std::task::{Context, Poll, Waker};
+use std::task::{Context, Poll};
 use std::thread::panicking;
 
 use super::cancel::Refusal;
@@ -156,34 +156,48 @@ fn check_suspend() -> Result<LinkRef, Refusal> {
     check_innermost(link, "suspend").map(|()| link)
 }
 
-/// Why [`wait`] came back without the future's output.
+/// Why a `wait` has no [`Route`].
 pub(crate) enum Unmet {
     /// Nothing can be suspended and nothing forbids blocking: this is a plain thread.
     NoHost,
     Refused(Refusal),
 }
 
-/// Polls `future` to its end, suspending the chain out to the nearest host while it is pending.
-#[inline(always)]
-#[track_caller]
-pub(crate) fn wait<F: Future>(mut future: Pin<&mut F>) -> Result<F::Output, Unmet> {
-    loop {
-        // Cancellation needs no test of its own: it closes the host, which is noticed here.
-        let (innermost, host) = match LinkRef::innermost_unbarred() {
-            Some(link) if link.kind == Kind::Host && link.is_open() && !panicking() => (link, link),
-            _ => match find_host() {
-                Ok(links) => links,
-                Err(unmet) => return last_chance(future, unmet),
-            },
-        };
+/// The fibers that a `wait` would suspend. It is used at once, by the code that found it.
+pub(crate) struct Route {
+    innermost: LinkRef,
+    host: LinkRef,
+}
+
+impl Route {
+    /// A `wait` needs no other test for cancellation: that closes the host, which this notices.
+    #[inline(always)]
+    #[track_caller]
+    pub(crate) fn find() -> Result<Self, Unmet> {
+        match LinkRef::innermost_unbarred() {
+            Some(host) if host.kind == Kind::Host && host.is_open() && !panicking() => Ok(Self {
+                innermost: host,
+                host,
+            }),
+            _ => find_route(),
+        }
+    }
+
+    /// Polls `future`, and if it is pending, suspends until the host is polled again or dropped.
+    #[inline(always)]
+    #[track_caller]
+    pub(crate) fn poll_or_suspend<F: Future>(self, future: Pin<&mut F>) -> Poll<F::Output> {
+        let Self { innermost, host } = self;
         // SAFETY: the host is running and not cancelled, so this is the context of a poll that is
         // in progress (6). The barrier keeps that poll from returning while we borrow it.
         let context = unsafe { &mut *host.context.get().cast::<Context<'_>>() };
-        if let Poll::Ready(output) = chain::while_polling(|| future.as_mut().poll(context)) {
-            return Ok(output);
+        if let Poll::Ready(output) = chain::while_polling(|| future.poll(context)) {
+            return Poll::Ready(output);
         }
         // The future may have taken a guard. It can have changed nothing else that was checked.
-        check_guards(&innermost);
+        if !innermost.is_open() {
+            check_guards(&innermost);
+        }
         host.waiting_at.set(Some(Location::caller()));
         // SAFETY: no barrier lies between here and the host (5).
         unsafe {
@@ -191,26 +205,13 @@ pub(crate) fn wait<F: Future>(mut future: Pin<&mut F>) -> Result<F::Output, Unme
             innermost.position().make_current();
             host.waiting_at.set(None);
         }
+        Poll::Pending
     }
 }
 
-/// Gives a destructor's future the one poll that it gets during unwinding.
-#[cold]
-fn last_chance<F: Future>(future: Pin<&mut F>, unmet: Unmet) -> Result<F::Output, Unmet> {
-    if let Unmet::Refused(refusal) = &unmet
-        && refusal.allows_poll()
-        && let Poll::Ready(output) =
-            chain::while_polling(|| future.poll(&mut Context::from_waker(Waker::noop())))
-    {
-        return Ok(output);
-    }
-    Err(unmet)
-}
-
-/// Returns the innermost fiber and the host that a `wait` in it goes to.
 #[inline(never)]
 #[track_caller]
-fn find_host() -> Result<(LinkRef, LinkRef), Unmet> {
+fn find_route() -> Result<Route, Unmet> {
     let mut beyond = Position::current();
     let mut passed = None;
     let mut all_open = true;
@@ -243,7 +244,7 @@ fn find_host() -> Result<(LinkRef, LinkRef), Unmet> {
         }
     }
     match passed {
-        Some((innermost, host)) if host.kind == Kind::Host => Ok((innermost, host)),
+        Some((innermost, host)) if host.kind == Kind::Host => Ok(Route { innermost, host }),
         _ if !beyond.is_barred() => Err(Unmet::NoHost),
         _ if panicking() => Err(Unmet::Refused(Refusal::while_unwinding())),
         _ => panic!(
