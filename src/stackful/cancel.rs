@@ -14,7 +14,7 @@ use super::link::{Kind, Link, LinkRef};
 /// How many suspensions a cancelled fiber may attempt before it is leaked.
 const PATIENCE: u32 = 10_000;
 /// The same for one that is unwinding. That cannot be leaked, so the process aborts.
-const PATIENCE_WHILE_UNWINDING: u32 = 10_000_000;
+const PATIENCE_WHILE_UNWINDING: u32 = 1_000_000;
 
 /// The fiber has been dropped, or is unwinding, so it cannot be suspended.
 ///

@@ -102,6 +102,7 @@ fn a_plain_wait_that_is_pending_during_unwinding_aborts() {
 }
 
 #[test]
+#[cfg_attr(twoply_valgrind, ignore = "too slow")]
 fn a_destructor_that_retries_for_ever_aborts() {
     assert_aborts("it must give up", || {
         drop(Fiber::start(|| {
@@ -112,7 +113,7 @@ fn a_destructor_that_retries_for_ever_aborts() {
 }
 
 #[test]
-fn any_number_of_destructors_may_each_be_refused_during_unwinding() {
+fn thousands_of_destructors_may_each_be_refused_during_unwinding() {
     let refusals = Counter::default();
     let counter = refusals.clone();
     drop(Fiber::start(move || {
