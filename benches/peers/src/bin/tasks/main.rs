@@ -6,9 +6,10 @@ mod workloads;
 use harness::Target::{AtMost, Level, Times};
 use harness::{Row, Stopwatch, grouped, is_quick, sum_below};
 use peers::{Compio, Fibers, Monoio, Runtime, Smol, Tasks, Tokio, on, on_may};
-use workloads::{across_threads, idle_memory, ping_pong, spawn_and_join, yield_in_turn};
+use workloads::{across_threads, bursts, idle_memory, ping_pong, spawn_and_join, yield_in_turn};
 
 const BATCH: u64 = 1000;
+const BURST: u64 = 10_000;
 
 fn main() {
     harness::run_area(
@@ -142,6 +143,16 @@ fn scale() -> Vec<Row> {
             |count| yield_in_turn::<R>(count, BATCH)
         )
         .peer("may", |count| yield_on_may(count, BATCH)),
+        on!(
+            row(
+                "fiber-burst",
+                "a fiber that yields once, in bursts of 10,000"
+            )
+            .batches_of(3 * BURST),
+            [Fibers, Tokio],
+            Tasks,
+            |count| bursts::<R>(count, BURST)
+        ),
         on!(
             row("fiber-wake", "wake another fiber").batches_of(2),
             [Fibers, Tokio],

@@ -40,6 +40,22 @@ pub async fn spawn_and_join<R: Runtime, const WORDS: usize>(count: u64, batch: u
     watch.stop(sum, sum_below(count))
 }
 
+/// Like [`spawn_and_join`], but each task yields once, so a whole burst is in progress together.
+pub async fn bursts<R: Runtime>(count: u64, burst: u64) -> Duration {
+    let task = |number: u64| {
+        R::spawn(async move {
+            R::wait(wake_self()).await;
+            number
+        })
+    };
+    let mut sum = 0;
+    let watch = Stopwatch::start();
+    for first in (0..count).step_by(burst as usize) {
+        sum += join_all::<R>((first..first + burst).map(task).collect::<Vec<_>>()).await;
+    }
+    watch.stop(sum, sum_below(count))
+}
+
 /// Shares `count` yields out among `tasks`. Ending and joining the tasks is timed too.
 pub async fn yield_in_turn<R: Runtime>(count: u64, tasks: u64) -> Duration {
     let runner = move || async move {
