@@ -5,15 +5,32 @@ use std::sync::Arc;
 
 use crossbeam_deque::Steal;
 
+use crate::primitives::atomic::{AtomicUsize, Ordering};
 use crate::primitives::{Mutex, lock};
 
-pub(super) struct Deque<T>(Arc<Mutex<VecDeque<T>>>);
+pub(super) struct Deque<T>(Arc<Contents<T>>);
+
+struct Contents<T> {
+    items: Mutex<VecDeque<T>>,
+    /// Read without the lock, whose ordering would hide a missing fence.
+    len: AtomicUsize,
+}
 
 pub(super) use {Deque as Injector, Deque as Stealer, Deque as Worker};
 
 impl<T> Deque<T> {
     pub(super) fn new() -> Self {
-        Self(Arc::default())
+        Self(Arc::new(Contents {
+            items: Mutex::default(),
+            len: AtomicUsize::new(0),
+        }))
+    }
+
+    fn change<R>(&self, action: impl FnOnce(&mut VecDeque<T>) -> R) -> R {
+        let mut items = lock(&self.0.items);
+        let result = action(&mut items);
+        self.0.len.store(items.len(), Ordering::Release);
+        result
     }
 
     pub(super) fn new_fifo() -> Self {
@@ -25,15 +42,18 @@ impl<T> Deque<T> {
     }
 
     pub(super) fn push(&self, item: T) {
-        lock(&self.0).push_back(item);
+        self.change(|items| items.push_back(item));
     }
 
     pub(super) fn pop(&self) -> Option<T> {
-        lock(&self.0).pop_front()
+        if self.is_empty() {
+            return None;
+        }
+        self.change(VecDeque::pop_front)
     }
 
     pub(super) fn len(&self) -> usize {
-        lock(&self.0).len()
+        self.0.len.load(Ordering::Acquire)
     }
 
     pub(super) fn is_empty(&self) -> bool {
@@ -46,10 +66,13 @@ impl<T> Deque<T> {
 
     /// As with crossbeam, there is a moment when the batch is in neither queue.
     pub(super) fn steal_batch_and_pop(&self, target: &Self) -> Steal<T> {
-        let mut batch = std::mem::take(&mut *lock(&self.0));
+        if self.is_empty() {
+            return Steal::Empty;
+        }
+        let mut batch = self.change(std::mem::take);
         let first = batch.pop_front();
         if !batch.is_empty() {
-            lock(&target.0).append(&mut batch);
+            target.change(|items| items.append(&mut batch));
         }
         first.map_or(Steal::Empty, Steal::Success)
     }

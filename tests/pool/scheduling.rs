@@ -17,11 +17,11 @@ const JOBS: usize = if cfg!(any(twoply_tsan, twoply_valgrind)) {
 };
 
 /// Queues many fibers at once, and returns the most that were ever half-done.
-fn most_half_done(body: fn()) -> usize {
+fn most_half_done(jobs: usize, body: fn()) -> usize {
     let pool = Pool::new(2);
     let (started, ended) = (Tally::default(), Tally::default());
     let busy = [occupy(&pool), occupy(&pool)];
-    let jobs = Vec::from_iter((0..JOBS).map(|_| {
+    let jobs = Vec::from_iter((0..jobs).map(|_| {
         let (started, ended) = (started.clone(), ended.clone());
         pool.spawn_fiber(move || {
             let half_done = started.add().saturating_sub(ended.get());
@@ -39,13 +39,19 @@ fn most_half_done(body: fn()) -> usize {
 
 #[test]
 fn jobs_that_keep_yielding_are_not_all_half_done() {
-    let most = most_half_done(|| (0..20).for_each(|_| yield_now().wait()));
+    let most = most_half_done(JOBS, || (0..20).for_each(|_| yield_now().wait()));
+    assert!(most < 200, "{most} at once");
+}
+
+#[test]
+fn jobs_that_outlast_a_workers_patience_are_not_all_half_done() {
+    let most = most_half_done(600, || (0..400).for_each(|_| yield_now().wait()));
     assert!(most < 200, "{most} at once");
 }
 
 #[test]
 fn jobs_whose_input_is_always_ready_are_not_all_half_done() {
-    let most = most_half_done(|| {
+    let most = most_half_done(JOBS, || {
         let (_, mut input) = sync::unbounded::<()>();
         (0..300).for_each(|_| _ = input.recv().wait());
     });
@@ -54,7 +60,7 @@ fn jobs_whose_input_is_always_ready_are_not_all_half_done() {
 
 #[test]
 fn jobs_that_are_fed_by_a_task_of_their_own_are_not_all_half_done() {
-    let most = most_half_done(|| {
+    let most = most_half_done(JOBS, || {
         let (sender, mut input) = sync::channel(1);
         twoply::spawn(async move {
             for chunk in 0..5 {
