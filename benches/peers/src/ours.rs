@@ -59,7 +59,7 @@ impl Runtime for Fibers {
         twoply::time::sleep(duration)
     }
 
-    #[inline]
+    #[inline(always)]
     fn wait<F: Future>(future: F) -> impl Future<Output = F::Output> {
         ready(future.wait())
     }

@@ -38,7 +38,7 @@ impl Kind for Stackless {
 }
 
 async fn level_0(y: &mut stackless::Yielder<u64>) {
-    for number in 0.. {
+    for number in 0..u64::MAX {
         y.emit(number).await;
     }
 }
@@ -70,13 +70,13 @@ fn count(depth: Depth, mut emit: impl FnMut(u64)) {
         let mut locals = [0_u8; LOCALS];
         black_box(&mut locals);
         match calls {
-            1 => (0..).for_each(emit),
+            1 => (0..u64::MAX).for_each(emit),
             _ => descend(calls - 1, emit),
         }
         black_box(&locals);
     }
     match depth {
-        Depth::Shallow => (0..).for_each(emit),
+        Depth::Shallow => (0..u64::MAX).for_each(emit),
         Depth::Deep => descend(CALLS, &mut emit),
     }
 }
