@@ -3,8 +3,8 @@
 //! Taking and returning a stack is a pop and a push on the list for its size. Every few dozen
 //! returns, and when the executor is idle, [`Pool::tidy`] applies three rules:
 //!
-//! - **Count.** The pool holds at most [`CAPACITY`] stacks. After a burst of more fibers than
-//!   that, it shrinks along with the number still alive.
+//! - **Count.** The pool holds at most [`CAPACITY`] stacks. The larger a burst beyond that, the
+//!   fewer it keeps as the burst ends: they lie scattered, each with page tables of its own.
 //! - **Depth.** Nothing cheap tells how deep a stack has grown, but each page of it cost the
 //!   thread a page fault. After [`FAULT_BUDGET`] faults a new epoch begins, in which every stack
 //!   is trimmed to its top page once. Shallow fibers cause no faults, and so no trimming.
@@ -21,7 +21,7 @@ use std::time::{Duration, Instant};
 use super::{MAX_SIZE, MIN_SIZE, Slot, os};
 
 const CAPACITY: usize = 16_384;
-/// What the pool may hold however few fibers are alive.
+/// What the pool may hold after a burst of any size.
 const RESERVE: usize = 256;
 /// So few stacks are the working set of a steady load, and only sweeps trim them as they return.
 const WORKING_SET: usize = 16;
@@ -47,7 +47,8 @@ struct Pool {
     faults_at_epoch: Cell<u64>,
     faults_counted_at: Cell<Option<Instant>>,
     swept_at: Cell<Option<Instant>>,
-    in_burst: Cell<bool>,
+    /// The most stacks that have existed since the pool last ran dry below its capacity.
+    peak: Cell<usize>,
     /// The thread is ending, so nothing is kept.
     closed: Cell<bool>,
 }
@@ -97,9 +98,12 @@ pub(super) fn allocate(size: usize) -> io::Result<NonNull<Slot>> {
         })?;
         let allocated = pool.allocated.get() + 1;
         pool.allocated.set(allocated);
-        if !(RESERVE * 2..=CAPACITY).contains(&allocated) {
-            pool.in_burst.set(allocated > CAPACITY);
-        }
+        pool.peak.set(match allocated {
+            ..=CAPACITY => CAPACITY,
+            _ => allocated.max(pool.peak.get()),
+        });
+        // The fault for the top page says nothing of depth.
+        pool.faults_at_epoch.set(pool.faults_at_epoch.get() + 1);
         Ok(os::settle(Slot {
             memory,
             size,
@@ -164,7 +168,7 @@ impl Pool {
             faults_at_epoch: Cell::new(0),
             faults_counted_at: Cell::new(None),
             swept_at: Cell::new(None),
-            in_burst: Cell::new(false),
+            peak: Cell::new(CAPACITY),
             closed: Cell::new(false),
         }
     }
@@ -234,10 +238,8 @@ impl Pool {
     }
 
     fn limit_count(&self) {
-        let limit = match self.in_burst.get() {
-            true => (self.in_use() / 4).clamp(RESERVE, CAPACITY),
-            false => CAPACITY,
-        };
+        let after_burst = CAPACITY * CAPACITY / self.peak.get();
+        let limit = after_burst.max(self.in_use() / 4).clamp(RESERVE, CAPACITY);
         if self.pooled.get() > limit {
             // Releasing many at once lets neighbours share a system call.
             let surplus = self.pooled.get() - limit + RESERVE / 2;
@@ -247,7 +249,7 @@ impl Pool {
 
     fn limit_depth(&self) {
         let faults = os::page_faults();
-        if faults.wrapping_sub(self.faults_at_epoch.get()) > FAULT_BUDGET {
+        if faults.saturating_sub(self.faults_at_epoch.get()) > FAULT_BUDGET {
             self.faults_at_epoch.set(faults);
             self.epoch.set(self.epoch.get() + 1);
             self.release_where(|slot| {
