@@ -145,11 +145,14 @@ impl<T: AsyncRead + Unpin> SyncIo<T> {
         self.wait_for(|io, context| io.poll_read(context, target))
     }
 
-    /// Returns the byte by value, so that a caller's one-byte buffer can live in a register.
+    /// Returns the count, shifted left by eight, and the byte. That fits in registers, which keeps
+    /// `read` small enough to be inlined into a parser.
     #[cold]
-    fn read_byte_from_object(&mut self) -> io::Result<Option<u8>> {
+    #[inline(never)]
+    fn read_byte_from_object(&mut self) -> io::Result<usize> {
         let mut byte = [0];
-        Ok((self.read_from_object(&mut byte)? > 0).then_some(byte[0]))
+        let count = self.read_from_object(&mut byte)?;
+        Ok((count << 8) | usize::from(byte[0]))
     }
 
     #[inline(never)]
@@ -163,14 +166,13 @@ impl<T: AsyncRead + Unpin> Read for SyncIo<T> {
     fn read(&mut self, target: &mut [u8]) -> io::Result<usize> {
         // Parsers such as serde_json take one byte at a time.
         if let [slot] = target {
-            *slot = match self.io.next_byte() {
-                Some(byte) => byte,
-                None => match self.read_byte_from_object()? {
-                    Some(byte) => byte,
-                    None => return Ok(0),
-                },
-            };
-            return Ok(1);
+            if let Some(byte) = self.io.next_byte() {
+                *slot = byte;
+                return Ok(1);
+            }
+            let packed = self.read_byte_from_object()?;
+            *slot = packed as u8;
+            return Ok(packed >> 8);
         }
         if self.io.buffer().is_empty() {
             return self.read_from_object(target);
