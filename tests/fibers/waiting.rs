@@ -1,9 +1,12 @@
 //! Where a `wait` goes.
 
 use std::cell::RefCell;
-use std::future::{poll_fn, ready};
+use std::future::ready;
+use std::pin::pin;
 use std::rc::Rc;
-use std::task::Poll;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::task::{Context, Poll, Wake, Waker};
 use std::time::Duration;
 
 use futures::StreamExt;
@@ -14,6 +17,15 @@ use twoply::{Awaitable, Status, block_on, spawn, spawn_fiber};
 
 use crate::common::{Trace, assert_panics, payload_text};
 use crate::support::{pause, poll, suspended};
+
+#[derive(Default)]
+struct Flag(AtomicBool);
+
+impl Wake for Flag {
+    fn wake(self: Arc<Self>) {
+        self.0.store(true, Ordering::Relaxed);
+    }
+}
 
 #[test]
 fn a_ready_future_does_not_suspend() {
@@ -41,20 +53,20 @@ fn an_awaitable_knows_the_wait_that_it_is_in() {
 #[test]
 fn the_newest_waker_is_the_one_woken() {
     let (sender, receiver) = oneshot::channel();
-    let mut future =
-        stackful::awaitable(|| stackful::generator(|mut y| y.emit(receiver.wait())).next());
-    let future = RefCell::new(&mut future);
-    let poller = || {
-        task::spawn(poll_fn(|context| {
-            std::pin::Pin::new(&mut **future.borrow_mut()).poll(context)
-        }))
-    };
-    let (mut first, mut second) = (poller(), poller());
-    assert_pending!(first.poll());
-    assert_pending!(second.poll());
+    let body = || stackful::generator(|mut y| y.emit(receiver.wait())).next();
+    let mut future = pin!(stackful::awaitable(body));
+    let flags = [(); 2].map(|()| Arc::new(Flag::default()));
+    let wakers = flags.clone().map(Waker::from);
+    // Both contexts stay in place, so that a stale pointer to the first would be noticed.
+    let [mut first, mut second] = wakers.each_ref().map(Context::from_waker);
+    assert_pending!(future.as_mut().poll(&mut first));
+    assert_pending!(future.as_mut().poll(&mut second));
     sender.send(7).unwrap();
-    assert!(second.is_woken() && !first.is_woken());
-    assert_ready_eq!(second.poll(), Some(Ok(7)));
+    assert_eq!(
+        flags.map(|flag| flag.0.load(Ordering::Relaxed)),
+        [false, true]
+    );
+    assert_ready_eq!(future.poll(&mut second), Some(Ok(7)));
 }
 
 #[test]
@@ -198,4 +210,19 @@ fn an_awaitable_runs_on_tokio() {
     let nap = || tokio::time::sleep(Duration::from_millis(1)).wait();
     let future = stackful::awaitable(move || (nap(), 7).1);
     assert_eq!(runtime.enable_time().build().unwrap().block_on(future), 7);
+}
+
+#[test]
+fn a_fiber_task_that_has_waited_can_end_in_every_way() {
+    let after_waiting =
+        |end: fn() -> String| spawn_fiber(move || (pause().wait(), pause().wait(), end()).2);
+    block_on(async {
+        assert_eq!(after_waiting(|| "done".into()).await.unwrap(), "done");
+        let error = after_waiting(|| panic!("it fails")).await.unwrap_err();
+        assert_eq!(payload_text(&*error.into_panic()), "it fails");
+        let aborted = after_waiting(|| unreachable!());
+        pause().await;
+        aborted.abort();
+        assert!(aborted.await.unwrap_err().is_cancelled());
+    });
 }
