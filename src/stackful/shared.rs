@@ -38,7 +38,7 @@ use super::switch::{self, Entry};
 /// let stack = SharedStack::new()?;
 /// let mut counters: Vec<_> = (0..1000)
 ///     // SAFETY: the body lends nothing on its stack to anyone.
-///     .map(|start| unsafe { stack.generator(move |mut y| (start..).for_each(|n| y.emit(n))) })
+///     .map(|start| unsafe { stack.generator(move |mut y| for n in start.. { y.emit(n) }) })
 ///     .collect();
 /// assert_eq!(counters[7].next(), Some(7));
 /// assert_eq!(counters[500].next(), Some(500));

@@ -1,7 +1,7 @@
 //! Dropping a fiber that has not finished.
 
 use std::cell::{Cell, RefCell};
-use std::future::ready;
+use std::future::{pending, ready};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::rc::Rc;
 use std::sync::Mutex;
@@ -89,7 +89,7 @@ fn a_generator_can_pass_on_the_cancellation_of_its_consumer_and_live_on() {
 #[test]
 fn a_generator_that_is_unwound_with_its_consumer_has_finished() {
     let items = Rc::new(RefCell::new(stackful::generator(|mut y| {
-        y.emit(never().wait())
+        y.emit(pending::<u8>().wait())
     })));
     let lent = Rc::clone(&items);
     drop(suspended(stackful::awaitable(move || {
@@ -169,7 +169,7 @@ fn assert_stack_outlives(end: fn(Fiber)) {
             let local = [7_u8; 512];
             std::thread::scope(|scope| {
                 let local = hint::black_box(&local);
-                scope.spawn(move || answer.send(asked.recv().map(|()| *local)));
+                scope.spawn(move || answer.send(asked.recv().map(|()| local.to_vec())));
                 for _ in 0..PATIENCE * 2 {
                     let _ = stackful::try_suspend();
                 }
@@ -183,7 +183,7 @@ fn assert_stack_outlives(end: fn(Fiber)) {
     });
     owner.join().unwrap();
     ask.send(()).unwrap();
-    assert_eq!(answered.recv().unwrap(), Ok([7; 512]));
+    assert_eq!(answered.recv().unwrap(), Ok(vec![7; 512]));
 }
 
 #[test]

@@ -66,7 +66,7 @@ fn threads_that_the_body_started_are_joined_before_the_scope_returns() {
 #[test]
 fn wait_passes_through_scoped_generators() {
     let mut future = stackful::awaitable(|| {
-        let numbers = vec![1, 2];
+        let numbers = [1, 2];
         stackful::scoped(
             |mut y| numbers.iter().for_each(|n| y.emit((pause().wait(), n).1)),
             |inner| {
@@ -96,7 +96,8 @@ fn cancelling_a_chain_ends_the_borrower_before_the_lender() {
     drop(suspended(stackful::awaitable(move || {
         let body = |mut y: stackful::Yielder<()>| {
             let _farewell = Farewell(&mut lender.0);
-            y.emit(never().wait());
+            never().wait();
+            y.emit(());
         };
         stackful::scoped(body, |items| items.next());
         drop(lender);

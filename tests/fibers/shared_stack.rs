@@ -98,7 +98,7 @@ fn the_occupant_and_the_evicted_can_be_dropped_in_any_order() {
 #[test]
 fn the_stack_stays_usable_after_a_panic_an_exit_or_a_leak() {
     let stack = SharedStack::new().unwrap();
-    let mut counter = generator(&stack, |mut y| (0..).for_each(|n| y.emit(n)));
+    let mut counter = generator(&stack, |mut y| (0..9).for_each(|n| y.emit(n)));
     assert_eq!(counter.next(), Some(0));
     assert_panics("it fails", || fiber(&stack, || panic!("it fails")).resume());
     assert_eq!(counter.next(), Some(1));
@@ -123,7 +123,7 @@ fn the_stack_stays_usable_after_a_panic_an_exit_or_a_leak() {
 #[test]
 fn resuming_a_fiber_from_another_on_the_same_stack_panics_and_harms_neither() {
     let stack = SharedStack::new().unwrap();
-    let mut inner = generator(&stack, |mut y| (0..).for_each(|n| y.emit(n)));
+    let mut inner = generator(&stack, |mut y| (0..9).for_each(|n| y.emit(n)));
     assert_eq!(inner.next(), Some(0));
     let mut outer = generator(&stack, move |mut y| {
         assert_panics("same shared stack", || inner.next());

@@ -116,7 +116,7 @@ fn a_fiber_suspended_earlier_is_not_resumed_once_the_thread_is_ending() {
 fn fibers_that_start_while_the_thread_is_ending_work() {
     let (results, seen) = channel();
     at_thread_exit(move || {
-        let count = || stackful::generator(|mut y| (1..).for_each(|n| y.emit(n)));
+        let count = || stackful::generator(|mut y| (1..9).for_each(|n| y.emit(n)));
         let made_earlier = count();
         on_drop(move || {
             let sums = [made_earlier, count()].map(|numbers| numbers.take(3).sum::<u32>());

@@ -138,7 +138,7 @@ fn a_suspended_chain_can_be_polled_from_another_fiber() {
 #[test]
 fn a_generator_waits_in_whichever_fiber_resumes_it() {
     let numbers = Rc::new(RefCell::new(stackful::generator(|mut y| {
-        (0..).for_each(|n| y.emit((pause().wait(), n).1));
+        (0..9).for_each(|n| y.emit((pause().wait(), n).1));
     })));
     let take = || {
         let numbers = Rc::clone(&numbers);
@@ -199,7 +199,10 @@ fn outside_an_awaitable_wait_blocks_the_thread() {
     thread.join().unwrap().unwrap();
 
     let nap = || twoply::time::sleep(Duration::from_millis(1)).wait();
-    assert_eq!(stackful::generator(move |mut y| y.emit(nap())).count(), 1);
+    assert_eq!(
+        stackful::generator(move |mut y| y.emit((nap(), 1).1)).count(),
+        1
+    );
     assert_eq!(Fiber::start(nap).status(), Status::Finished);
     assert_eq!(async { spawn(async { 8 }).await }.wait().unwrap(), 8);
 }
