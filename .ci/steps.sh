@@ -90,11 +90,14 @@ step_valgrind() {
 }
 
 step_asan() {
+    need llvm-symbolizer llvm
+    export LSAN_OPTIONS=suppressions=$ROOT/.ci/deliberate-leaks.txt:print_suppressions=0
     with_own_flags asan -Zsanitizer=address --cfg twoply_asan
     test_suites
 }
 
 step_tsan() {
+    need llvm-symbolizer llvm
     need_std_source
     export RUSTFLAGS="-Zsanitizer=thread --cfg twoply_tsan"
     test_slim -Zbuild-std --target "$HOST"
