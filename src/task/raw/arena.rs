@@ -4,22 +4,24 @@
 //! lets the executor list its tasks without linking them together.
 //!
 //! ```text
-//! ┌───────┬────────┬────────┬─────┐   A free cell has only three valid fields: `flags`, which
-//! │ Chunk │ cell 0 │ cell 1 │ ... │   says `FINISHED`; `slot`; and `joiner`, which links it to
-//! └───────┴────────┴────────┴─────┘   the next free cell.
+//! ┌───────┬────────┬────────┬─────┐
+//! │ Chunk │ cell 0 │ cell 1 │ ... │   In a free cell only `flags` is valid, and says `FINISHED`.
+//! └───────┴────────┴────────┴─────┘
 //! ```
 //!
-//! Every chunk is in `chunks`. One that has a class is also either its class's `current`, which
-//! counts as a use, or in its class's `vacant` list, or full.
+//! Every chunk is in `chunks`. One that has a class is also either its class's `current`, or in its
+//! class's `vacant` list, or full.
 
 use std::alloc::{self, Layout};
 use std::cell::{Cell, RefCell};
-use std::ptr::{self, NonNull};
+use std::ptr::NonNull;
 
 use super::header::{FINISHED, Header, TaskPtr};
 
 const CHUNK_ALIGN: usize = 64;
 const CHUNK_BYTES: usize = 16 << 10;
+/// So that a slot's number fits a byte.
+const MOST_CELLS: usize = 256;
 const LARGEST_POOLED: usize = 16 << 10;
 const CLASSES: usize = class_of(LARGEST_POOLED).0 + 1;
 /// The class of a cell that has a chunk to itself.
@@ -66,8 +68,9 @@ impl Shape {
 
 /// Sits just before its first cell.
 struct Chunk {
-    free: Cell<*mut Header>,
-    used: Cell<u32>,
+    /// A stack of the free slots. Links through the cells would cost a cache miss for each.
+    free: [Cell<u8>; MOST_CELLS],
+    free_count: Cell<u32>,
     cells: u32,
     shape: &'static Shape,
     layout: Layout,
@@ -92,7 +95,7 @@ impl ChunkPtr {
     fn create(shape: &'static Shape) -> Self {
         let cells = match shape.class {
             ALONE => 1,
-            _ => (CHUNK_BYTES / shape.stride).clamp(8, 256),
+            _ => (CHUNK_BYTES / shape.stride).clamp(8, MOST_CELLS),
         };
         let size = Self::prefix(shape) + cells * shape.stride;
         let layout = Layout::from_size_align(size, shape.align).expect("the future is too large");
@@ -103,19 +106,17 @@ impl ChunkPtr {
         unsafe {
             let chunk = Self(base.add(Self::prefix(shape)).cast::<Chunk>().sub(1));
             chunk.0.write(Chunk {
-                free: Cell::new(ptr::null_mut()),
-                used: Cell::new(0),
+                free: std::array::from_fn(|depth| Cell::new(cells.wrapping_sub(depth + 1) as u8)),
+                free_count: Cell::new(cells as u32),
                 cells: cells as u32,
                 shape,
                 layout,
                 index_in_chunks: Cell::new(0),
                 index_in_vacant: Cell::new(0),
             });
-            for slot in (0..cells).rev() {
-                let cell = chunk.cell(slot).as_ptr();
+            for slot in 0..cells {
+                let cell = chunk.cell(slot, shape).as_ptr();
                 (&raw mut (*cell).flags).write(Cell::new(FINISHED));
-                (&raw mut (*cell).slot).write(slot as u8);
-                link(cell).write(chunk.free.replace(cell));
             }
             chunk
         }
@@ -125,7 +126,10 @@ impl ChunkPtr {
     unsafe fn destroy(self) {
         // SAFETY: undoes the offset and the allocation of `create`.
         unsafe {
-            let base = self.cell(0).cast::<u8>().sub(Self::prefix(self.shape));
+            let base = self
+                .cell(0, self.shape)
+                .cast::<u8>()
+                .sub(Self::prefix(self.shape));
             alloc::dealloc(base.as_ptr(), self.layout);
         }
     }
@@ -135,27 +139,25 @@ impl ChunkPtr {
         size_of::<Chunk>().next_multiple_of(shape.align)
     }
 
-    fn cell(self, slot: usize) -> NonNull<Header> {
+    /// `shape` is the chunk's; a caller that knows it at compile time saves a load.
+    #[inline]
+    fn cell(self, slot: usize, shape: &Shape) -> NonNull<Header> {
         debug_assert!(slot < self.cells as usize);
         // SAFETY: within the chunk's allocation.
-        unsafe { self.0.add(1).byte_add(slot * self.shape.stride).cast() }
+        unsafe { self.0.add(1).byte_add(slot * shape.stride).cast() }
     }
 
     #[inline]
-    fn take_cell(self) -> Option<NonNull<Header>> {
-        let cell = NonNull::new(self.free.get())?;
-        // SAFETY: a free cell links to the next.
-        self.free.set(unsafe { link(cell.as_ptr()).read() });
-        self.used.set(self.used.get() + 1);
-        Some(cell)
+    fn take_slot(self) -> Option<(Self, u8)> {
+        let depth = self.free_count.get().checked_sub(1)?;
+        self.free_count.set(depth);
+        Some((self, self.free[depth as usize % MOST_CELLS].get()))
     }
-}
 
-/// Where a free cell points to the next.
-#[inline]
-fn link(cell: *mut Header) -> *mut *mut Header {
-    cell.wrapping_byte_add(std::mem::offset_of!(Header, joiner))
-        .cast()
+    #[inline]
+    fn is_unused(self) -> bool {
+        self.free_count.get() == self.cells
+    }
 }
 
 /// Chunks that each know their own place, so that any can leave in constant time.
@@ -205,22 +207,23 @@ impl Arena {
         }
     }
 
-    /// A free cell. The caller writes its header at once, keeping `slot`.
+    /// A free cell and its slot. The caller writes its header at once.
     #[inline(always)]
-    pub(super) fn allocate(&self, shape: &'static Shape) -> NonNull<Header> {
+    pub(super) fn allocate(&self, shape: &'static Shape) -> (NonNull<Header>, u8) {
         let current = self.current.get(shape.class).and_then(Cell::get);
-        match current.and_then(ChunkPtr::take_cell) {
-            Some(cell) => cell,
-            None => self.allocate_from_another_chunk(shape),
-        }
+        let (chunk, slot) = match current.and_then(ChunkPtr::take_slot) {
+            Some(taken) => taken,
+            None => self.take_from_another_chunk(shape),
+        };
+        (chunk.cell(slot.into(), shape), slot)
     }
 
     #[cold]
-    fn allocate_from_another_chunk(&self, shape: &'static Shape) -> NonNull<Header> {
+    fn take_from_another_chunk(&self, shape: &'static Shape) -> (ChunkPtr, u8) {
         let vacant = self.vacant.get(shape.class);
         let chunk = match vacant.and_then(|list| list.chunks.borrow_mut().pop()) {
             Some(chunk) => {
-                if chunk.used.get() == 0 {
+                if chunk.is_unused() {
                     self.spare_bytes.update(|bytes| bytes - chunk.layout.size());
                 }
                 chunk
@@ -232,12 +235,9 @@ impl Arena {
             }
         };
         if let Some(current) = self.current.get(shape.class) {
-            chunk.used.update(|used| used + 1);
-            if let Some(full) = current.replace(Some(chunk)) {
-                full.used.update(|used| used - 1);
-            }
+            current.set(Some(chunk));
         }
-        chunk.take_cell().expect("a vacant chunk has a free cell")
+        chunk.take_slot().expect("a vacant chunk has a free cell")
     }
 
     /// # Safety
@@ -248,25 +248,24 @@ impl Arena {
         let offset = usize::from(task.slot) * task.vtable.shape.stride;
         // SAFETY: the inverse of `ChunkPtr::cell`.
         let chunk = ChunkPtr(unsafe { task.0.byte_sub(offset).cast::<Chunk>().sub(1) });
-        let next = chunk.free.replace(task.0.as_ptr());
-        // SAFETY: the cell is ours now.
-        unsafe { link(task.0.as_ptr()).write(next) };
-        chunk.used.update(|used| used - 1);
-        if next.is_null() || chunk.used.get() == 0 {
-            self.refile(chunk, next.is_null());
+        let depth = chunk.free_count.get();
+        chunk.free[depth as usize % MOST_CELLS].set(task.slot);
+        chunk.free_count.set(depth + 1);
+        if depth == 0 || chunk.is_unused() {
+            let current = self.current.get(chunk.shape.class).and_then(Cell::get);
+            if current != Some(chunk) {
+                self.refile(chunk);
+            }
         }
     }
 
-    /// Files a chunk that has just stopped being full, or become empty.
+    /// Files a chunk, not a current one, that has just stopped being full, or become empty.
     #[cold]
-    fn refile(&self, chunk: ChunkPtr, was_full: bool) {
+    fn refile(&self, chunk: ChunkPtr) {
         if let Some(vacant) = self.vacant.get(chunk.shape.class) {
             // A pooled chunk has several cells, so it cannot go from full to empty at once.
-            if was_full {
-                if self.current[chunk.shape.class].get() != Some(chunk) {
-                    vacant.insert(chunk);
-                }
-                return;
+            if !chunk.is_unused() {
+                return vacant.insert(chunk);
             }
             let spare_bytes = self.spare_bytes.get() + chunk.layout.size();
             if spare_bytes <= SPARE_BYTES {
@@ -282,8 +281,8 @@ impl Arena {
     /// Visits each task that has not finished. `visit` must neither allocate nor free a cell.
     pub(super) fn for_each_unfinished(&self, mut visit: impl FnMut(TaskPtr)) {
         let chunks = self.chunks.chunks.borrow();
-        for chunk in chunks.iter().filter(|chunk| chunk.used.get() != 0) {
-            for cell in (0..chunk.cells as usize).map(|slot| chunk.cell(slot)) {
+        for chunk in chunks.iter().filter(|chunk| !chunk.is_unused()) {
+            for cell in (0..chunk.cells as usize).map(|slot| chunk.cell(slot, chunk.shape)) {
                 // SAFETY: `flags` is valid even in a free cell.
                 if unsafe { (*cell.as_ptr()).flags.get() } & FINISHED == 0 {
                     visit(TaskPtr(cell));

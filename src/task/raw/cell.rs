@@ -52,7 +52,7 @@ impl<F: Future + 'static> Body for F {
     }
 }
 
-/// The header's flags tell which field is there (invariant 6).
+/// Sizes a cell. The header's flags tell what is in it (invariant 6).
 #[repr(C)]
 union Stage<B: Body> {
     body: ManuallyDrop<B>,
@@ -75,7 +75,6 @@ pub(super) struct Vtable {
     pub(super) discard: unsafe fn(TaskPtr),
     /// Reads the body, which must be there and not running.
     pub(super) waiting_at: unsafe fn(TaskPtr) -> Option<&'static Location<'static>>,
-    stage_offset: usize,
     pub(super) shape: Shape,
     pub(super) role: Role,
 }
@@ -89,7 +88,6 @@ impl Vtable {
                 cancel: cancel::<B>,
                 discard: discard_result::<B::Output>,
                 waiting_at: waiting_at::<B>,
-                stage_offset: std::mem::offset_of!(TaskCell<B>, stage),
                 shape: Shape::of(Layout::new::<TaskCell<B>>()),
                 role: B::ROLE,
             }
@@ -97,10 +95,10 @@ impl Vtable {
     }
 }
 
-/// Where the body of `task`, a cell made for `B`, and later its result, are.
+/// Where a cell keeps a `T` that is its body, output or failure: straight after the header.
 #[inline(always)]
-pub(super) fn stage<B: Body>(task: TaskPtr) -> *mut B {
-    let offset = Vtable::of::<B>().stage_offset;
+pub(super) fn stage<T>(task: TaskPtr) -> *mut T {
+    let offset = size_of::<Header>().next_multiple_of(align_of::<T>());
     task.0.as_ptr().wrapping_byte_add(offset).cast()
 }
 
@@ -111,13 +109,12 @@ pub(super) fn stage<B: Body>(task: TaskPtr) -> *mut B {
 /// The task has finished with a result of type `T`, which is not read again.
 #[inline]
 pub(super) unsafe fn read_result<T>(task: TaskPtr) -> Result<T, Failure> {
-    // SAFETY: every field of the stage is at this offset, and `DOOMED` tells which is there.
+    // SAFETY: `DOOMED` tells which is there.
     unsafe {
-        let stage = task.0.byte_add(task.vtable.stage_offset);
         if task.has(DOOMED) {
-            Err(stage.cast::<Failure>().read())
+            Err(stage::<Failure>(task).read())
         } else {
-            Ok(stage.cast::<T>().read())
+            Ok(stage::<T>(task).read())
         }
     }
 }
@@ -142,18 +139,13 @@ unsafe fn cancel<B: Body>(task: TaskPtr) {
 }
 
 /// Replaces the body, which the caller holds by `RUNNING`, with its result.
-#[inline]
+#[inline(always)]
 unsafe fn finish<B: Body>(task: TaskPtr, mut result: Result<B::Output, Failure>) {
-    let stage = stage::<B>(task);
+    let body = stage::<B>(task);
     // SAFETY: the body is ours, and is not used again even if its destructor panics.
-    let dropped = catch_unwind(AssertUnwindSafe(|| unsafe { stage.drop_in_place() }));
+    let dropped = catch_unwind(AssertUnwindSafe(|| unsafe { body.drop_in_place() }));
     if let Err(payload) = dropped {
-        let mut failure = Err(Failure::panicked(payload));
-        // The first panic is the cause; a second is its consequence.
-        if !result.as_ref().is_err_and(Failure::is_panic) {
-            std::mem::swap(&mut result, &mut failure);
-        }
-        discard(failure);
+        result = after_destructor_panicked(result, Failure::panicked(payload));
     }
     if !B::ROLE.is_spawned_by_user() {
         let internal = &task.core().internal;
@@ -165,8 +157,8 @@ unsafe fn finish<B: Body>(task: TaskPtr, mut result: Result<B::Output, Failure>)
         // SAFETY: the stage is empty, and is sized and aligned for both.
         unsafe {
             match result {
-                Ok(output) => stage.cast::<B::Output>().write(output),
-                Err(failure) => stage.cast::<Failure>().write(failure),
+                Ok(output) => stage::<B::Output>(task).write(output),
+                Err(failure) => stage::<Failure>(task).write(failure),
             }
         }
     } else {
@@ -174,6 +166,18 @@ unsafe fn finish<B: Body>(task: TaskPtr, mut result: Result<B::Output, Failure>)
     }
     // SAFETY: the stage is as invariant 6 has it.
     unsafe { task.complete(failed) }
+}
+
+/// The first panic is the cause, and a second only its consequence.
+#[cold]
+fn after_destructor_panicked<T>(result: Result<T, Failure>, panic: Failure) -> Result<T, Failure> {
+    if result.as_ref().is_err_and(Failure::is_panic) {
+        discard::<T>(Err(panic));
+        result
+    } else {
+        discard(result);
+        Err(panic)
+    }
 }
 
 unsafe fn discard_result<T>(task: TaskPtr) {

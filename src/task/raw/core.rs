@@ -141,17 +141,17 @@ impl Core {
         let this = unsafe { core.as_ref() };
         let vtable = Vtable::of::<B>();
         let id = this.ids.next();
-        let cell = this.arena.allocate(&vtable.shape);
+        let (cell, slot) = this.arena.allocate(&vtable.shape);
         this.held.update(|held| held + 1);
         this.live.update(|live| live + 1);
         if !B::ROLE.is_spawned_by_user() {
             this.internal.update(|internal| internal + 1);
         }
-        // SAFETY: the cell is free, so it is ours and its `slot` is valid.
+        // SAFETY: the cell is free, so it is ours.
         unsafe {
             cell.write(Header {
                 flags: Cell::new(flags),
-                slot: (*cell.as_ptr()).slot,
+                slot,
                 home_wakers: Cell::new(0),
                 refs: Cell::new(refs),
                 position: Cell::new(0),

@@ -9,6 +9,7 @@ use std::sync::Arc;
 use super::cell::{Role, Vtable};
 use super::core::Core;
 use super::join::Joiner;
+use super::waiter::Waiter;
 use super::waker::SharedState;
 use crate::Status;
 use crate::task::Id;
@@ -94,7 +95,7 @@ impl TaskPtr {
     ///
     /// Called once, with the stage as invariant 6 has it for a finished task. It gives up the
     /// task's reference to itself.
-    #[inline]
+    #[inline(always)]
     pub(super) unsafe fn complete(self, failed: bool) {
         let core = self.core();
         if self.has(QUEUED) {
@@ -104,10 +105,18 @@ impl TaskPtr {
         self.change(FINISHED | outcome, QUEUED | RUNNING | DOOMED);
         core.current.set(None);
         core.live.set(core.live.get() - 1);
-        let joiner = self.joiner.take();
-        drop(TaskRef(self));
-        if let Some(joiner) = joiner {
-            contain(|| joiner.wake());
+        let own = TaskRef(self);
+        if !self.joiner.is_empty() {
+            self.wake_joiner();
+        }
+        drop(own);
+    }
+
+    fn wake_joiner(self) {
+        match self.joiner.take() {
+            Some(Waiter::Task(task)) => task.0.schedule(),
+            Some(Waiter::Foreign(waker)) => contain(|| waker.wake()),
+            None => {}
         }
     }
 

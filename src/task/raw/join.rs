@@ -23,6 +23,11 @@ impl Joiner {
     }
 
     #[inline]
+    pub(super) fn is_empty(&self) -> bool {
+        self.0.get().is_null()
+    }
+
+    #[inline]
     pub(super) fn take(&self) -> Option<Waiter> {
         let word = NonNull::new(self.0.replace(ptr::null_mut()))?;
         if word.addr().get() & 1 == 0 {
@@ -44,6 +49,29 @@ impl Joiner {
             }
         });
         previous
+    }
+}
+
+impl TaskPtr {
+    fn set_joiner(self, waker: &Waker) -> Poll<()> {
+        let waiter = Waiter::new(waker);
+        // Cloning a foreign waker runs code that could have finished the task.
+        if self.has(FINISHED) {
+            return Poll::Ready(());
+        }
+        drop(self.joiner.replace(waiter));
+        Poll::Pending
+    }
+
+    /// Gives up the result, on behalf of a `Join` that has not taken it.
+    fn detach(self, output_needs_drop: bool) {
+        self.change(0, JOINABLE);
+        if !self.has(FINISHED) {
+            drop(self.joiner.take());
+        } else if output_needs_drop || self.has(DOOMED) {
+            // SAFETY: the result was there (invariant 6), and clearing the flag made it ours.
+            unsafe { discard_without_recursion(TaskRef::new(self)) };
+        }
     }
 }
 
@@ -79,13 +107,7 @@ impl<T> Join<T> {
         if task.has(FINISHED) {
             return Poll::Ready(());
         }
-        let waiter = Waiter::new(waker);
-        // Cloning a foreign waker runs code that could have finished the task.
-        if task.has(FINISHED) {
-            return Poll::Ready(());
-        }
-        drop(task.joiner.replace(waiter));
-        Poll::Pending
+        task.set_joiner(waker)
     }
 
     /// The result, if the task has finished and it has not been taken.
@@ -105,15 +127,8 @@ impl<T> Drop for Join<T> {
     #[inline]
     fn drop(&mut self) {
         let task = self.task.0;
-        if !task.has(JOINABLE) {
-            return;
-        }
-        task.change(0, JOINABLE);
-        if !task.has(FINISHED) {
-            drop(task.joiner.take());
-        } else if std::mem::needs_drop::<T>() || task.has(DOOMED) {
-            // SAFETY: the result was there (invariant 6), and clearing the flag made it ours.
-            unsafe { discard_without_recursion(self.task.clone()) };
+        if task.has(JOINABLE) {
+            task.detach(std::mem::needs_drop::<T>());
         }
     }
 }

@@ -149,7 +149,7 @@ impl RunQueue {
     }
 
     pub(super) fn shrink_if_empty(&self) {
-        if self.mask.get() >= KEPT_CAPACITY && self.len() == 0 {
+        if self.mask.get() >= KEPT_CAPACITY && self.is_empty() {
             self.resize(FIRST_CAPACITY);
         }
     }
