@@ -28,6 +28,8 @@ const CLASSES: usize = class_of(LARGEST_POOLED).0 + 1;
 const ALONE: usize = usize::MAX;
 /// How much memory may wait in empty chunks for the next burst.
 const SPARE_BYTES: usize = 8 << 20;
+/// Once this much more has been freed than allocated, the allocator is asked to give it back.
+const TRIM_BYTES: usize = 32 << 20;
 
 /// The class and stride for `size`: steps of 8 bytes up to 256, then of a sixteenth to an eighth.
 /// A step is a power of two, so the stride is a multiple of any alignment that divides `size`.
@@ -195,6 +197,7 @@ pub(super) struct Arena {
     vacant: [ChunkList; CLASSES],
     chunks: ChunkList,
     spare_bytes: Cell<usize>,
+    freed_bytes: Cell<usize>,
 }
 
 impl Arena {
@@ -204,6 +207,7 @@ impl Arena {
             vacant: std::array::from_fn(|_| ChunkList::new(|chunk| &chunk.index_in_vacant)),
             chunks: ChunkList::new(|chunk| &chunk.index_in_chunks),
             spare_bytes: Cell::new(0),
+            freed_bytes: Cell::new(0),
         }
     }
 
@@ -231,6 +235,8 @@ impl Arena {
             None => {
                 let chunk = ChunkPtr::create(shape);
                 self.chunks.insert(chunk);
+                self.freed_bytes
+                    .update(|bytes| bytes.saturating_sub(chunk.layout.size()));
                 chunk
             }
         };
@@ -274,8 +280,18 @@ impl Arena {
             vacant.remove(chunk);
         }
         self.chunks.remove(chunk);
+        self.freed_bytes.update(|bytes| bytes + chunk.layout.size());
         // SAFETY: it is empty and in no list.
         unsafe { chunk.destroy() };
+        if self.freed_bytes.get() >= TRIM_BYTES {
+            self.freed_bytes.set(0);
+            // By itself glibc returns only the top of its heap, which one live allocation pins.
+            #[cfg(all(target_os = "linux", target_env = "gnu"))]
+            // SAFETY: it has no preconditions.
+            unsafe {
+                libc::malloc_trim(0)
+            };
+        }
     }
 
     /// Visits each task that has not finished. `visit` must neither allocate nor free a cell.

@@ -54,8 +54,6 @@ pub(super) struct Core {
     pub(super) internal: Cell<usize>,
     /// Cells that are not released, plus one for the `Scheduler`. Together they own an `Arc` count.
     held: Cell<usize>,
-    /// Another event loop is waiting to hear that there is work.
-    pub(super) notify_host: Cell<bool>,
     pub(super) closing: Cell<bool>,
     ids: IdSource,
     pub(super) arena: Arena,
@@ -87,7 +85,6 @@ impl Core {
             live: Cell::new(0),
             internal: Cell::new(0),
             held: Cell::new(1),
-            notify_host: Cell::new(false),
             closing: Cell::new(false),
             ids,
             arena: Arena::new(),
@@ -121,6 +118,7 @@ impl Core {
         unsafe { Arc::decrement_strong_count(core.as_ptr().cast_const()) }
     }
 
+    #[inline]
     pub(super) fn is_on_this_thread(&self) -> bool {
         THREAD.try_with(Cell::get).ok().flatten() == Some(self.thread)
     }
@@ -169,16 +167,17 @@ impl Core {
     /// Adds a task that has just been marked `QUEUED`.
     #[inline]
     pub(super) fn enqueue(&self, task: TaskPtr) {
-        if self.notify_host.get() {
-            self.tell_host();
+        if self.queue.push(task) {
+            self.attend_to_queue();
         }
-        self.queue.push(task);
     }
 
     #[cold]
-    pub(super) fn tell_host(&self) {
-        self.notify_host.set(false);
-        self.unparker.unpark();
+    fn attend_to_queue(&self) {
+        // The alarm is set while another event loop is waiting to hear that there is work.
+        if self.queue.attend() {
+            self.unparker.unpark();
+        }
     }
 
     /// Marks `task`, which is not in the queue, as the one being polled.

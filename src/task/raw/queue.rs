@@ -19,6 +19,8 @@ pub(super) struct RunQueue {
     /// A leaked box whose length is a power of two.
     slots: Cell<NonNull<Slot>>,
     mask: Cell<u32>,
+    /// A push that leaves more than this in the queue needs attention: `mask`, or 0 for an alarm.
+    alarm: Cell<u32>,
     head: Cell<u32>,
     tail: Cell<u32>,
     /// The position that promoted tasks are going ahead of, and how many have.
@@ -44,6 +46,7 @@ impl RunQueue {
         Self {
             slots: Cell::new(new_slots(FIRST_CAPACITY)),
             mask: Cell::new(FIRST_CAPACITY as u32 - 1),
+            alarm: Cell::new(FIRST_CAPACITY as u32 - 1),
             head: Cell::new(start),
             tail: Cell::new(start),
             overtaken: Cell::new((start, 0)),
@@ -86,12 +89,28 @@ impl RunQueue {
         self.tail.get()
     }
 
+    /// If this returns true, the caller must call `attend` before it changes the queue again.
     #[inline]
-    pub(super) fn push(&self, task: TaskPtr) {
-        let tail = self.tail.get();
+    #[must_use]
+    pub(super) fn push(&self, task: TaskPtr) -> bool {
+        let (head, tail) = (self.head.get(), self.tail.get());
         self.tail.set(tail.wrapping_add(1));
         self.place(task, tail);
+        tail.wrapping_sub(head) >= self.alarm.get()
+    }
+
+    /// Says whether the next push is to be reported. It shares a test with a full ring.
+    #[inline]
+    pub(super) fn set_alarm(&self, armed: bool) {
+        self.alarm.set(if armed { 0 } else { self.mask.get() });
+    }
+
+    /// Makes room for the next push, and says whether the alarm went off.
+    pub(super) fn attend(&self) -> bool {
+        let went_off = self.alarm.get() == 0;
         self.keep_a_slot_free();
+        self.set_alarm(false);
+        went_off
     }
 
     #[inline]
@@ -131,7 +150,6 @@ impl RunQueue {
         self.keep_a_slot_free();
     }
 
-    /// Growing after a push, not before, leaves the hot path nothing to do after the call.
     #[inline]
     fn keep_a_slot_free(&self) {
         if self.len() > self.mask.get() {
@@ -161,8 +179,10 @@ impl RunQueue {
             let slot = unsafe { slots.add((position & mask) as usize).as_ref() };
             slot.set(self.slot(position).get());
         }
+        let armed = self.alarm.get() == 0;
         // SAFETY: the old box, which the queue no longer points to.
         unsafe { free_slots(self.slots.replace(slots), self.mask.replace(mask)) };
+        self.set_alarm(armed);
     }
 }
 

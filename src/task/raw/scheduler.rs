@@ -177,9 +177,10 @@ impl<'a> SchedulerRef<'a> {
     /// Arranges an unpark for as soon as there is a task to run.
     pub(crate) fn notify_host_of_work(self) {
         self.drain_inbox();
-        self.core().notify_host.set(true);
         if self.has_runnable() {
-            self.core().tell_host();
+            self.core().unparker.unpark();
+        } else {
+            self.core().queue.set_alarm(true);
         }
     }
 }
@@ -237,7 +238,7 @@ impl Body for Root {
 impl<'a> Entered<'a> {
     #[inline]
     fn new(scheduler: SchedulerRef<'a>) -> Self {
-        scheduler.core().notify_host.set(false);
+        scheduler.core().queue.set_alarm(false);
         Self {
             scheduler,
             outer: replace_entered(scheduler.0.as_ptr()),

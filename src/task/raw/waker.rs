@@ -134,10 +134,10 @@ impl TaskPtr {
 
     #[inline]
     fn wake(self) {
-        if self.is_home() {
+        if self.is_entered() {
             self.schedule();
         } else {
-            self.wake_through_inbox();
+            self.wake_from_outside();
         }
     }
 
@@ -149,7 +149,10 @@ impl TaskPtr {
 
     /// The caller's waker keeps the cell, and so the core, alive throughout.
     #[inline(never)]
-    fn wake_through_inbox(self) {
+    fn wake_from_outside(self) {
+        if self.is_home() {
+            return self.schedule();
+        }
         // Even a repeated wake must write, so that the poll which follows sees what came before it.
         if self.shared.0.fetch_or(INBOXED, AcqRel) & INBOXED == 0 {
             self.core().inbox.push(self);
