@@ -5,7 +5,7 @@ use std::pin::Pin;
 use std::task::{Context, Poll};
 
 use super::{Body, Failure, Role};
-use crate::stackful::{self, FiberFuture};
+use crate::stackful::{self, FiberFuture, Shortcut};
 
 /// A closure that becomes a fiber at its first poll, so that a queued task holds no stack.
 pub(crate) enum FiberBody<F, T: 'static> {
@@ -51,6 +51,14 @@ impl<F: FnOnce() -> T + 'static, T> Body for FiberBody<F, T> {
         match &mut *self {
             Self::Started(fiber) => Future::poll(Pin::new(fiber), cx).map(Ok),
             _ => unreachable!("a task is not polled after it fails"),
+        }
+    }
+
+    #[inline]
+    fn shortcut(self: Pin<&mut Self>) -> Option<Shortcut<'_>> {
+        match self.get_mut() {
+            Self::Started(fiber) => Some(fiber.shortcut()),
+            _ => None,
         }
     }
 

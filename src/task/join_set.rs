@@ -75,6 +75,11 @@ impl<B: Body> Body for Member<B> {
         self.project().body.poll(cx)
     }
 
+    #[inline]
+    fn shortcut(self: Pin<&mut Self>) -> Option<crate::stackful::Shortcut<'_>> {
+        self.project().body.shortcut()
+    }
+
     fn waiting_at(&self) -> Option<&'static Location<'static>> {
         self.body.waiting_at()
     }

@@ -8,6 +8,7 @@ use std::task::{Context, Poll};
 
 use super::arena::Shape;
 use super::header::{DOOMED, Header, JOINABLE, RUNNING, TaskPtr};
+use crate::stackful::Shortcut;
 use crate::task::join_error::{Failure, discard};
 
 /// What a cell is for.
@@ -35,6 +36,11 @@ pub(crate) trait Body: 'static {
     const ROLE: Role;
 
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Result<Self::Output, Failure>>;
+
+    /// The started fiber, if all that `poll` would do while that is pending is to poll it.
+    fn shortcut(self: Pin<&mut Self>) -> Option<Shortcut<'_>> {
+        None
+    }
 
     /// Asked only of fibers.
     fn waiting_at(&self) -> Option<&'static Location<'static>> {
@@ -69,6 +75,8 @@ struct TaskCell<B: Body> {
 pub(super) struct Vtable {
     /// Polls the body; the caller has set `RUNNING`.
     pub(super) poll: unsafe fn(TaskPtr),
+    /// Borrows the body for as long as the caller holds `RUNNING`.
+    pub(super) shortcut: unsafe fn(TaskPtr) -> Option<Shortcut<'static>>,
     /// Drops the body and completes the task; the caller has set `RUNNING`.
     pub(super) cancel: unsafe fn(TaskPtr),
     /// Drops the result, which the caller owns.
@@ -85,6 +93,7 @@ impl Vtable {
         const {
             &Self {
                 poll: poll::<B>,
+                shortcut: shortcut::<B>,
                 cancel: cancel::<B>,
                 discard: discard_result::<B::Output>,
                 waiting_at: waiting_at::<B>,
@@ -131,6 +140,11 @@ unsafe fn poll<B: Body>(task: TaskPtr) {
     };
     // SAFETY: still `RUNNING`.
     unsafe { finish::<B>(task, result) }
+}
+
+unsafe fn shortcut<B: Body>(task: TaskPtr) -> Option<Shortcut<'static>> {
+    // SAFETY: as in `poll`.
+    unsafe { Pin::new_unchecked(&mut *stage::<B>(task)) }.shortcut()
 }
 
 unsafe fn cancel<B: Body>(task: TaskPtr) {

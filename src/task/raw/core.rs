@@ -7,7 +7,7 @@ use std::ptr::{self, NonNull};
 use std::sync::Arc as StdArc;
 
 use super::arena::Arena;
-use super::cell::{Body, Vtable};
+use super::cell::{Body, Role, Vtable};
 use super::header::{DOOMED, Header, QUEUED, RUNNING, STARTED, TaskPtr};
 use super::join::Joiner;
 use super::queue::RunQueue;
@@ -194,15 +194,23 @@ impl Core {
     /// # Safety
     ///
     /// The core is entered. The task is its own, not in the queue, not running and not finished.
-    #[inline]
+    #[inline(always)]
     pub(super) unsafe fn run(&self, task: TaskPtr) {
         if task.has(DOOMED) {
             // SAFETY: the same conditions.
             return unsafe { self.cancel(task) };
         }
         self.begin_poll(task);
-        // SAFETY: we have just set `RUNNING`.
-        unsafe { (task.vtable.poll)(task) }
+        // SAFETY: we have just set `RUNNING`. A fiber that does not wait again is polled next.
+        unsafe {
+            if task.vtable.role == Role::Fiber
+                && let Some(fiber) = (task.vtable.shortcut)(task)
+                && fiber.run(&mut std::task::Context::from_waker(&task.borrowed_waker()))
+            {
+                return task.change(0, RUNNING);
+            }
+            (task.vtable.poll)(task)
+        }
     }
 
     /// Drops the body of `task`, under the conditions of `run`.
