@@ -1,12 +1,14 @@
 //! Draws figures as an SVG of small bar charts.
 
+use std::collections::HashSet;
+
 use crate::{Figure, Figures, Side};
 
 const COLUMNS: usize = 2;
 const MARGIN: usize = 24;
 const PANEL_WIDTH: usize = 416;
-const LABEL_WIDTH: usize = 124;
-const LONGEST_BAR: f64 = 208.0;
+const LABEL_WIDTH: usize = 134;
+const LONGEST_BAR: f64 = 200.0;
 const LINE_HEIGHT: usize = 20;
 
 // The chart brings its own background, so that it reads whether or not the page around it follows
@@ -44,7 +46,7 @@ pub fn draw(panels: &[Panel]) -> String {
     format!(
         "<svg xmlns='http://www.w3.org/2000/svg' width='{width}' height='{height}' \
          viewBox='0 0 {width} {height}' role='img'>\n\
-         <title>The time that twoply and its peers take an operation</title>\n\
+         <title>The time that twoply and its peers take per operation</title>\n\
          <style>\n{STYLE}\n</style>\n\
          <rect class='card' x='0.5' y='0.5' width='{}' height='{}' rx='8'/>\n{body}</svg>\n",
         width - 1,
@@ -55,7 +57,7 @@ pub fn draw(panels: &[Panel]) -> String {
 fn legend(width: usize) -> String {
     let y = MARGIN + 12;
     let mut svg =
-        format!("<text x='{MARGIN}' y='{y}'>Time an operation: shorter is better</text>\n");
+        format!("<text x='{MARGIN}' y='{y}'>Time per operation: shorter is better</text>\n");
     let keys = [
         ("stackless", "twoply, stackless"),
         ("stackful", "twoply, stackful"),
@@ -74,11 +76,13 @@ fn legend(width: usize) -> String {
 }
 
 impl Panel<'_> {
-    /// The contenders to show, fastest first.
+    /// The contenders to show, fastest first. One that is in several rows shows its best.
     fn bars(&self) -> Vec<&Figure> {
         let mut bars: Vec<_> = self.rows.iter().flat_map(|row| &row.contenders).collect();
         bars.retain(|figure| figure.side != Side::Reference && figure.outcome.is_ok());
         bars.sort_by(|a, b| a.cost().total_cmp(&b.cost()));
+        let mut names = HashSet::new();
+        bars.retain(|figure| names.insert(&figure.name));
         bars
     }
 

@@ -25,6 +25,7 @@ macro_rules! ping_pong {
             #[allow(unused_mut, reason = "not every receiver needs it")]
             let ((there, mut arrivals), (back, mut returns)) = ($channel, $channel);
             let mirror = R::spawn(async move {
+                #[allow(clippy::match_result_ok, reason = "the other receivers give an `Option`")]
                 while let Some(number) = R::wait(arrivals.recv()).await$(.$to_option())? {
                     assert!(R::wait(back.send(number)).await.is_ok());
                 }
