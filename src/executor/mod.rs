@@ -52,6 +52,11 @@ pub fn block_on<F: Future>(future: F) -> F::Output {
     outcome.unwrap_or_else(|payload| resume_unwind(payload))
 }
 
+/// Whether anything is queued on the executor that this thread is running.
+pub(crate) fn has_runnable_tasks() -> bool {
+    with_entered(|scheduler| scheduler.is_some_and(|scheduler| scheduler.has_runnable()))
+}
+
 #[inline]
 #[track_caller]
 fn refuse_nesting(caller: &str) {
