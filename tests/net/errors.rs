@@ -34,7 +34,10 @@ fn connecting_goes_on_to_the_next_address_and_reports_the_last_error() {
 }
 
 #[test]
-#[cfg_attr(windows, ignore = "Wine shows a reader a reset as the end of the stream")]
+#[cfg_attr(
+    windows,
+    ignore = "Wine shows a reader a reset as the end of the stream"
+)]
 fn a_reset_reaches_a_waiting_reader_as_an_error() {
     run(async {
         let (client, mut server) = tcp_pair().await;
@@ -50,7 +53,10 @@ fn a_reset_reaches_a_waiting_reader_as_an_error() {
 }
 
 #[test]
-#[cfg_attr(windows, ignore = "Wine shows a reader a reset as the end of the stream")]
+#[cfg_attr(
+    windows,
+    ignore = "Wine shows a reader a reset as the end of the stream"
+)]
 fn a_reset_is_not_lost_with_a_cancelled_owned_read() {
     run(async {
         let (client, mut server) = tcp_pair().await;
@@ -73,7 +79,10 @@ fn a_reset_reaches_a_waiting_writer_as_an_error() {
             };
             use ErrorKind::{BrokenPipe, ConnectionAborted, ConnectionReset};
             let kind = written.unwrap_err().kind();
-            assert!(matches!(kind, ConnectionReset | BrokenPipe | ConnectionAborted));
+            assert!(matches!(
+                kind,
+                ConnectionReset | BrokenPipe | ConnectionAborted
+            ));
         }
     });
 }

@@ -50,7 +50,10 @@ pub fn datagrams_arrive_whole_with_their_sender() {
     run(async {
         let (left, right) = udp_pair().await;
         let unconnected = twoply::net::UdpSocket::bind("127.0.0.1:0").await.unwrap();
-        let (from, to) = (right.local_addr().unwrap(), unconnected.local_addr().unwrap());
+        let (from, to) = (
+            right.local_addr().unwrap(),
+            unconnected.local_addr().unwrap(),
+        );
         let relay = twoply::net::UdpSocket::bind((from.ip(), 0)).await.unwrap();
         let ((count, first), (received, second), sent, sent_to) = futures::join!(
             right.recv_owned(Vec::with_capacity(16)),

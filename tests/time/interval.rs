@@ -5,7 +5,11 @@ use crate::common::assert_panics;
 use crate::{MILLISECOND, SECOND, virtual_time_of};
 
 /// When four ticks come, in units, after the tick due at 10 units is taken at `taken_at`.
-fn ticks_after_a_late_one(behavior: MissedTickBehavior, unit: Duration, taken_at: u32) -> Vec<u128> {
+fn ticks_after_a_late_one(
+    behavior: MissedTickBehavior,
+    unit: Duration,
+    taken_at: u32,
+) -> Vec<u128> {
     let mut times = Vec::new();
     virtual_time_of(async {
         let start = time::now();

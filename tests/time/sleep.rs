@@ -207,7 +207,10 @@ fn a_sleep_that_is_over_needs_no_executor() {
 }
 
 #[test]
-#[cfg_attr(windows, ignore = "Windows runs these destructors under the loader lock")]
+#[cfg_attr(
+    windows,
+    ignore = "Windows runs these destructors under the loader lock"
+)]
 fn a_thread_local_destructor_can_sleep() {
     thread_local!(static LAST: RefCell<Option<crate::common::OnDrop>> = const { RefCell::new(None) });
 

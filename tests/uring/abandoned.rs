@@ -121,7 +121,12 @@ fn the_kernel_does_not_write_to_the_buffer_of_a_dropped_read() {
         let heirs = vec![vec![0u8; 512]; 64];
         near.try_write(&[1; 512]).unwrap();
         sleep(MOMENT).await;
-        assert!(std::hint::black_box(&heirs).concat().iter().all(|byte| *byte == 0));
+        assert!(
+            std::hint::black_box(&heirs)
+                .concat()
+                .iter()
+                .all(|byte| *byte == 0)
+        );
         far.read_exact(&mut [0; 512]).await.unwrap();
     });
 }
