@@ -6,6 +6,8 @@ export CARGO_INCREMENTAL=0 CARGO_PROFILE_DEV_DEBUG=0
 SCRATCH=$CARGO_TARGET_DIR/ci
 HOST=$(rustc -vV | sed -n 's/^host: //p')
 mkdir -p "$SCRATCH"
+# Many tests abort a child on purpose.
+ulimit -c 0
 
 fail() {
     echo "error: $*" >&2

@@ -135,7 +135,7 @@ mod other_faults {
     fn the_previous_handler_can_mend_a_fault_and_overflows_are_still_reported() {
         static MENDED: AtomicUsize = AtomicUsize::new(0);
         extern "C" fn mend(_: libc::c_int, info: *mut libc::siginfo_t, _: *mut libc::c_void) {
-            MENDED.fetch_add(1, Relaxed);
+            assert_eq!(MENDED.fetch_add(1, Relaxed), 0, "given a second fault");
             // SAFETY: the address is that of the test's own page.
             unsafe { libc::mprotect((*info).si_addr(), 1, libc::PROT_READ | libc::PROT_WRITE) };
         }
