@@ -7,7 +7,7 @@ use std::sync::mpsc::channel;
 use twoply::stackful::{self, Fiber, NoSuspend};
 use twoply::{Awaitable, Status};
 
-use crate::common::{OnDrop, assert_panics, in_child, on_drop};
+use crate::common::{OnDrop, assert_panics, in_child, isolated, on_drop};
 use crate::support::{assert_aborts, pause, poll, suspended};
 
 #[test]
@@ -88,28 +88,31 @@ fn at_thread_exit(prepare: impl FnOnce() -> OnDrop + Send + 'static) {
 #[test]
 fn a_fiber_suspended_earlier_is_not_resumed_once_the_thread_is_ending() {
     thread_local!(static BORROWED: String = String::from("gone by then"));
-    let (events, seen) = channel();
-    at_thread_exit(move || {
-        let borrower = || {
-            let events = events.clone();
-            Fiber::start(move || {
-                BORROWED.with(|_| {
-                    let _ = stackful::try_suspend();
-                    events.send("resumed").unwrap();
+    // On some targets the order of destructors is set by first use in the whole process.
+    isolated(|| {
+        let (events, seen) = channel();
+        at_thread_exit(move || {
+            let borrower = || {
+                let events = events.clone();
+                Fiber::start(move || {
+                    BORROWED.with(|_| {
+                        let _ = stackful::try_suspend();
+                        events.send("resumed").unwrap();
+                    });
+                })
+            };
+            let (dropped, mut resumed) = (borrower(), borrower());
+            on_drop(move || {
+                drop(dropped);
+                assert_panics("thread is ending", || resumed.resume());
+                assert_panics("thread is ending", || {
+                    Fiber::start(move || _ = resumed.resume())
                 });
+                events.send("ended").unwrap();
             })
-        };
-        let (dropped, mut resumed) = (borrower(), borrower());
-        on_drop(move || {
-            drop(dropped);
-            assert_panics("thread is ending", || resumed.resume());
-            assert_panics("thread is ending", || {
-                Fiber::start(move || _ = resumed.resume())
-            });
-            events.send("ended").unwrap();
-        })
+        });
+        assert_eq!(seen.try_iter().collect::<Vec<_>>(), ["ended"]);
     });
-    assert_eq!(seen.try_iter().collect::<Vec<_>>(), ["ended"]);
 }
 
 #[test]
