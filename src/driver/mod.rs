@@ -43,7 +43,7 @@ pub(crate) use reactor::Direction;
 #[cfg(target_os = "linux")]
 pub(crate) use ring::{Completion, SocketOp};
 pub(crate) use ring::{FileOp, read_at};
-pub(crate) use source::{Pollable, Source};
+pub(crate) use source::{Pollable, Seat, Source};
 pub(crate) use timers::Timer;
 
 /// While tasks keep a thread busy, it asks the kernel about I/O this often.

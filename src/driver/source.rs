@@ -78,22 +78,18 @@ impl<T: Pollable> Source<T> {
         direction: Direction,
         mut operation: impl FnMut(&T) -> io::Result<R>,
     ) -> io::Result<R> {
-        let mut seat = Seat {
+        let mut seat = self.seat(direction);
+        poll_fn(|context| seat.poll(context, &mut operation)).await
+    }
+
+    /// For a future that is written by hand to do what `run` does.
+    #[inline]
+    pub(crate) fn seat(&self, direction: Direction) -> Seat<'_, T> {
+        Seat {
             source: self,
             direction,
             key: None,
-        };
-        poll_fn(|context| {
-            ready!(poll_budget(context));
-            if let Some(result) = self.readiness.attempt(direction, || operation(self.get())) {
-                return Poll::Ready(result);
-            }
-            self.prepare_to_wait(direction)?;
-            let waiter = Waiter::new(context.waker());
-            drop(self.edit_waiters(direction, |all| all.sit(&mut seat.key, waiter)));
-            Poll::Pending
-        })
-        .await
+        }
     }
 
     /// One poll of `run`, for traits that have no future to keep a seat in.
@@ -282,10 +278,39 @@ impl Direction {
 }
 
 /// A future's place among a descriptor's waiters, given up on drop.
-struct Seat<'a, T: Pollable> {
+pub(crate) struct Seat<'a, T: Pollable> {
     source: &'a Source<T>,
     direction: Direction,
     key: Option<usize>,
+}
+
+impl<T: Pollable> Seat<'_, T> {
+    /// Whether the future has had to wait.
+    #[cfg(target_os = "linux")]
+    #[inline]
+    pub(crate) fn is_taken(&self) -> bool {
+        self.key.is_some()
+    }
+
+    #[inline]
+    pub(crate) fn poll<R>(
+        &mut self,
+        context: &Context<'_>,
+        mut operation: impl FnMut(&T) -> io::Result<R>,
+    ) -> Poll<io::Result<R>> {
+        let (source, direction) = (self.source, self.direction);
+        ready!(poll_budget(context));
+        if let Some(result) = source
+            .readiness
+            .attempt(direction, || operation(source.get()))
+        {
+            return Poll::Ready(result);
+        }
+        source.prepare_to_wait(direction)?;
+        let waiter = Waiter::new(context.waker());
+        drop(source.edit_waiters(direction, |all| all.sit(&mut self.key, waiter)));
+        Poll::Pending
+    }
 }
 
 impl<T: Pollable> Drop for Seat<'_, T> {

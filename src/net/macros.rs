@@ -107,9 +107,11 @@ macro_rules! reading {
             ///
             /// No byte is lost: the next read, of any kind, gets it. The buffer is dropped.
             #[inline]
-            pub async fn read_owned(&self, buffer: Vec<u8>) -> (std::io::Result<usize>, Vec<u8>) {
-                let (received, buffer) = self.socket().receive_owned(buffer).await;
-                (received.map(|(count, _)| count), buffer)
+            pub fn read_owned(
+                &self,
+                buffer: Vec<u8>,
+            ) -> impl Future<Output = (std::io::Result<usize>, Vec<u8>)> {
+                self.socket().receive_owned(buffer)
             }
 
             /// Waits until a read would return at once, with bytes, the end or an error.
@@ -171,7 +173,7 @@ macro_rules! writing {
             /// Some of the bytes may have been written; none is written afterwards.
             #[inline]
             pub async fn write_owned(&self, buffer: Vec<u8>) -> (std::io::Result<usize>, Vec<u8>) {
-                self.socket().send_owned(buffer, 0, None).await
+                self.socket().send_owned(buffer, None).await
             }
 
             /// Writes all of `buffer`, and gives it back unchanged.

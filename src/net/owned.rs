@@ -1,187 +1,289 @@
 //! Calls that own their buffer: on the ring where there is one, and on readiness otherwise.
+//!
+//! They are written out by hand because nested `async fn`s made them several times larger, and a
+//! server with many connections finds each one cold in the cache.
 
 use std::io::{self, ErrorKind};
+use std::mem::take;
 use std::net::SocketAddr;
+use std::task::{Context, Poll, ready};
 
 use super::socket::{Kind, Received, Socket};
-use crate::driver::{Direction, os};
+use crate::driver::{Direction, Seat, os};
+#[cfg(target_os = "linux")]
+use {
+    super::socket::Salvage,
+    crate::driver::{Completion, SocketOp},
+    crate::executor::has_runnable_tasks,
+};
 
-impl<S: Kind> Socket<S> {
-    /// Replaces the contents of `buffer`, within its capacity.
+/// Replaces the contents of a buffer, within its capacity.
+///
+/// If it is dropped, what the ring got for it is left for the socket's next reader.
+pub(super) struct Receive<'a, S: Kind> {
+    socket: &'a Socket<S>,
+    #[cfg(target_os = "linux")]
+    operation: Option<SocketOp<'a, S>>,
+    /// Empty while the ring has it.
+    buffer: Vec<u8>,
+    seat: Seat<'a, S>,
+}
+
+impl<'a, S: Kind> Receive<'a, S> {
     #[inline]
-    pub(super) async fn receive_owned(
-        &self,
-        mut buffer: Vec<u8>,
-    ) -> (io::Result<Received>, Vec<u8>) {
+    pub(super) fn new(socket: &'a Socket<S>, mut buffer: Vec<u8>) -> Self {
         buffer.clear();
-        if buffer.capacity() == 0 {
+        Self {
+            socket,
+            #[cfg(target_os = "linux")]
+            operation: None,
+            buffer,
+            seat: socket.source.seat(Direction::Read),
+        }
+    }
+
+    #[inline]
+    pub(super) fn poll(&mut self, context: &Context<'_>) -> Poll<(io::Result<Received>, Vec<u8>)> {
+        #[cfg(target_os = "linux")]
+        if let Some(completion) = ready!(self.poll_ring(context)) {
+            if !did_nothing(&completion) {
+                let sender = S::IS_DATAGRAM.then(|| completion.sender()).flatten();
+                let received = completion.result.map(|count| (count, sender));
+                return Poll::Ready((received, completion.buffer));
+            }
+            self.buffer = completion.buffer;
+        }
+        self.poll_readiness(context)
+    }
+
+    fn poll_readiness(&mut self, context: &Context<'_>) -> Poll<(io::Result<Received>, Vec<u8>)> {
+        let (socket, buffer) = (self.socket, &mut self.buffer);
+        let received = if buffer.capacity() == 0 {
             let reason = "the buffer has no room to receive into; use `Vec::with_capacity`";
-            return (Err(io::Error::new(ErrorKind::InvalidInput, reason)), buffer);
-        }
-        #[cfg(target_os = "linux")]
-        if self.may_receive_on_ring() {
-            let completion = ring::Receive::start(self, buffer).await;
-            buffer = completion.buffer;
-            if !ring::did_nothing(&completion.result) {
-                let sender = completion.sender;
-                return (completion.result.map(|count| (count, sender)), buffer);
-            }
-        }
-        let receive = |_: &S| self.try_receive_appending(&mut buffer);
-        (self.source.run(Direction::Read, receive).await, buffer)
-    }
-
-    #[inline]
-    fn try_receive_appending(&self, buffer: &mut Vec<u8>) -> io::Result<Received> {
-        if self.has_salvage() {
-            buffer.resize(buffer.capacity(), 0);
-            let received = self.read_salvage(buffer, false);
-            buffer.truncate(received.as_ref().map_or(0, |(count, _)| *count));
-            received
-        } else if S::IS_DATAGRAM {
-            let socket = self.get();
-            let (count, sender) = socket.call(|it| os::receive_from_appending(it, buffer))?;
-            Ok((count, sender.as_socket()))
+            Err(io::Error::new(ErrorKind::InvalidInput, reason))
         } else {
-            let count = self.get().call(|it| os::receive_appending(it, buffer))?;
-            Ok((self.note_read(count, buffer.capacity()), None))
-        }
-    }
-
-    /// Sends some of `buffer[start..]`; or all of it, as a datagram, to `target`.
-    #[inline]
-    pub(super) async fn send_owned(
-        &self,
-        #[cfg_attr(not(target_os = "linux"), allow(unused_mut))] mut buffer: Vec<u8>,
-        start: usize,
-        target: Option<SocketAddr>,
-    ) -> (io::Result<usize>, Vec<u8>) {
-        #[cfg(target_os = "linux")]
-        if self.should_send_on_ring() {
-            let completion = match target {
-                Some(target) => crate::driver::SocketOp::send_to(&self.source, buffer, target),
-                None => crate::driver::SocketOp::send(&self.source, buffer, start),
-            }
-            .await;
-            buffer = completion.buffer;
-            if !ring::did_nothing(&completion.result) {
-                return (completion.result, buffer);
-            }
-        }
-        let send = |socket: &S| match target {
-            Some(target) => socket.call(|it| it.send_to(&buffer, &target.into())),
-            None => self.try_write(&buffer[start..]),
+            ready!(self.seat.poll(context, |_| try_receive(socket, buffer)))
         };
-        (self.source.run(Direction::Write, send).await, buffer)
+        Poll::Ready((received, take(buffer)))
     }
 
+    /// Nothing if the receive is not for the ring.
+    #[cfg(target_os = "linux")]
     #[inline]
-    pub(super) async fn send_all_owned(&self, mut buffer: Vec<u8>) -> (io::Result<()>, Vec<u8>) {
-        let mut sent = 0;
-        while sent < buffer.len() {
-            let result;
-            (result, buffer) = self.send_owned(buffer, sent, None).await;
-            match result {
-                Ok(0) => return (Err(ErrorKind::WriteZero.into()), buffer),
-                Ok(count) => sent += count,
-                Err(error) => return (Err(error), buffer),
+    fn poll_ring(&mut self, context: &Context<'_>) -> Poll<Option<Completion>> {
+        let socket = self.socket;
+        let operation = match &mut self.operation {
+            Some(operation) => operation,
+            None => {
+                let is_free = !socket.receiving_on_ring.get() && !socket.has_salvage();
+                let is_new = !self.seat.is_taken() && self.buffer.capacity() != 0;
+                if !(is_free && is_new && socket.source.driver().can_use_ring()) {
+                    return Poll::Ready(None);
+                }
+                socket.receiving_on_ring.set(true);
+                self.operation.insert(match S::IS_DATAGRAM {
+                    true => SocketOp::receive_from(&socket.source, take(&mut self.buffer)),
+                    false => SocketOp::receive(&socket.source, take(&mut self.buffer)),
+                })
             }
+        };
+        let completion = ready!(operation.poll(context));
+        socket.receiving_on_ring.set(false);
+        self.operation = None;
+        Poll::Ready(Some(completion))
+    }
+
+    #[cfg(target_os = "linux")]
+    #[cold]
+    fn salvage(&mut self) {
+        let completion = self.operation.as_mut().and_then(SocketOp::settle);
+        self.socket.receiving_on_ring.set(false);
+        if let Some(completion) = completion.filter(|completion| !did_nothing(completion)) {
+            let sender = completion.sender();
+            let bytes = (completion.result).map(|_| io::Cursor::new(completion.buffer));
+            let salvage = Box::new(Salvage { bytes, sender });
+            self.socket.salvage.replace(Some(salvage));
+            self.socket.source.wake_readers();
         }
-        (Ok(()), buffer)
     }
 }
 
 #[cfg(target_os = "linux")]
-mod ring {
-    use std::io;
-    use std::pin::Pin;
-    use std::task::{Context, Poll, ready};
-
-    use crate::driver::{Completion, SocketOp};
-    use crate::executor::has_runnable_tasks;
-    use crate::net::socket::{Kind, Salvage, Socket};
-
-    /// Whether an operation ended without touching the socket.
+impl<S: Kind> Drop for Receive<'_, S> {
     #[inline]
-    pub(super) fn did_nothing(result: &io::Result<usize>) -> bool {
-        let code = result.as_ref().err().and_then(io::Error::raw_os_error);
-        matches!(code, Some(libc::ECANCELED | libc::EAGAIN | libc::EINTR))
-    }
-
-    impl<S: Kind> Socket<S> {
-        #[inline]
-        pub(super) fn may_receive_on_ring(&self) -> bool {
-            let is_free = !self.receiving_on_ring.get() && !self.has_salvage();
-            is_free && self.source.driver().can_use_ring()
-        }
-
-        /// A batch of one costs more than a plain call.
-        #[inline]
-        pub(super) fn should_send_on_ring(&self) -> bool {
-            let driver = self.source.driver();
-            driver.can_use_ring() && (driver.has_open_batch() || has_runnable_tasks())
+    fn drop(&mut self) {
+        if self.operation.is_some() {
+            self.salvage();
         }
     }
+}
 
-    /// A receive that, if it is dropped, leaves what it got for the socket's next reader.
-    pub(super) struct Receive<'a, S: Kind> {
-        socket: &'a Socket<S>,
-        /// Absent once it has finished.
-        operation: Option<SocketOp<'a, S>>,
+/// Fills an empty buffer without waiting.
+#[inline]
+fn try_receive<S: Kind>(socket: &Socket<S>, buffer: &mut Vec<u8>) -> io::Result<Received> {
+    if socket.has_salvage() {
+        buffer.resize(buffer.capacity(), 0);
+        let received = socket.read_salvage(buffer, false);
+        buffer.truncate(received.as_ref().map_or(0, |(count, _)| *count));
+        received
+    } else if S::IS_DATAGRAM {
+        let socket = socket.get();
+        let (count, sender) = socket.call(|it| os::receive_from_appending(it, buffer))?;
+        Ok((count, sender.as_socket()))
+    } else {
+        let count = socket.get().call(|it| os::receive_appending(it, buffer))?;
+        Ok((socket.note_read(count, buffer.capacity()), None))
+    }
+}
+
+/// Sends from a buffer, which it gives back unchanged.
+struct Transmit<'a, S: Kind> {
+    socket: &'a Socket<S>,
+    #[cfg(target_os = "linux")]
+    operation: Option<SocketOp<'a, S>>,
+    sent: usize,
+    /// Empty while the ring has it.
+    buffer: Vec<u8>,
+    seat: Seat<'a, S>,
+}
+
+impl<'a, S: Kind> Transmit<'a, S> {
+    #[inline]
+    fn new(socket: &'a Socket<S>, buffer: Vec<u8>) -> Self {
+        Self {
+            socket,
+            #[cfg(target_os = "linux")]
+            operation: None,
+            sent: 0,
+            buffer,
+            seat: socket.source.seat(Direction::Write),
+        }
     }
 
-    impl<'a, S: Kind> Receive<'a, S> {
-        #[inline]
-        pub(super) fn start(socket: &'a Socket<S>, buffer: Vec<u8>) -> Self {
-            let operation = Some(match S::IS_DATAGRAM {
-                true => SocketOp::receive_from(&socket.source, buffer),
-                false => SocketOp::receive(&socket.source, buffer),
-            });
-            socket.receiving_on_ring.set(true);
-            Self { socket, operation }
-        }
+    /// Makes one send, to `target` or else to the peer.
+    #[inline]
+    fn poll_once(
+        &mut self,
+        context: &Context<'_>,
+        target: Option<&SocketAddr>,
+    ) -> Poll<(io::Result<usize>, Vec<u8>)> {
+        let result = ready!(self.poll_send(context, target));
+        Poll::Ready((result, take(&mut self.buffer)))
+    }
 
-        #[inline]
-        fn end(&mut self) {
-            self.socket.receiving_on_ring.set(false);
-            self.operation = None;
-        }
+    #[inline]
+    fn poll_all(&mut self, context: &Context<'_>) -> Poll<(io::Result<()>, Vec<u8>)> {
+        let result = loop {
+            if !self.is_on_ring() && self.sent >= self.buffer.len() {
+                break Ok(());
+            }
+            match ready!(self.poll_send(context, None)) {
+                Ok(0) => break Err(ErrorKind::WriteZero.into()),
+                Ok(count) => self.sent += count,
+                Err(error) => break Err(error),
+            }
+        };
+        Poll::Ready((result, take(&mut self.buffer)))
+    }
 
-        #[cold]
-        fn salvage(&mut self) {
-            let Some(completion) = self.operation.as_mut().and_then(SocketOp::settle) else {
-                return;
-            };
-            self.end();
-            if !did_nothing(&completion.result) {
-                let salvage = Salvage {
-                    bytes: (completion.result).map(|_| io::Cursor::new(completion.buffer)),
-                    sender: completion.sender,
-                };
-                self.socket.salvage.replace(Some(Box::new(salvage)));
-                self.socket.source.wake_readers();
+    #[inline]
+    fn is_on_ring(&self) -> bool {
+        #[cfg(target_os = "linux")]
+        return self.operation.is_some();
+        #[cfg(not(target_os = "linux"))]
+        false
+    }
+
+    #[inline]
+    fn poll_send(
+        &mut self,
+        context: &Context<'_>,
+        target: Option<&SocketAddr>,
+    ) -> Poll<io::Result<usize>> {
+        #[cfg(target_os = "linux")]
+        if let Some(completion) = ready!(self.poll_ring(context, target)) {
+            let did_nothing = did_nothing(&completion);
+            self.buffer = completion.buffer;
+            if !did_nothing {
+                return Poll::Ready(completion.result);
             }
         }
+        let bytes = &self.buffer[self.sent..];
+        self.seat.poll(context, |socket| match target {
+            Some(target) => socket.call(|it| it.send_to(bytes, &(*target).into())),
+            None => self.socket.try_write(bytes),
+        })
     }
 
-    impl<S: Kind> Future for Receive<'_, S> {
-        type Output = Completion;
-
-        #[inline]
-        fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Completion> {
-            let operation = self.operation.as_mut().expect("polled until it finishes");
-            let completion = ready!(Pin::new(operation).poll(context));
-            self.end();
-            Poll::Ready(completion)
-        }
-    }
-
-    impl<S: Kind> Drop for Receive<'_, S> {
-        #[inline]
-        fn drop(&mut self) {
-            if self.operation.is_some() {
-                self.salvage();
+    /// Nothing if the send is not for the ring.
+    #[cfg(target_os = "linux")]
+    #[inline]
+    fn poll_ring(
+        &mut self,
+        context: &Context<'_>,
+        target: Option<&SocketAddr>,
+    ) -> Poll<Option<Completion>> {
+        let source = &self.socket.source;
+        let operation = match &mut self.operation {
+            Some(operation) => operation,
+            None => {
+                let driver = source.driver();
+                // A batch of one costs more than a plain call.
+                let has_company = || driver.has_open_batch() || has_runnable_tasks();
+                if self.seat.is_taken() || !driver.can_use_ring() || !has_company() {
+                    return Poll::Ready(None);
+                }
+                self.operation.insert(match target {
+                    Some(target) => SocketOp::send_to(source, take(&mut self.buffer), *target),
+                    None => SocketOp::send(source, take(&mut self.buffer), self.sent),
+                })
             }
-        }
+        };
+        let completion = ready!(operation.poll(context));
+        self.operation = None;
+        Poll::Ready(Some(completion))
+    }
+}
+
+/// Whether an operation ended without touching the socket.
+#[cfg(target_os = "linux")]
+#[inline]
+fn did_nothing(completion: &Completion) -> bool {
+    let error = completion.result.as_ref().err();
+    let code = error.and_then(io::Error::raw_os_error);
+    matches!(code, Some(libc::ECANCELED | libc::EAGAIN | libc::EINTR))
+}
+
+impl<S: Kind> Socket<S> {
+    /// A receive for a caller that needs no sender.
+    #[inline]
+    pub(super) fn receive_owned(
+        &self,
+        buffer: Vec<u8>,
+    ) -> impl Future<Output = (io::Result<usize>, Vec<u8>)> {
+        let mut receive = Receive::new(self, buffer);
+        std::future::poll_fn(move |context| {
+            let (received, buffer) = ready!(receive.poll(context));
+            Poll::Ready((received.map(|(count, _)| count), buffer))
+        })
+    }
+
+    #[inline]
+    pub(super) fn send_owned(
+        &self,
+        buffer: Vec<u8>,
+        target: Option<SocketAddr>,
+    ) -> impl Future<Output = (io::Result<usize>, Vec<u8>)> {
+        let mut transmit = Transmit::new(self, buffer);
+        std::future::poll_fn(move |context| transmit.poll_once(context, target.as_ref()))
+    }
+
+    #[inline]
+    pub(super) fn send_all_owned(
+        &self,
+        buffer: Vec<u8>,
+    ) -> impl Future<Output = (io::Result<()>, Vec<u8>)> {
+        let mut transmit = Transmit::new(self, buffer);
+        std::future::poll_fn(move |context| transmit.poll_all(context))
     }
 }

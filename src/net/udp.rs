@@ -1,12 +1,13 @@
 //! UDP.
 
-use std::future::ready;
+use std::future::{poll_fn, ready};
 use std::io;
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::task::{Context, Poll};
 
 use super::ToSocketAddrs;
 use super::address::{each_address, first_address};
+use super::owned::Receive;
 use super::socket::{Received, Socket};
 use crate::driver::Direction::{Read, Write};
 
@@ -128,7 +129,7 @@ impl UdpSocket {
     ///
     /// The datagram may have been sent; it is not sent afterwards.
     pub async fn send_owned(&self, buffer: Vec<u8>) -> (io::Result<usize>, Vec<u8>) {
-        self.0.send_owned(buffer, 0, None).await
+        self.0.send_owned(buffer, None).await
     }
 
     /// [`send_to`](Self::send_to) on the thread's [backend](super::Backend). Gives the buffer back.
@@ -141,13 +142,12 @@ impl UdpSocket {
         buffer: Vec<u8>,
         target: SocketAddr,
     ) -> (io::Result<usize>, Vec<u8>) {
-        self.0.send_owned(buffer, 0, Some(target)).await
+        self.0.send_owned(buffer, Some(target)).await
     }
 
     /// [`recv_from_owned`](Self::recv_from_owned), without the sender.
     pub async fn recv_owned(&self, buffer: Vec<u8>) -> (io::Result<usize>, Vec<u8>) {
-        let (received, buffer) = self.0.receive_owned(buffer).await;
-        (received.map(|(count, _)| count), buffer)
+        self.0.receive_owned(buffer).await
     }
 
     /// Replaces the contents of `buffer` with a datagram, up to its capacity, on the thread's
@@ -164,7 +164,8 @@ impl UdpSocket {
         &self,
         buffer: Vec<u8>,
     ) -> (io::Result<(usize, SocketAddr)>, Vec<u8>) {
-        let (received, buffer) = self.0.receive_owned(buffer).await;
+        let mut receive = Receive::new(&self.0, buffer);
+        let (received, buffer) = poll_fn(|context| receive.poll(context)).await;
         (received.and_then(with_sender), buffer)
     }
 

@@ -53,8 +53,22 @@ pub(super) struct Job {
 pub(crate) struct Completion {
     pub(crate) result: io::Result<usize>,
     pub(crate) buffer: Vec<u8>,
-    /// Who sent the datagram.
-    pub(crate) sender: Option<std::net::SocketAddr>,
+    envelope: Option<Box<Envelope>>,
+}
+
+impl Completion {
+    /// Who sent the datagram that was received.
+    pub(crate) fn sender(&self) -> Option<std::net::SocketAddr> {
+        let envelope = self.envelope.as_ref()?;
+        // SAFETY: the storage is plain bytes, and the kernel wrote both it and its length.
+        unsafe {
+            SockAddr::new(
+                std::ptr::read(&envelope.address),
+                envelope.header.msg_namelen,
+            )
+        }
+        .as_socket()
+    }
 }
 
 impl Envelope {
@@ -81,11 +95,6 @@ impl Envelope {
         self.header.msg_iov = &raw mut self.payload;
         self.header.msg_iovlen = 1;
         &raw mut self.header
-    }
-
-    fn sender(self) -> Option<std::net::SocketAddr> {
-        // SAFETY: the kernel wrote both the address and its length.
-        unsafe { SockAddr::new(self.address, self.header.msg_namelen) }.as_socket()
     }
 }
 
@@ -169,14 +178,14 @@ impl Job {
             // SAFETY: invariant 4.
             unsafe { self.buffer.set_len(len) };
         }
-        let sender = match self.request {
-            Request::ReceiveFrom(_, envelope) if result.is_ok() => envelope.sender(),
+        let envelope = match self.request {
+            Request::ReceiveFrom(_, envelope) if result.is_ok() => Some(envelope),
             _ => None,
         };
         Completion {
             result,
             buffer: self.buffer,
-            sender,
+            envelope,
         }
     }
 }

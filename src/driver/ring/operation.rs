@@ -133,6 +133,15 @@ impl<'a, T: AsFd> SocketOp<'a, T> {
         Self { source, key }
     }
 
+    #[inline]
+    pub(crate) fn poll(&mut self, context: &Context<'_>) -> Poll<Completion> {
+        let poll = self.source.driver().poll_job(&mut self.key, context);
+        if poll.is_ready() {
+            self.count_off();
+        }
+        poll
+    }
+
     /// Cancels the operation and says how it ended, unless a poll has said so already.
     #[inline]
     pub(crate) fn settle(&mut self) -> Option<Completion> {
@@ -147,19 +156,6 @@ impl<'a, T: AsFd> SocketOp<'a, T> {
     #[inline]
     fn count_off(&self) {
         self.source.ring_jobs.set(self.source.ring_jobs.get() - 1);
-    }
-}
-
-impl<T: AsFd> Future for SocketOp<'_, T> {
-    type Output = Completion;
-
-    #[inline]
-    fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Completion> {
-        let poll = self.source.driver().poll_job(&mut self.key, context);
-        if poll.is_ready() {
-            self.count_off();
-        }
-        poll
     }
 }
 
