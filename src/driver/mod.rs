@@ -108,18 +108,18 @@ impl Driver {
     pub(crate) fn park(&self, limit: Option<Duration>) {
         self.busy_since.set(None);
         self.timers.trim();
-        let next_look = match self.timers.next_look() {
+        let next_wake = match self.timers.next_wake() {
             Some(_) if clock::is_paused() => {
                 if self.skip_idle_time() {
                     return;
                 }
                 None
             }
-            next_look => next_look,
+            next_wake => next_wake,
         };
-        let limit = (limit.is_some() || next_look.is_some()).then(|| {
+        let limit = (limit.is_some() || next_wake.is_some()).then(|| {
             let real_now = Instant::now();
-            let until_timer = next_look.map(|instant| instant - clock::reading_at(real_now));
+            let until_timer = next_wake.map(|instant| instant - clock::reading_at(real_now));
             let limits = limit.into_iter().chain(until_timer);
             (real_now, limits.fold(LONGEST_SLEEP, Duration::min))
         });

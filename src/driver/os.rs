@@ -116,8 +116,8 @@ mod linux {
 
     /// Has the poller report `descriptor` each time that it is signalled. It is never read.
     fn watched(descriptor: OwnedFd, registry: &Registry, token: Token) -> io::Result<OwnedFd> {
-        let source = &mut SourceFd(&descriptor.as_raw_fd());
-        registry.register(source, token, Interest::READABLE)?;
+        let raw = descriptor.as_raw_fd();
+        registry.register(&mut SourceFd(&raw), token, Interest::READABLE)?;
         Ok(descriptor)
     }
 

@@ -219,7 +219,9 @@ impl<T: Pollable> Source<T> {
         // Closing is not enough: a duplicate of the descriptor would keep its events coming.
         if self.interest.get().is_some() {
             #[cfg(unix)]
-            let source = &mut mio::unix::SourceFd(&std::os::fd::AsRawFd::as_raw_fd(&io.as_fd()));
+            let descriptor = std::os::fd::AsRawFd::as_raw_fd(&io.as_fd());
+            #[cfg(unix)]
+            let source = &mut mio::unix::SourceFd(&descriptor);
             #[cfg(windows)]
             let source = &mut io;
             // This fails only if the kernel has forgotten the descriptor already.

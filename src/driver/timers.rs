@@ -12,6 +12,10 @@ use crate::task::Waiter;
 /// The tick of every deadline too far away to count, 584 years or more. It never comes.
 const NEVER: u64 = u64::MAX;
 
+/// Waking a thread costs about this much, so timers that come closer together are gathered up.
+const REST_PER_TIMER: Duration = Duration::from_micros(10);
+const LONGEST_REST: Duration = Duration::from_micros(250);
+
 /// Empty until the first timer. No waiter is made, woken or dropped while it is borrowed.
 #[derive(Default)]
 pub(super) struct Timers(RefCell<Option<Schedule>>);
@@ -21,6 +25,8 @@ struct Schedule {
     epoch: Instant,
     /// No timer that the wheel has yet to sort is due before this.
     sort_by: Instant,
+    /// After a crowd of timers, the thread does not wake for the next before this.
+    rest_until: Instant,
     wheel: Wheel<(Instant, Waiter)>,
 }
 
@@ -36,6 +42,7 @@ impl Schedule {
         Self {
             epoch,
             sort_by: epoch,
+            rest_until: epoch,
             wheel: Wheel::new(),
         }
     }
@@ -92,6 +99,12 @@ impl Timers {
         })
     }
 
+    /// When to wake a sleeping thread for the timers.
+    pub(super) fn next_wake(&self) -> Option<Instant> {
+        let next_look = self.next_look()?;
+        self.inspect(|it| Some(next_look.max(it.rest_until)))
+    }
+
     pub(super) fn next_deadline(&self) -> Option<Instant> {
         let mut schedule = self.0.borrow_mut();
         let schedule = schedule.as_mut()?;
@@ -101,18 +114,22 @@ impl Timers {
 
     /// Wakes the timers that are due at `now`, in order, and says whether there were any.
     pub(super) fn fire(&self, now: Instant) -> bool {
-        let now = self.edit(|it| {
+        let tick = self.edit(|it| {
             if it.sort_by <= now {
                 it.sort();
             }
             ticks_between(it.epoch, now)
         });
-        let mut fired = false;
-        while let Some((_, waiter)) = self.edit(|it| it.wheel.pop_due(now)) {
+        let mut fired = 0;
+        while let Some((_, waiter)) = self.edit(|it| it.wheel.pop_due(tick)) {
             waiter.wake();
-            fired = true;
+            fired += 1;
         }
-        fired
+        if fired > 1 {
+            let rest = LONGEST_REST.min(REST_PER_TIMER * (fired - 1));
+            self.edit(|it| it.rest_until = it.rest_until.max(now + rest));
+        }
+        fired > 0
     }
 
     /// Gives back the memory of a burst of timers that is over.

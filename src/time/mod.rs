@@ -28,6 +28,11 @@ pub use interval::{Interval, MissedTickBehavior, interval, interval_at};
 pub use sleep::{Sleep, sleep, sleep_until};
 pub use timeout::{Elapsed, Timeout, timeout, timeout_at};
 
+/// The errors of this module, at the path where tokio has them.
+pub mod error {
+    pub use super::Elapsed;
+}
+
 /// `span` after `start`. Where that cannot be told, an instant that no timer reaches.
 #[inline]
 fn after(start: Instant, span: Duration) -> Instant {

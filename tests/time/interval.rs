@@ -52,6 +52,19 @@ fn an_interval_is_a_stream_that_starts_at_once() {
 }
 
 #[test]
+fn an_interval_fits_select_without_fusing() {
+    let took = virtual_time_of(async {
+        let mut fast = interval_at(time::now() + SECOND, SECOND);
+        let mut slow = interval_at(time::now() + SECOND * 9, SECOND);
+        futures::select! {
+            _ = fast.next() => {}
+            _ = slow.next() => panic!("the later tick came first"),
+        }
+    });
+    assert_eq!(took, SECOND);
+}
+
+#[test]
 fn a_cancelled_wait_loses_no_tick() {
     virtual_time_of(async {
         let mut ticks = interval(SECOND * 10);
