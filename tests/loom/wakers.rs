@@ -50,13 +50,15 @@ fn count_to(threads: usize, wakes_each: usize) {
                 count.fetch_add(1, Relaxed);
                 waker.wake_by_ref();
             }
+            // Kept, since dropping it could unpark the executor and so hide a lost wake.
+            waker
         })
     }));
     executor.block_on(handle).unwrap();
     drop(executor);
-    threads
-        .into_iter()
-        .for_each(|thread| thread.join().unwrap());
+    for thread in threads {
+        thread.join().unwrap();
+    }
 }
 
 #[test]
