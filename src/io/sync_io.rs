@@ -4,11 +4,12 @@ use std::future::poll_fn;
 use std::io::{self, BufRead, IoSlice, Read, Seek, SeekFrom, Write};
 use std::pin::Pin;
 use std::task::{Context, Poll};
+use std::time::Duration;
 
 use futures::io::{AsyncRead, AsyncSeek, AsyncWrite};
 
 use super::read_ahead::{DEFAULT_CAPACITY, ReadAhead};
-use crate::Awaitable;
+use crate::{Awaitable, time};
 
 /// Gives an asynchronous I/O object std's [`Read`], [`BufRead`], [`Write`] and [`Seek`].
 ///
@@ -49,6 +50,8 @@ use crate::Awaitable;
 #[derive(Debug)]
 pub struct SyncIo<T> {
     io: ReadAhead<T>,
+    read_timeout: Option<Duration>,
+    write_timeout: Option<Duration>,
 }
 
 impl<T> SyncIo<T> {
@@ -63,8 +66,11 @@ impl<T> SyncIo<T> {
     /// A buffer above the default size is kept while the stream waits.
     pub fn with_capacity(capacity: usize, inner: T) -> Self {
         // `BufRead` needs room for one byte, and a read of one byte goes past such a buffer.
-        let io = ReadAhead::new(capacity.max(1), inner);
-        Self { io }
+        Self {
+            io: ReadAhead::new(capacity.max(1), inner),
+            read_timeout: None,
+            write_timeout: None,
+        }
     }
 
     /// Wraps an object that reads and writes at one cursor, as a file does.
@@ -79,6 +85,54 @@ impl<T> SyncIo<T> {
         let mut this = Self::new(inner);
         this.io.note_shared_cursor();
         this
+    }
+
+    /// Limits how long each read waits for the object. `None`, the default, is no limit.
+    ///
+    /// A read that runs out of time fails with [`ErrorKind::TimedOut`](io::ErrorKind::TimedOut), and
+    /// can be made again. As on a socket of std's, the limit is on silence: `read_exact` or a
+    /// parser may take longer in all. It uses a twoply [timer](crate::time), so it does not work on
+    /// a fiber that another runtime polls.
+    ///
+    /// # Errors
+    ///
+    /// If the limit is zero, as in std.
+    ///
+    /// # Examples
+    ///
+    /// ```
+    /// use std::io::{ErrorKind, Read};
+    /// use twoply::net::{TcpListener, TcpStream};
+    /// use twoply::{Awaitable, io::SyncIo, time::Duration};
+    ///
+    /// let silent = TcpListener::bind("127.0.0.1:0").wait()?;
+    /// let mut peer = SyncIo::new(TcpStream::connect(silent.local_addr()?).wait()?);
+    /// peer.set_read_timeout(Some(Duration::from_millis(1)))?;
+    /// assert_eq!(peer.read(&mut [0; 16]).unwrap_err().kind(), ErrorKind::TimedOut);
+    /// # std::io::Result::Ok(())
+    /// ```
+    pub fn set_read_timeout(&mut self, limit: Option<Duration>) -> io::Result<()> {
+        self.read_timeout = unless_zero(limit)?;
+        Ok(())
+    }
+
+    /// As [`set_read_timeout`](Self::set_read_timeout), for each write, flush and close.
+    ///
+    /// A write that runs out of time is cancelled: a socket has sent none of it, and a
+    /// [`File`](crate::fs::File) may still make it.
+    pub fn set_write_timeout(&mut self, limit: Option<Duration>) -> io::Result<()> {
+        self.write_timeout = unless_zero(limit)?;
+        Ok(())
+    }
+
+    /// The limit on each read.
+    pub fn read_timeout(&self) -> Option<Duration> {
+        self.read_timeout
+    }
+
+    /// The limit on each write, flush and close.
+    pub fn write_timeout(&self) -> Option<Duration> {
+        self.write_timeout
     }
 
     /// The underlying object.
@@ -127,22 +181,44 @@ impl<T: Unpin> SyncIo<T> {
     where
         T: AsyncWrite,
     {
-        self.wait_for(AsyncWrite::poll_close)
+        self.wait_for(self.write_timeout, AsyncWrite::poll_close)
     }
 
     #[inline]
     fn wait_for<R>(
         &mut self,
+        limit: Option<Duration>,
         mut poll: impl FnMut(Pin<&mut ReadAhead<T>>, &mut Context<'_>) -> Poll<io::Result<R>>,
     ) -> io::Result<R> {
-        poll_fn(|context| poll(Pin::new(&mut self.io), context)).try_wait()?
+        let call = poll_fn(|context| poll(Pin::new(&mut self.io), context));
+        match limit {
+            None => call.try_wait()?,
+            Some(limit) => wait_within(limit, call),
+        }
     }
+}
+
+/// Not inlined, so that a stream with no limit has no timer in its frame.
+#[inline(never)]
+fn wait_within<R>(limit: Duration, call: impl Future<Output = io::Result<R>>) -> io::Result<R> {
+    time::timeout(limit, call).try_wait()??
+}
+
+/// With a limit of zero, a call that only gave way to other tasks would fail.
+fn unless_zero(limit: Option<Duration>) -> io::Result<Option<Duration>> {
+    if limit == Some(Duration::ZERO) {
+        let cause = "a timeout must not be zero; for no limit, pass `None`";
+        return Err(io::Error::new(io::ErrorKind::InvalidInput, cause));
+    }
+    Ok(limit)
 }
 
 impl<T: AsyncRead + Unpin> SyncIo<T> {
     #[inline(never)]
     fn read_from_object(&mut self, target: &mut [u8]) -> io::Result<usize> {
-        self.wait_for(|io, context| io.poll_read(context, target))
+        self.wait_for(self.read_timeout, |io, context| {
+            io.poll_read(context, target)
+        })
     }
 
     /// Returns the count, shifted left by eight, and the byte. That fits in registers, which keeps
@@ -157,7 +233,7 @@ impl<T: AsyncRead + Unpin> SyncIo<T> {
 
     #[inline(never)]
     fn fill(&mut self) -> io::Result<()> {
-        self.wait_for(|mut io, context| io.poll_fill(context))
+        self.wait_for(self.read_timeout, |mut io, context| io.poll_fill(context))
     }
 }
 
@@ -198,20 +274,24 @@ impl<T: AsyncRead + Unpin> BufRead for SyncIo<T> {
 
 impl<T: AsyncWrite + Unpin> Write for SyncIo<T> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.wait_for(|io, context| io.poll_write(context, bytes))
+        self.wait_for(self.write_timeout, |io, context| {
+            io.poll_write(context, bytes)
+        })
     }
 
     fn write_vectored(&mut self, slices: &[IoSlice<'_>]) -> io::Result<usize> {
-        self.wait_for(|io, context| io.poll_write_vectored(context, slices))
+        self.wait_for(self.write_timeout, |io, context| {
+            io.poll_write_vectored(context, slices)
+        })
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        self.wait_for(AsyncWrite::poll_flush)
+        self.wait_for(self.write_timeout, AsyncWrite::poll_flush)
     }
 }
 
 impl<T: AsyncSeek + Unpin> Seek for SyncIo<T> {
     fn seek(&mut self, target: SeekFrom) -> io::Result<u64> {
-        self.wait_for(|io, context| io.poll_seek(context, target))
+        self.wait_for(None, |io, context| io.poll_seek(context, target))
     }
 }

@@ -8,4 +8,5 @@ mod many_streams;
 mod reading;
 mod seeking;
 mod support;
+mod timeouts;
 mod writing;
