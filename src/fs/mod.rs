@@ -26,6 +26,8 @@ mod in_place;
 mod job;
 mod open_options;
 mod os;
+mod paths;
+mod read_dir;
 mod sequential;
 
 use std::future::poll_fn;
@@ -36,6 +38,11 @@ pub use file::File;
 use handle::{Handle, MAX_TRANSFER};
 use job::Job;
 pub use open_options::OpenOptions;
+pub use paths::{
+    canonicalize, copy, create_dir, create_dir_all, hard_link, metadata, read_link, remove_dir,
+    remove_dir_all, remove_file, rename, set_permissions, symlink_metadata, try_exists,
+};
+pub use read_dir::{DirEntry, ReadDir, read_dir};
 
 /// Reads a whole file.
 ///

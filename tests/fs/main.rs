@@ -6,6 +6,7 @@ mod common;
 mod cancellation;
 mod failures;
 mod file;
+mod folders;
 #[cfg(target_os = "linux")]
 mod page_cache;
 #[cfg(unix)]
