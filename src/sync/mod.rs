@@ -33,6 +33,7 @@
 
 mod channel;
 mod error;
+pub mod mpsc;
 mod mutex;
 mod notify;
 pub mod oneshot;

@@ -11,6 +11,12 @@ use std::task::{Context, Poll, ready};
 use super::wait_list::SoleWaiter;
 use crate::task::poll_budget;
 
+/// The channel's errors, under tokio's path.
+pub mod error {
+    #[doc(no_inline)]
+    pub use super::{RecvError, TryRecvError};
+}
+
 /// Makes a channel for a single value. The receiver is the future of that value.
 ///
 /// # Examples

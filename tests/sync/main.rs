@@ -10,3 +10,4 @@ mod locks;
 mod notify;
 mod on_executor;
 mod oneshot;
+mod tokio_paths;

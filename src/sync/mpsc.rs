@@ -1,0 +1,13 @@
+//! The channels of [`sync`](super), under tokio's paths.
+
+#[doc(no_inline)]
+pub use super::{
+    OwnedPermit, Permit, Receiver, Sender, UnboundedReceiver, UnboundedSender, WeakSender, channel,
+    unbounded as unbounded_channel,
+};
+
+/// The channels' errors.
+pub mod error {
+    #[doc(no_inline)]
+    pub use crate::sync::{SendError, TryRecvError, TrySendError};
+}
