@@ -87,6 +87,7 @@ fn ring(name: &str, connections: u64, size: usize) -> Row {
         .ours("fiber", load(servers::twoply_ring::<Fibers>))
         .peer("monoio", load(servers::monoio))
         .peer("compio", load(servers::compio))
+        .reference("task on epoll", load(servers::twoply::<Tasks>))
         .reference("bare ring", load(bare::ring))
 }
 
