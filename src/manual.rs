@@ -6,6 +6,9 @@ mod readme {}
 #[doc = include_str!("../docs/architecture.md")]
 mod architecture {}
 
+#[doc = include_str!("../docs/choosing-a-backend.md")]
+mod choosing_a_backend {}
+
 #[doc = include_str!("../docs/embedding.md")]
 mod embedding {}
 
@@ -17,6 +20,9 @@ mod files {}
 
 #[doc = include_str!("../docs/from-cpp.md")]
 mod from_cpp {}
+
+#[doc = include_str!("../docs/from-tokio.md")]
+mod from_tokio {}
 
 #[doc = include_str!("../docs/generators.md")]
 mod generators {}

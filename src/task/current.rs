@@ -66,3 +66,23 @@ pub fn current() -> Task {
 pub fn try_current() -> Option<Task> {
     with_entered(|scheduler| scheduler?.current().map(Task))
 }
+
+/// The id of the [`current`] task.
+///
+/// # Panics
+///
+/// Outside a task.
+#[inline]
+#[track_caller]
+pub fn id() -> Id {
+    try_id().expect(
+        "`task::id` was called outside a twoply task; call it inside `block_on`, or use \
+         `task::try_id`",
+    )
+}
+
+/// The id of the task that is running, if there is one.
+#[inline]
+pub fn try_id() -> Option<Id> {
+    Some(try_current()?.id())
+}

@@ -31,13 +31,17 @@ pub use crate::executor::inspect::{
 };
 pub use crate::task_local::{AccessError, LocalKey, TaskLocalFuture};
 pub use builder::Builder;
-pub use current::{Task, current, try_current};
+pub use current::{Task, current, id, try_current, try_id};
 pub use id::Id;
 pub use join_error::JoinError;
 pub use join_handle::{AbortHandle, JoinHandle};
 pub use join_set::JoinSet;
 pub use spawn::{spawn, spawn_eager, spawn_fiber};
 pub use yielding::{YieldNow, YieldTo, yield_now, yield_to};
+
+// The paths that programs written for tokio use.
+#[doc(no_inline)]
+pub use crate::{spawn as spawn_local, spawn_blocking};
 
 pub(crate) use budget::poll_budget;
 pub(crate) use fiber::FiberBody;

@@ -125,7 +125,8 @@ pub(crate) fn with_executor<R>(caller: &str, action: impl FnOnce(SchedulerRef<'_
 #[track_caller]
 fn no_executor(caller: &str) -> ! {
     panic!(
-        "`{caller}` was called where no twoply executor is running; call it inside \
-         `twoply::block_on`, or use the methods of an `Executor`, `Handle` or `Pool`"
+        "`{caller}` was called where no twoply executor is running; call it inside the `async` \
+         block of `twoply::block_on(async {{ .. }})`, or use the methods of an `Executor`, \
+         `Handle` or `Pool`"
     )
 }

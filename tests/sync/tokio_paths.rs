@@ -3,7 +3,10 @@
 use std::rc::Rc;
 
 use twoply::sync::{mpsc, oneshot};
-use twoply::{Awaitable, block_on, spawn, spawn_fiber, task::yield_now};
+use twoply::task::{self, yield_now};
+use twoply::{Awaitable, block_on, spawn, spawn_fiber};
+
+use crate::common::assert_panics;
 
 #[test]
 fn channels_and_their_errors_are_at_tokios_paths() {
@@ -53,4 +56,20 @@ fn the_primitives_that_only_tokio_has_serve_tasks_and_fibers() {
         token.cancel();
         assert_eq!(fiber.await.unwrap() + task.await.unwrap(), 321);
     });
+}
+
+#[test]
+fn tasks_are_spawned_and_identified_by_tokios_names() {
+    block_on(async {
+        let local = task::spawn_local(async { task::id() });
+        assert_ne!(local.id(), task::id());
+        assert_eq!(local.id(), local.await.unwrap());
+        assert_eq!(task::spawn_blocking(task::try_id).await.unwrap(), None);
+    });
+    assert_panics("`task::try_id`", task::id);
+}
+
+#[test]
+fn spawning_in_the_argument_of_block_on_is_shown_the_async_block() {
+    assert_panics("block_on(async { .. })", || block_on(spawn_fiber(|| ())));
 }
