@@ -44,7 +44,9 @@ impl Sequential {
         context: &mut Context<'_>,
         target: &mut [u8],
     ) -> Poll<io::Result<usize>> {
-        ready!(handle::poll_read_budget(context, target.len()));
+        if self.reading.is_none() {
+            ready!(handle::poll_read_budget(context, target.len()));
+        }
         if target.is_empty() {
             return Poll::Ready(Ok(0));
         }

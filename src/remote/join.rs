@@ -58,7 +58,9 @@ impl<T> Future for RemoteJoinHandle<T> {
     type Output = Result<T, JoinError>;
 
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
-        ready!(poll_budget(cx));
+        if self.is_finished() {
+            ready!(poll_budget(cx));
+        }
         let result = ready!(self.job.slot().poll_result(cx.waker()));
         self.joined = true;
         Poll::Ready(result.expect("a RemoteJoinHandle was polled after it gave its result"))

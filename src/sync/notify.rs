@@ -139,6 +139,15 @@ impl Notified<'_> {
     }
 
     #[inline]
+    fn need_not_wait(&self) -> bool {
+        let notify = self.notify;
+        match &self.ticket {
+            Some(ticket) => notify.waiters.is_chosen(ticket),
+            None => self.done || notify.stored.get() || self.since != notify.broadcasts.get(),
+        }
+    }
+
+    #[inline]
     fn poll_with(&mut self, waker: &Waker) -> Poll<()> {
         let notify = self.notify;
         if self.ticket.is_some() {
@@ -168,7 +177,9 @@ impl Future for Notified<'_> {
 
     #[inline]
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
-        ready!(poll_budget(cx));
+        if self.need_not_wait() {
+            ready!(poll_budget(cx));
+        }
         self.poll_with(cx.waker())
     }
 }

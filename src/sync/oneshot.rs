@@ -9,7 +9,6 @@ use std::rc::Rc;
 use std::task::{Context, Poll, ready};
 
 use super::wait_list::SoleWaiter;
-use crate::task::poll_budget;
 
 /// The channel's errors, under tokio's path.
 pub mod error {
@@ -74,7 +73,6 @@ impl<T> Sender<T> {
 
     /// Polls for [`closed`](Self::closed). Only the latest waker is woken.
     pub fn poll_closed(&mut self, cx: &mut Context<'_>) -> Poll<()> {
-        ready!(poll_budget(cx));
         self.0.sender.poll_until(cx, || self.is_closed())
     }
 }
@@ -120,7 +118,6 @@ impl<T> Future for Receiver<T> {
 
     #[inline]
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
-        ready!(poll_budget(cx));
         ready!(self.0.receiver.poll_until(cx, || self.0.closed.get()));
         Poll::Ready(self.0.value.take().ok_or(RecvError(())))
     }

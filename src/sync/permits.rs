@@ -159,11 +159,11 @@ impl Future for Acquire<'_> {
         if self.ticket.is_some() {
             return self.poll_queued(cx);
         }
-        ready!(poll_budget(cx));
-        match self.try_now() {
-            Poll::Pending => self.join(cx),
-            answer => answer,
+        if self.count > self.permits.available() && !self.permits.is_closed() {
+            return self.join(cx);
         }
+        ready!(poll_budget(cx));
+        self.try_now()
     }
 }
 

@@ -10,7 +10,7 @@ use std::cell::{Cell, RefCell};
 use std::mem;
 use std::task::{Context, Poll, Waker};
 
-use crate::task::Waiter;
+use crate::task::{Waiter, poll_budget};
 
 /// Marks the end of a chain of nodes. No vector is this long, so looking it up finds nothing.
 const END: usize = usize::MAX;
@@ -221,7 +221,7 @@ impl<N: Copy> Store<N> {
 pub(super) struct SoleWaiter(Cell<Option<Waiter>>);
 
 impl SoleWaiter {
-    /// Waits until `happened` is true.
+    /// Waits until `happened` is true, and then spends some of the task's budget.
     #[inline]
     pub(super) fn poll_until(&self, cx: &Context<'_>, happened: impl Fn() -> bool) -> Poll<()> {
         if !happened() {
@@ -231,7 +231,7 @@ impl SoleWaiter {
                 return Poll::Pending;
             }
         }
-        Poll::Ready(())
+        poll_budget(cx)
     }
 
     #[inline]

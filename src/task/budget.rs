@@ -41,6 +41,9 @@ impl Budget {
 }
 
 /// Call before an operation that could be ready for ever. If pending, the task has been woken.
+///
+/// Do not call it for one that is known to be pending. A task that polls many of those in turn would
+/// spend its budget on the first few every time, and never reach the rest.
 #[inline]
 pub(crate) fn poll_budget(cx: &Context<'_>) -> Poll<()> {
     with_entered(|scheduler| {

@@ -130,7 +130,6 @@ impl<T> Receiver<T> {
     /// Waits until there is a value, or none can come.
     #[inline]
     fn poll_arrival(&self, cx: &Context<'_>) -> Poll<()> {
-        ready!(poll_budget(cx));
         let arrived = || !self.is_empty() || self.shared.has_ended();
         self.shared.receiver.poll_until(cx, arrived)
     }
