@@ -4,11 +4,11 @@ pub(crate) mod inspect;
 mod mailbox;
 mod run;
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::fmt;
 use std::panic::{AssertUnwindSafe, Location, catch_unwind, resume_unwind};
 use std::pin::{Pin, pin};
-use std::rc::Rc;
+use std::rc::{Rc, Weak};
 use std::time::Instant;
 
 use crate::driver::Driver;
@@ -21,6 +21,8 @@ pub(crate) use run::Run;
 per_thread! {
     /// Kept between calls of `block_on`, so that a call allocates nothing.
     static SPARE: Cell<Option<Executor>> = Cell::new(None);
+    /// The executors that another event loop watches.
+    static WATCHED: RefCell<Vec<Weak<Scheduler>>> = RefCell::new(Vec::new());
 }
 
 /// Runs `future` to its end on this thread, together with the tasks that it spawns.
@@ -46,7 +48,8 @@ pub fn block_on<F: Future>(future: F) -> F::Output {
     let mut executor = spare.unwrap_or_default();
     // Caught so that the tasks left over are cancelled on a thread that is not unwinding.
     let outcome = catch_unwind(AssertUnwindSafe(|| executor.run_to_end(future, site)));
-    executor.scheduler.cancel_all();
+    let scheduler = Rc::get_mut(&mut executor.scheduler).expect("nobody can watch this executor");
+    scheduler.cancel_all();
     // During thread teardown there is nowhere to keep it.
     let _ = SPARE.try_with(|spare| spare.set(Some(executor)));
     outcome.unwrap_or_else(|payload| resume_unwind(payload))
@@ -87,9 +90,8 @@ fn refuse_nesting(caller: &str) {
 /// assert_eq!(script.try_join().unwrap().unwrap(), "done");
 /// ```
 pub struct Executor {
-    scheduler: Scheduler,
+    scheduler: Rc<Scheduler>,
     driver: Rc<Driver>,
-    is_watched: Cell<bool>,
 }
 
 impl Executor {
@@ -97,9 +99,8 @@ impl Executor {
     pub fn new() -> Self {
         let driver = Driver::current();
         Self {
-            scheduler: Scheduler::new(driver.unparker()),
+            scheduler: Rc::new(Scheduler::new(driver.unparker())),
             driver,
-            is_watched: Cell::new(false),
         }
     }
 
@@ -178,7 +179,11 @@ impl Executor {
     #[cfg(unix)]
     pub fn watch_fd(&self) -> std::io::Result<std::os::fd::BorrowedFd<'_>> {
         let descriptor = self.driver.watch_fd()?;
-        self.is_watched.set(true);
+        let _ = WATCHED.try_with(|watched| {
+            let (mut watched, this) = (watched.borrow_mut(), Rc::downgrade(&self.scheduler));
+            watched.retain(|other| other.strong_count() != 0 && !other.ptr_eq(&this));
+            watched.push(this);
+        });
         self.hand_back();
         Ok(descriptor)
     }
@@ -223,11 +228,17 @@ impl Executor {
             .expect("the caller has refused nesting")
     }
 
+    /// The thread's executors share one driver, so this one may have taken a signal meant for another.
     #[inline]
     fn hand_back(&self) {
-        if self.is_watched.get() {
-            self.scheduler.get().notify_host_of_work();
-        }
+        let notify = |scheduler: &Scheduler| scheduler.get().notify_host_of_work();
+        let listed = WATCHED.try_with(|watched| {
+            for scheduler in watched.borrow().iter().filter_map(Weak::upgrade) {
+                notify(&scheduler);
+            }
+        });
+        // During thread teardown the list has gone.
+        listed.unwrap_or_else(|_| notify(&self.scheduler));
         self.driver.leave();
     }
 }

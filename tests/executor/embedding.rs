@@ -73,14 +73,11 @@ fn a_handle_spawns_from_another_thread() {
     assert_eq!(executor.block_on(job).unwrap(), home);
 }
 
+/// Starts to watch `executor`, and gives a way to ask whether its descriptor is readable.
 #[cfg(unix)]
-#[test]
-fn the_descriptor_is_readable_exactly_when_there_is_work() {
-    use std::os::fd::AsRawFd;
-
-    let executor = Executor::new();
-    let fd = executor.watch_fd().unwrap().as_raw_fd();
-    let is_readable = || {
+fn watch(executor: &Executor) -> impl Fn() -> bool + use<> {
+    let fd = std::os::fd::AsRawFd::as_raw_fd(&executor.watch_fd().unwrap());
+    move || {
         let mut entry = libc::pollfd {
             fd,
             events: libc::POLLIN,
@@ -88,7 +85,14 @@ fn the_descriptor_is_readable_exactly_when_there_is_work() {
         };
         // SAFETY: one valid entry.
         unsafe { libc::poll(&mut entry, 1, 0) == 1 }
-    };
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn the_descriptor_is_readable_exactly_when_there_is_work() {
+    let executor = Executor::new();
+    let is_readable = watch(&executor);
     assert!(!is_readable());
 
     let (sender, wakers) = std::sync::mpsc::channel();
@@ -114,4 +118,32 @@ fn the_descriptor_is_readable_exactly_when_there_is_work() {
         executor.tick();
         assert!(!is_readable());
     }
+}
+
+#[cfg(unix)]
+#[test]
+fn another_executor_on_the_thread_does_not_swallow_the_signal() {
+    let (watched, other) = (Executor::new(), Executor::new());
+    let is_readable = watch(&watched);
+    let nap = || time::sleep(Duration::from_millis(20));
+
+    let (sender, receiver) = futures::channel::oneshot::channel();
+    let woken_from_afar = watched.spawn(receiver);
+    watched.tick();
+    let sending = std::thread::spawn(|| sender.send(()).unwrap());
+    sending.join().unwrap();
+    other.tick();
+    assert!(is_readable());
+    watched.tick();
+    assert!(woken_from_afar.is_finished() && !is_readable());
+
+    let woken_by_a_timer = watched.spawn(nap());
+    watched.tick();
+    twoply::block_on(async {
+        nap().await;
+        nap().await;
+    });
+    assert!(is_readable() || woken_by_a_timer.is_finished());
+    watched.tick();
+    assert!(woken_by_a_timer.is_finished() && !is_readable());
 }
