@@ -7,13 +7,15 @@ use std::time::{Duration, Instant};
 
 use crate::driver::Driver;
 use crate::stackful::stack;
+use crate::task::Dump;
 use crate::task::raw::{Entered, Next, SchedulerRef};
-use crate::task::{Dump, Role};
 
 /// Timers, I/O and other threads get a turn after this many polls.
 const POLLS_BETWEEN_EVENTS: u32 = 64;
-/// Proving a deadlock visits every task, so it is tried only once all has been quiet this long.
+/// Proving a deadlock may visit every task, so it is tried only once all has been quiet this long,
 const QUIET_BEFORE_PROOF: Duration = Duration::from_millis(50);
+/// and this much longer for each task, which keeps the proof to a small part of the quiet.
+const QUIET_FOR_EACH_TASK: Duration = Duration::from_micros(2);
 
 /// An executor that this thread is running.
 pub(crate) struct Run<'a, 'b> {
@@ -140,11 +142,14 @@ impl<'a, 'b> Run<'a, 'b> {
         while !self.has_runnable() {
             let mut limit = None;
             if !self.driver.has_waiters() {
+                let tasks = u32::try_from(self.scheduler().live_tasks()).unwrap_or(u32::MAX);
+                let patience = QUIET_BEFORE_PROOF + QUIET_FOR_EACH_TASK * tasks;
                 let now = Instant::now();
-                limit = QUIET_BEFORE_PROOF.checked_sub(now - *quiet_since.get_or_insert(now));
+                limit = patience.checked_sub(now - *quiet_since.get_or_insert(now));
                 // Loom's clock does not run, so its models always try the proof.
                 if limit.is_none() || cfg!(twoply_loom) {
                     self.refuse_deadlock();
+                    quiet_since = None;
                 }
             }
             self.park(limit);
@@ -154,10 +159,8 @@ impl<'a, 'b> Run<'a, 'b> {
     /// With nothing runnable and nothing in the driver, only a waker can wake a task: each other
     /// way to wake one needs code to run on this thread.
     fn refuse_deadlock(&self) {
-        let tasks = self.scheduler().tasks();
-        let mut wakeable = tasks.iter().filter(|task| task.role() != Role::Monitor);
         assert!(
-            wakeable.any(|task| task.watch_wakers()),
+            self.scheduler().watch_wakers(),
             "deadlock: `block_on` can never finish, because every task is waiting and no timer, \
              I/O or waker is left to wake one. Look for locks taken in opposite orders, a sender \
              that is kept but never used, or a task of an executor that is not running.\n{}",

@@ -294,17 +294,20 @@ impl Arena {
         }
     }
 
-    /// Visits each task that has not finished. `visit` must neither allocate nor free a cell.
-    pub(super) fn for_each_unfinished(&self, mut visit: impl FnMut(TaskPtr)) {
+    /// Lends the tasks that have not finished to `visit`, which must neither allocate nor free a cell.
+    pub(super) fn with_unfinished<R>(
+        &self,
+        visit: impl FnOnce(&mut dyn Iterator<Item = TaskPtr>) -> R,
+    ) -> R {
         let chunks = self.chunks.chunks.borrow();
-        for chunk in chunks.iter().filter(|chunk| !chunk.is_unused()) {
-            for cell in (0..chunk.cells as usize).map(|slot| chunk.cell(slot, chunk.shape)) {
-                // SAFETY: `flags` is valid even in a free cell.
-                if unsafe { (*cell.as_ptr()).flags.get() } & FINISHED == 0 {
-                    visit(TaskPtr(cell));
-                }
-            }
-        }
+        let mut tasks = chunks
+            .iter()
+            .filter(|chunk| !chunk.is_unused())
+            .flat_map(|chunk| (0..chunk.cells as usize).map(|slot| chunk.cell(slot, chunk.shape)))
+            // SAFETY: `flags` is valid even in a free cell.
+            .filter(|cell| unsafe { (*cell.as_ptr()).flags.get() } & FINISHED == 0)
+            .map(TaskPtr);
+        visit(&mut tasks)
     }
 }
 

@@ -216,11 +216,6 @@ impl TaskRef {
             self.0.core().queue.promote(self.0);
         }
     }
-
-    /// Whether a waker could still wake the task. If so, dropping one elsewhere will unpark.
-    pub(crate) fn watch_wakers(&self) -> bool {
-        self.0.watch_wakers()
-    }
 }
 
 impl Clone for TaskRef {

@@ -144,9 +144,18 @@ impl<'a> SchedulerRef<'a> {
     pub(crate) fn tasks(self) -> Vec<TaskRef> {
         let mut tasks = Vec::with_capacity(self.core().live.get());
         let arena = &self.core().arena;
-        arena.for_each_unfinished(|task| tasks.push(TaskRef::new(task)));
+        arena.with_unfinished(|all| tasks.extend(all.map(TaskRef::new)));
         tasks.sort_unstable_by_key(TaskRef::id);
         tasks
+    }
+
+    /// Whether a waker could still end a wait. If so, dropping that one elsewhere will unpark.
+    pub(crate) fn watch_wakers(self) -> bool {
+        let arena = &self.core().arena;
+        arena.with_unfinished(|all| {
+            all.filter(|task| task.vtable.role != Role::Monitor)
+                .any(TaskPtr::watch_wakers)
+        })
     }
 
     #[inline]

@@ -217,7 +217,7 @@ impl TaskPtr {
         state & INBOXED == 0
     }
 
-    /// See `TaskRef::watch_wakers`.
+    /// Whether a waker could still wake the task. If so, dropping one elsewhere will unpark.
     pub(super) fn watch_wakers(self) -> bool {
         let home = i32::from(self.home_wakers.get());
         let is_live = |state| state & INBOXED != 0 || wakers(state) + home != 0;
