@@ -14,11 +14,16 @@ fail() {
     exit 1
 }
 
+# Runs an installer while no other step is running one.
+exclusively() {
+    flock "$SCRATCH/install.lock" "$@"
+}
+
 # need COMMAND DEBIAN_PACKAGE...
 need() {
     command -v "$1" >/dev/null && return
-    apt-get update -qq
-    DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${@:2}" >/dev/null
+    exclusively apt-get update -qq
+    DEBIAN_FRONTEND=noninteractive exclusively apt-get install -y -qq --no-install-recommends "${@:2}" >/dev/null
     command -v "$1" >/dev/null || fail "installing ${*:2} did not provide $1"
 }
 
@@ -29,9 +34,11 @@ need_std_source() {
     sysroot=$(rustc --print sysroot)
     [[ -d $sysroot/lib/rustlib/src/rust/library ]] && return
     if [[ ! -x $SCRATCH/rust-src/bin/rustc ]]; then
-        timeout 60 rustup component add rust-src && return
-        micromamba create -qy -p "$SCRATCH/rust-src" -c conda-forge "rust-src=$(rustc -V | cut -d' ' -f2)"
-        cp -a "$sysroot"/{bin,lib} "$SCRATCH/rust-src/"
+        exclusively timeout 60 rustup component add rust-src && return
+        # A copy of the toolchain, with the source beside it. Another step may have just made one.
+        exclusively bash -ec '[[ -x $1/bin/rustc ]] && exit
+            micromamba create -qy -p "$1" -c conda-forge "rust-src=$3"
+            cp -a "$2"/{lib,bin} "$1"' - "$SCRATCH/rust-src" "$sysroot" "$(rustc -V | cut -d' ' -f2)"
     fi
     PATH=$SCRATCH/rust-src/bin:$PATH
 }
@@ -40,7 +47,7 @@ need_std_source() {
 need_target() {
     FOR_TARGET=(--target "$1")
     [[ -d $(rustc --print target-libdir --target "$1") ]] && return
-    [[ ! -x $SCRATCH/rust-src/bin/rustc ]] && timeout 60 rustup target add "$1" && return
+    [[ ! -x $SCRATCH/rust-src/bin/rustc ]] && exclusively timeout 60 rustup target add "$1" && return
     need_std_source
     FOR_TARGET+=(-Zbuild-std)
 }
@@ -49,10 +56,10 @@ need_target() {
 need_rust() {
     local prefix=$SCRATCH/rust-$1
     if [[ ! -x $prefix/bin/rustc ]]; then
-        if timeout 90 rustup toolchain install "$1" --profile minimal --no-self-update; then
+        if exclusively timeout 90 rustup toolchain install "$1" --profile minimal --no-self-update; then
             prefix=$(rustc "+$1" --print sysroot)
         else
-            micromamba create -qy -p "$prefix" -c conda-forge --no-deps "rust=$1" "rust-std-$HOST=$1"
+            exclusively micromamba create -qy -p "$prefix" -c conda-forge --no-deps "rust=$1" "rust-std-$HOST=$1"
         fi
     fi
     PATH=$prefix/bin:$PATH
@@ -88,24 +95,23 @@ __declspec(dllexport) BOOL WINAPI ProcessPrng(PBYTE data, SIZE_T length) {
 C
 }
 
-# with_own_flags NAME FLAG...: passes the flags to rustc for this package alone. Unlike RUSTFLAGS,
+# with_own_flags FLAG...: passes the flags to rustc for this package alone. Unlike RUSTFLAGS,
 # this leaves the dependencies as they were built. The flags may be unstable ones.
 with_own_flags() {
-    export RUSTC_WORKSPACE_WRAPPER=$SCRATCH/rustc-$1
-    shift
+    export RUSTC_WORKSPACE_WRAPPER=$SCRATCH/rustc-$STEP
     printf '#!/usr/bin/env bash\nRUSTC_BOOTSTRAP=1 exec "$@" %s\n' "${*@Q}" >"$RUSTC_WORKSPACE_WRAPPER"
     chmod +x "$RUSTC_WORKSPACE_WRAPPER"
 }
 
 # new_package DEPENDENCY: makes a package outside the checkout that depends on twoply as given, and
-# moves into it. The caller adds src/main.rs, and the binary is named `outside`.
+# moves into it. The caller adds src/main.rs, and the binary is named after the step.
 new_package() {
     mkdir -p "$OUTSIDE/package/src"
     cd "$OUTSIDE/package"
     cp "$ROOT/Cargo.lock" .
     cat >Cargo.toml <<TOML
 [package]
-name = "outside"
+name = "$STEP"
 edition = "2024"
 
 [dependencies]

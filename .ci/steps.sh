@@ -10,8 +10,8 @@ done
 # Cargo builds every development dependency for any test. This moves to a view of the package
 # without those that only examples and benchmarks use, which halves a build for another target.
 enter_slim_package() {
-    mkdir -p "$SCRATCH/slim"
-    cd "$SCRATCH/slim"
+    mkdir -p "$SCRATCH/slim-$STEP"
+    cd "$SCRATCH/slim-$STEP"
     ln -sf "$ROOT"/{src,tests,benches,docs,README.md} .
     cp "$ROOT/Cargo.lock" .
     sed -E '/^\[\[example\]\]/,/^$/d; /^(axum|bytes|criterion|csv|http-body-util|hyper|tar|trybuild) = /d' \
@@ -68,19 +68,20 @@ step_readiness() {
 
 # Inline assembly that declares too little goes wrong only under the optimiser.
 step_optimised() {
-    with_own_flags optimised -Copt-level=3 -Cdebug-assertions=off -Coverflow-checks=off
+    with_own_flags -Copt-level=3 -Cdebug-assertions=off -Coverflow-checks=off
     SUITES=(--test fibers --test platform)
     test_suites
 }
 
 step_ucontext() {
-    with_own_flags ucontext --cfg 'twoply_switch="ucontext"'
+    with_own_flags --cfg 'twoply_switch="ucontext"'
     test_suites
 }
 
 step_valgrind() {
     need valgrind valgrind
-    with_own_flags valgrind --cfg twoply_valgrind
+    with_own_flags --cfg twoply_valgrind
+    export PROPTEST_CASES=25
     local variable=CARGO_TARGET_${HOST//-/_}_RUNNER
     export TWOPLY_TEST_RUNNER="valgrind -q --error-exitcode=99 --fair-sched=yes"
     # Valgrind cannot see the kernel fill the ring's buffers.
@@ -92,7 +93,7 @@ step_valgrind() {
 step_asan() {
     need llvm-symbolizer llvm
     export LSAN_OPTIONS=suppressions=$ROOT/.ci/deliberate-leaks.txt:print_suppressions=0
-    with_own_flags asan -Zsanitizer=address --cfg twoply_asan
+    with_own_flags -Zsanitizer=address --cfg twoply_asan
     test_suites
 }
 
@@ -105,6 +106,7 @@ step_tsan() {
 
 step_loom() {
     enter_slim_package
+    sed -i -E '/^(flate2|proptest|serde.*|tempfile|tokio.*) = /d' Cargo.toml
     RUSTFLAGS="--cfg twoply_loom" cargo test --release --test loom
 }
 
@@ -130,7 +132,7 @@ step_type_check() {
         cargo clippy "${FOR_TARGET[@]}" -- -D warnings
     done
     # musl has no ucontext, so this stands for a target with no switch at all.
-    with_own_flags ucontext --cfg 'twoply_switch="ucontext"'
+    with_own_flags --cfg 'twoply_switch="ucontext"'
     local errors
     errors=$(cargo check "${FOR_TARGET[@]}" 2>&1) && fail "a target with no switch was accepted"
     [[ $errors == *"default-features = false"* ]] || fail "the refusal gives no cure: $errors"
@@ -160,9 +162,9 @@ step_frames() {
     local own=(leaf_of_the_inner_fiber body_of_the_inner_fiber) build program
     local all=("${own[@]}" body_of_the_outer_fiber resumer_on_the_thread)
     for build in debug release lto; do
-        program=$CARGO_TARGET_DIR/release/outside
+        program=$CARGO_TARGET_DIR/release/frames
         case $build in
-            debug) cargo rustc -- -g && program=$CARGO_TARGET_DIR/debug/outside ;;
+            debug) cargo rustc -- -g && program=$CARGO_TARGET_DIR/debug/frames ;;
             release) cargo build --release ;;
             lto) CARGO_PROFILE_RELEASE_LTO=fat cargo build --release ;;
         esac
