@@ -52,6 +52,7 @@ fn a_fiber_can_put_a_limit_on_synchronous_code() {
 
 #[test]
 fn the_error_is_an_io_error_of_the_usual_kind() {
-    let elapsed: time::error::Elapsed = block_on(timeout(Duration::ZERO, pending::<()>())).unwrap_err();
+    let elapsed: time::error::Elapsed =
+        block_on(timeout(Duration::ZERO, pending::<()>())).unwrap_err();
     assert_eq!(io::Error::from(elapsed).kind(), io::ErrorKind::TimedOut);
 }
