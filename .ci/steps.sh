@@ -94,7 +94,8 @@ step_asan() {
     need llvm-symbolizer llvm
     export LSAN_OPTIONS=suppressions=$ROOT/.ci/deliberate-leaks.txt:print_suppressions=0
     with_own_flags -Zsanitizer=address --cfg twoply_asan
-    test_suites
+    # The leak check searches only the stack in use, so an exit from a fiber misleads it.
+    test_suites -- --skip a_fiber_that_a_thread_local_owns_can_exit_the_process
 }
 
 step_tsan() {
