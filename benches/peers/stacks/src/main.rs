@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 use harness::Target::AtMost;
 use harness::{Row, Sample, grouped, is_quick, process, sum_below};
 use kinds::{Corosensei, Depth, Kind, OwnStack, Shared, Stackless};
+use twoply::Awaitable;
 
 const KIB: f64 = 1024.0;
 
@@ -77,7 +78,8 @@ fn capacity() -> Vec<Row> {
             1,
         )
         .target(AtMost(128.0 * KIB * KIB))
-        .ours("own stack", move |_| kept(million)),
+        .ours("generators", move |_| kept_after_generators(million))
+        .ours("fiber tasks", move |_| kept_after_tasks(million)),
     ]
 }
 
@@ -134,7 +136,7 @@ fn memory<K: Kind>(depth: Depth, live: u64) -> Sample {
     }
 }
 
-fn kept(live: u64) -> Sample {
+fn kept_after_generators(live: u64) -> Sample {
     let before = process::memory();
     let body = |mut y: twoply::stackful::Yielder<u64>| y.emit(1);
     let mut fibers: Vec<_> = (0..live)
@@ -146,4 +148,24 @@ fn kept(live: u64) -> Sample {
     );
     assert_eq!(fibers.into_iter().flatten().count(), 0);
     Sample::bytes(process::memory().saturating_sub(before))
+}
+
+/// Each task yields once, so all are live together. The executor outlives them, as a server's does.
+fn kept_after_tasks(live: u64) -> Sample {
+    twoply::block_on(async {
+        let before = process::memory();
+        let body = |number| {
+            move || {
+                twoply::task::yield_now().wait();
+                number
+            }
+        };
+        let tasks: Vec<_> = (0..live).map(body).map(twoply::spawn_fiber).collect();
+        let mut sum = 0;
+        for task in tasks {
+            sum += task.await.unwrap();
+        }
+        assert_eq!(sum, sum_below(live));
+        Sample::bytes(process::memory().saturating_sub(before))
+    })
 }
