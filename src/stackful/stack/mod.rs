@@ -1,6 +1,6 @@
 //! Fiber stacks: their memory, their guards, and the pool that each thread keeps of them.
 //!
-//! The pool is the same everywhere. Where a stack comes from is not: on Unix it is a slot in a
+//! The pool is the same everywhere. Where a stack comes from is not: on Unix it is a place in a
 //! large mapping, and on Windows it belongs to a Win32 fiber. Both sources offer a `Memory`.
 //!
 //! # Invariants
