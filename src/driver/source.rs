@@ -55,8 +55,12 @@ impl<T: Pollable> Source<T> {
         self.io.as_ref().expect("present until the source ends")
     }
 
+    /// The caller may put another descriptor there, so all that is known of this one is forgotten.
     #[cfg(unix)]
     pub(crate) fn get_mut(&mut self) -> &mut T {
+        self.unsubscribe();
+        self.declare_ready(Direction::Read);
+        self.declare_ready(Direction::Write);
         self.io.as_mut().expect("present until the source ends")
     }
 
@@ -100,7 +104,7 @@ impl<T: Pollable> Source<T> {
         context: &Context<'_>,
         mut operation: impl FnMut(&T) -> io::Result<R>,
     ) -> Poll<io::Result<R>> {
-        ready!(poll_budget(context));
+        ready!(self.spend_budget(direction, context));
         match self.readiness.attempt(direction, || operation(self.get())) {
             Some(result) => Poll::Ready(result),
             None => self.add_poller(direction, context),
@@ -115,7 +119,7 @@ impl<T: Pollable> Source<T> {
         context: &Context<'_>,
         mut operation: impl FnMut(&mut T) -> io::Result<R>,
     ) -> Poll<io::Result<R>> {
-        ready!(poll_budget(context));
+        ready!(self.spend_budget(direction, context));
         let io = self.io.as_mut().expect("present until the source ends");
         match self.readiness.attempt(direction, || operation(io)) {
             Some(result) => Poll::Ready(result),
@@ -138,13 +142,21 @@ impl<T: Pollable> Source<T> {
         self.readiness.worth_trying(direction).set(true);
     }
 
-    /// Acts as if the kernel had reported the descriptor readable.
-    #[cfg(target_os = "linux")]
-    pub(crate) fn wake_readers(&self) {
+    /// Acts as if the kernel had reported the descriptor ready.
+    #[cfg(unix)]
+    pub(crate) fn declare_ready(&self, direction: Direction) {
         let woken = &self.driver.woken;
-        self.reactor()
-            .mark_ready(&self.readiness, Direction::Read, woken);
+        self.reactor().mark_ready(&self.readiness, direction, woken);
         woken.wake_all();
+    }
+
+    /// A poll that will make no call is free.
+    #[inline]
+    fn spend_budget(&self, direction: Direction, context: &Context<'_>) -> Poll<()> {
+        match self.readiness.worth_trying(direction).get() {
+            true => poll_budget(context),
+            false => Poll::Ready(()),
+        }
     }
 
     #[inline]
@@ -161,11 +173,13 @@ impl<T: Pollable> Source<T> {
     #[inline]
     fn add_poller<R>(&self, direction: Direction, context: &Context<'_>) -> Poll<io::Result<R>> {
         self.prepare_to_wait(direction)?;
+        // Compared only once it is made: a stream's waker matches nothing, but its clone does.
+        let waiter = Waiter::new(context.waker());
         let waiters = &self.readiness.waiters[direction as usize];
-        if !waiters.borrow().has_poller(context.waker()) {
-            let waiter = Waiter::new(context.waker());
-            if let Some(displaced) = self.edit_waiters(direction, |all| all.add_poller(waiter)) {
-                displaced.wake();
+        if !waiters.borrow().has_poller(&waiter) {
+            let woken = &self.driver.woken;
+            if self.edit_waiters(direction, |all| all.add_poller(waiter, woken)) {
+                woken.wake_all();
             }
         }
         Poll::Pending
@@ -211,22 +225,25 @@ impl<T: Pollable> Source<T> {
         Ok(self)
     }
 
+    fn unsubscribe(&mut self) {
+        let (Some(_), Some(io)) = (self.interest.take(), &mut self.io) else {
+            return;
+        };
+        #[cfg(unix)]
+        let descriptor = std::os::fd::AsRawFd::as_raw_fd(&io.as_fd());
+        #[cfg(unix)]
+        let io = &mut mio::unix::SourceFd(&descriptor);
+        let reactor = self.driver.reactor.get().expect("started with the source");
+        // This fails only if the kernel has forgotten the descriptor already.
+        let _ = reactor.with_registry(|registry| registry.deregister(io));
+    }
+
     fn release(&mut self) -> Option<T> {
         #[cfg(target_os = "linux")]
         self.settle_forgotten_jobs();
-        #[cfg_attr(unix, allow(unused_mut))]
-        let mut io = self.io.take()?;
         // Closing is not enough: a duplicate of the descriptor would keep its events coming.
-        if self.interest.get().is_some() {
-            #[cfg(unix)]
-            let descriptor = std::os::fd::AsRawFd::as_raw_fd(&io.as_fd());
-            #[cfg(unix)]
-            let source = &mut mio::unix::SourceFd(&descriptor);
-            #[cfg(windows)]
-            let source = &mut io;
-            // This fails only if the kernel has forgotten the descriptor already.
-            let _ = self.reactor().with_registry(|it| it.deregister(source));
-        }
+        self.unsubscribe();
+        let io = self.io.take()?;
         self.reactor().remove(self.token, &self.readiness);
         Some(io)
     }
@@ -301,7 +318,7 @@ impl<T: Pollable> Seat<'_, T> {
         mut operation: impl FnMut(&T) -> io::Result<R>,
     ) -> Poll<io::Result<R>> {
         let (source, direction) = (self.source, self.direction);
-        ready!(poll_budget(context));
+        ready!(source.spend_budget(direction, context));
         if let Some(result) = source
             .readiness
             .attempt(direction, || operation(source.get()))

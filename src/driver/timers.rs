@@ -5,6 +5,7 @@ use std::rc::Rc;
 use std::task::Waker;
 use std::time::{Duration, Instant};
 
+use super::waiters::wake;
 use super::wheel::{Key, Wheel};
 use super::{Driver, clock};
 use crate::task::Waiter;
@@ -122,7 +123,7 @@ impl Timers {
         });
         let mut fired = 0;
         while let Some((_, waiter)) = self.edit(|it| it.wheel.pop_due(tick)) {
-            waiter.wake();
+            wake(waiter);
             fired += 1;
         }
         if fired > 1 {

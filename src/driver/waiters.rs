@@ -2,14 +2,24 @@
 
 use std::cell::RefCell;
 use std::collections::VecDeque;
-use std::task::Waker;
+use std::time::{Duration, Instant};
 
 use super::slab::Slab;
-use crate::task::Waiter;
+use crate::task::{Waiter, contain};
 
 /// Callers of `poll_read` and the like never say that they have lost interest, so past this many
-/// on one descriptor the oldest is woken, to come back if it still cares.
+/// on one descriptor they are woken, to come back if they still care.
 const POLLER_LIMIT: usize = 256;
+/// If the limit is reached again this soon, they did care, and it doubles.
+const COMEBACK_TIME: Duration = Duration::from_secs(1);
+/// How many of the latest pollers a newcomer is compared with. A duplicate costs only its room.
+const POLLERS_COMPARED: usize = 16;
+
+/// The panic of a foreign waker belongs to no task, and must not end the executor that they all need.
+#[inline]
+pub(super) fn wake(waiter: Waiter) {
+    contain(|| waiter.wake());
+}
 
 /// Waiters that are due a wake, which must wait until nothing is borrowed.
 #[derive(Default)]
@@ -26,12 +36,12 @@ impl WakeQueue {
         self.0.borrow().is_empty()
     }
 
-    /// One at a time, so that a waker which panics or re-enters costs the others nothing.
+    /// One at a time, so that a waker which re-enters costs the others nothing.
     #[inline]
     pub(super) fn wake_all(&self) {
         let pop = || self.0.borrow_mut().pop_front();
         while let Some(waiter) = pop() {
-            waiter.wake();
+            wake(waiter);
         }
     }
 }
@@ -47,9 +57,27 @@ pub(super) struct Waiters {
 
 #[derive(Default)]
 struct Crowd {
-    pollers: VecDeque<Waiter>,
+    pollers: Vec<Waiter>,
+    doublings: u32,
+    reached_limit_at: Option<Instant>,
     /// One seat for each future of ours, which leaves it when dropped.
     seats: Slab<Option<Waiter>>,
+}
+
+impl Crowd {
+    /// Returns how many pollers it has moved to `queue`.
+    fn add(&mut self, poller: Waiter, queue: &WakeQueue) -> usize {
+        self.pollers.push(poller);
+        let count = self.pollers.len();
+        if count < POLLER_LIMIT << self.doublings {
+            return 0;
+        }
+        let now = Instant::now();
+        let earlier = self.reached_limit_at.replace(now);
+        self.doublings += u32::from(earlier.is_some_and(|then| now - then < COMEBACK_TIME));
+        self.pollers.drain(..).for_each(|poller| queue.push(poller));
+        count
+    }
 }
 
 impl Waiters {
@@ -59,24 +87,22 @@ impl Waiters {
     }
 
     #[inline]
-    pub(super) fn has_poller(&self, waker: &Waker) -> bool {
-        let others = self.crowd.iter().flat_map(|crowd| &crowd.pollers);
-        let mut pollers = self.poller.iter().chain(others);
-        self.len != 0 && pollers.any(|poller| poller.will_wake(waker))
+    pub(super) fn has_poller(&self, waiter: &Waiter) -> bool {
+        let others = self.crowd.iter().flat_map(|it| it.pollers.iter().rev());
+        let mut pollers = self.poller.iter().chain(others).take(POLLERS_COMPARED);
+        self.len != 0 && pollers.any(|poller| poller.is_same(waiter))
     }
 
-    /// Returns a poller that has to be woken to make room.
+    /// Says whether it has made room by moving earlier pollers to `queue`.
     #[inline]
-    pub(super) fn add_poller(&mut self, waiter: Waiter) -> Option<Waiter> {
-        if let Some(earlier) = self.poller.replace(waiter) {
-            let pollers = &mut self.crowd.get_or_insert_default().pollers;
-            pollers.push_back(earlier);
-            if pollers.len() >= POLLER_LIMIT {
-                return pollers.pop_front();
-            }
-        }
+    pub(super) fn add_poller(&mut self, waiter: Waiter, queue: &WakeQueue) -> bool {
         self.len += 1;
-        None
+        let Some(earlier) = self.poller.replace(waiter) else {
+            return false;
+        };
+        let dismissed = self.crowd.get_or_insert_default().add(earlier, queue);
+        self.len -= dismissed;
+        dismissed != 0
     }
 
     /// Puts `waiter` in `seat`, finding one first if need be, and returns who was there.

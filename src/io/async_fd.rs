@@ -53,7 +53,9 @@ impl<T: AsFd> Async<T> {
         self.0.get()
     }
 
-    /// The wrapped object. It must keep its descriptor: another would never be seen to be ready.
+    /// The wrapped object. It may be replaced, by one that is non-blocking too.
+    ///
+    /// The descriptor is registered afresh at the next wait, which costs two system calls.
     pub fn get_mut(&mut self) -> &mut T {
         self.0.get_mut()
     }

@@ -103,7 +103,7 @@ impl<'a, S: Kind> Receive<'a, S> {
             let bytes = (completion.result).map(|_| io::Cursor::new(completion.buffer));
             let salvage = Box::new(Salvage { bytes, sender });
             self.socket.salvage.replace(Some(salvage));
-            self.socket.source.wake_readers();
+            self.socket.source.declare_ready(Direction::Read);
         }
     }
 }

@@ -94,3 +94,18 @@ fn events_of_a_closed_descriptor_do_not_reach_its_successor() {
         }
     });
 }
+
+#[test]
+fn objects_that_are_swapped_are_each_still_heard() {
+    run(async {
+        let adopt = |(near, far)| (Async::new(near).unwrap(), far);
+        let (mut first, _first_peer) = adopt(UnixStream::pair().unwrap());
+        let (mut second, mut second_peer) = adopt(UnixStream::pair().unwrap());
+        for idle in [&first, &second] {
+            assert!(idle.readable().now_or_never().is_none());
+        }
+        std::mem::swap(first.get_mut(), second.get_mut());
+        let write = async { second_peer.write_all(b"x").unwrap() };
+        futures::join!(first.readable(), write).0.unwrap();
+    });
+}

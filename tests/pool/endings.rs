@@ -192,3 +192,25 @@ fn a_long_chain_of_results_that_hold_handles_is_dropped_without_recursion() {
     drop(chain);
     assert_eq!(drops.get(), 50_000);
 }
+
+#[test]
+fn a_worker_outlives_a_waker_that_panics() {
+    struct Bomb;
+
+    impl std::task::Wake for Bomb {
+        fn wake(self: Arc<Self>) {
+            panic!("waking");
+        }
+    }
+
+    let pool = Pool::new(1);
+    let job = pool.spawn(|| async {
+        let nap = || twoply::time::sleep(std::time::Duration::from_millis(20));
+        let (mut first, bomb) = (Box::pin(nap()), Arc::new(Bomb).into());
+        let _ = first
+            .as_mut()
+            .poll(&mut std::task::Context::from_waker(&bomb));
+        nap().await;
+    });
+    join(job).unwrap();
+}

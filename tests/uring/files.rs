@@ -64,3 +64,19 @@ fn abandoned_reads_let_go_of_their_files_in_the_loop_and_at_thread_exit() {
         assert_eq!(open_descriptors(), before + writers.len());
     });
 }
+
+#[test]
+fn a_dropped_read_closes_its_file_though_no_executor_runs_again() {
+    if backend() != Backend::IoUring {
+        return;
+    }
+    // Alone, because a child process of another test could inherit the pipe.
+    isolated(|| {
+        let (mut file, mut writer) = slow_file();
+        let mut byte = [0];
+        block_on(async { assert!(poll!(file.read(&mut byte)).is_pending()) });
+        drop(file);
+        let error = writer.write(b"x").unwrap_err();
+        assert_eq!(error.kind(), std::io::ErrorKind::BrokenPipe);
+    });
+}

@@ -221,6 +221,9 @@ impl Ring {
         self.cancel(key, woken);
         if !self.restage(key, Stage::Abandoned) {
             self.jobs.borrow_mut().remove(key);
+        } else {
+            // The job keeps its file open, and the thread may never run an executor again.
+            self.look(woken);
         }
     }
 

@@ -45,6 +45,16 @@ impl Waiter {
         }
     }
 
+    /// Whether both are known to wake the same thing.
+    #[inline]
+    pub(crate) fn is_same(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Task(task), Self::Task(other)) => task.0 == other.0,
+            (_, Self::Foreign(waker)) => self.will_wake(waker),
+            (Self::Foreign(_), Self::Task(_)) => false,
+        }
+    }
+
     #[inline]
     pub(crate) fn wake(self) {
         match self {
