@@ -1,11 +1,11 @@
-//! Memory for task cells: chunks of cells of one size, each with its own free list.
+//! Memory for task cells: chunks of cells of one size, each with a bitmap of its free ones.
 //!
 //! Besides being faster than the allocator, this keeps cells free of per-allocation overhead and
 //! lets the executor list its tasks without linking them together.
 //!
 //! ```text
 //! ┌───────┬────────┬────────┬─────┐
-//! │ Chunk │ cell 0 │ cell 1 │ ... │   In a free cell only `flags` is valid, and says `FINISHED`.
+//! │ Chunk │ cell 0 │ cell 1 │ ... │
 //! └───────┴────────┴────────┴─────┘
 //! ```
 //!
@@ -14,14 +14,15 @@
 
 use std::alloc::{self, Layout};
 use std::cell::{Cell, RefCell};
+use std::iter::successors;
+use std::num::NonZeroU64;
 use std::ptr::NonNull;
 
 use super::header::{FINISHED, Header, TaskPtr};
 
 const CHUNK_ALIGN: usize = 64;
 const CHUNK_BYTES: usize = 16 << 10;
-/// So that a slot's number fits a byte.
-const MOST_CELLS: usize = 256;
+const MOST_CELLS: usize = u64::BITS as usize;
 const LARGEST_POOLED: usize = 16 << 10;
 const CLASSES: usize = class_of(LARGEST_POOLED).0 + 1;
 /// The class of a cell that has a chunk to itself.
@@ -70,10 +71,10 @@ impl Shape {
 
 /// Sits just before its first cell.
 struct Chunk {
-    /// A stack of the free slots. Links through the cells would cost a cache miss for each.
-    free: [Cell<u8>; MOST_CELLS],
-    free_count: Cell<u32>,
-    cells: u32,
+    /// A bit for each free slot. Links through the cells would cost a cache miss for each.
+    free: Cell<u64>,
+    /// A bit for each slot.
+    slots: u64,
     shape: &'static Shape,
     layout: Layout,
     index_in_chunks: Cell<usize>,
@@ -99,6 +100,7 @@ impl ChunkPtr {
             ALONE => 1,
             _ => (CHUNK_BYTES / shape.stride).clamp(8, MOST_CELLS),
         };
+        let slots = u64::MAX >> (MOST_CELLS - cells);
         let size = Self::prefix(shape) + cells * shape.stride;
         let layout = Layout::from_size_align(size, shape.align).expect("the future is too large");
         // SAFETY: the size is not zero.
@@ -108,18 +110,13 @@ impl ChunkPtr {
         unsafe {
             let chunk = Self(base.add(Self::prefix(shape)).cast::<Chunk>().sub(1));
             chunk.0.write(Chunk {
-                free: std::array::from_fn(|depth| Cell::new(cells.wrapping_sub(depth + 1) as u8)),
-                free_count: Cell::new(cells as u32),
-                cells: cells as u32,
+                free: Cell::new(slots),
+                slots,
                 shape,
                 layout,
                 index_in_chunks: Cell::new(0),
                 index_in_vacant: Cell::new(0),
             });
-            for slot in 0..cells {
-                let cell = chunk.cell(slot, shape).as_ptr();
-                (&raw mut (*cell).flags).write(Cell::new(FINISHED));
-            }
             chunk
         }
     }
@@ -144,22 +141,33 @@ impl ChunkPtr {
     /// `shape` is the chunk's; a caller that knows it at compile time saves a load.
     #[inline]
     fn cell(self, slot: usize, shape: &Shape) -> NonNull<Header> {
-        debug_assert!(slot < self.cells as usize);
+        debug_assert!(self.slots & 1 << slot != 0);
         // SAFETY: within the chunk's allocation.
         unsafe { self.0.add(1).byte_add(slot * shape.stride).cast() }
     }
 
     #[inline]
     fn take_slot(self) -> Option<(Self, u8)> {
-        let depth = self.free_count.get().checked_sub(1)?;
-        self.free_count.set(depth);
-        Some((self, self.free[depth as usize % MOST_CELLS].get()))
+        let free = NonZeroU64::new(self.free.get())?;
+        self.free.set(without_lowest(free));
+        Some((self, free.trailing_zeros() as u8))
+    }
+
+    fn used_cells(self) -> impl Iterator<Item = TaskPtr> {
+        let used = NonZeroU64::new(self.slots & !self.free.get());
+        successors(used, |used| without_lowest(*used).try_into().ok())
+            .map(move |used| TaskPtr(self.cell(used.trailing_zeros() as usize, self.shape)))
     }
 
     #[inline]
     fn is_unused(self) -> bool {
-        self.free_count.get() == self.cells
+        self.free.get() == self.slots
     }
+}
+
+#[inline]
+fn without_lowest(bits: NonZeroU64) -> u64 {
+    bits.get() & (bits.get() - 1)
 }
 
 /// Chunks that each know their own place, so that any can leave in constant time.
@@ -254,10 +262,8 @@ impl Arena {
         let offset = usize::from(task.slot) * task.vtable.shape.stride;
         // SAFETY: the inverse of `ChunkPtr::cell`.
         let chunk = ChunkPtr(unsafe { task.0.byte_sub(offset).cast::<Chunk>().sub(1) });
-        let depth = chunk.free_count.get();
-        chunk.free[depth as usize % MOST_CELLS].set(task.slot);
-        chunk.free_count.set(depth + 1);
-        if depth == 0 || chunk.is_unused() {
+        let free = chunk.free.replace(chunk.free.get() | 1 << task.slot);
+        if free == 0 || chunk.is_unused() {
             let current = self.current.get(chunk.shape.class).and_then(Cell::get);
             if current != Some(chunk) {
                 self.refile(chunk);
@@ -302,11 +308,8 @@ impl Arena {
         let chunks = self.chunks.chunks.borrow();
         let mut tasks = chunks
             .iter()
-            .filter(|chunk| !chunk.is_unused())
-            .flat_map(|chunk| (0..chunk.cells as usize).map(|slot| chunk.cell(slot, chunk.shape)))
-            // SAFETY: `flags` is valid even in a free cell.
-            .filter(|cell| unsafe { (*cell.as_ptr()).flags.get() } & FINISHED == 0)
-            .map(TaskPtr);
+            .flat_map(|chunk| chunk.used_cells())
+            .filter(|task| !task.has(FINISHED));
         visit(&mut tasks)
     }
 }

@@ -121,6 +121,7 @@ impl TaskPtr {
     }
 
     /// Gives the cell up, now that nothing at home refers to it.
+    #[inline]
     fn release(self) {
         let core = self.core;
         if self.has(NAMED) {
