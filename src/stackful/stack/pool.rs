@@ -38,7 +38,7 @@ type List = Cell<Option<NonNull<Slot>>>;
 struct Pool {
     lists: [List; SIZES],
     pooled: Cell<usize>,
-    /// Stacks in use, pooled or forgotten.
+    /// Stacks in use, pooled or forgotten. It falls short once the pool has started afresh.
     allocated: Cell<usize>,
     bytes_until_tidy: Cell<usize>,
     epoch: Cell<u64>,
@@ -55,7 +55,8 @@ struct Pool {
 
 thread_local! {
     // With no destructor this is cheap to reach, and outlives every stack that other
-    // thread-locals hold.
+    // thread-locals hold. Targets such as windows-gnu and Android free it all the same as the
+    // thread ends, and it then starts afresh if such a stack returns.
     static POOL: Pool = const { Pool::new() };
     static CLOSER: Closer = const { Closer };
 }
@@ -179,7 +180,7 @@ impl Pool {
     }
 
     fn in_use(&self) -> usize {
-        self.allocated.get() - self.pooled.get()
+        self.allocated.get().saturating_sub(self.pooled.get())
     }
 
     /// The epoch to note on a stack that holds no deep pages. Under a memory checker it is always
@@ -214,6 +215,8 @@ impl Pool {
             self.release_where(|_| true);
             return (now, now);
         }
+        // A pool that has started afresh needs closing again.
+        let _ = CLOSER.try_with(|_| ());
         self.bytes_until_tidy.set(TIDY_BYTES);
         self.limit_count();
         let mut swept_at = self.swept_at.get().unwrap_or(now);
@@ -282,7 +285,8 @@ impl Pool {
             }
         }
         self.pooled.set(self.pooled.get() - released.len());
-        self.allocated.set(self.allocated.get() - released.len());
+        self.allocated
+            .update(|allocated| allocated.saturating_sub(released.len()));
         // SAFETY: no frame lives on a pooled stack (3).
         unsafe { os::Memory::release(released) };
     }
