@@ -97,9 +97,10 @@ fn without_suspending<F: Future>(future: Pin<&mut F>, unmet: Unmet) -> Result<F:
         return Ok(block(future));
     };
     let mut context = Context::from_waker(Waker::noop());
-    if refusal.allows_poll()
+    if refusal.is_unwinding()
         && let Poll::Ready(output) = while_polling(|| future.poll(&mut context))
     {
+        refusal.waive();
         return Ok(output);
     }
     Err(refusal)

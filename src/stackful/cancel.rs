@@ -13,7 +13,7 @@ use super::link::{Kind, Link, LinkRef};
 
 /// How many suspensions a cancelled fiber may attempt before it is leaked.
 const PATIENCE: u32 = 10_000;
-/// The same for one that is unwinding. That cannot be leaked, so the process aborts.
+/// The same for one that may be unwinding. That cannot be leaked, so the process aborts.
 const PATIENCE_WHILE_UNWINDING: u32 = 1_000_000;
 
 /// The fiber has been dropped, or is unwinding, so it cannot be suspended.
@@ -100,24 +100,23 @@ impl Refusal {
         }
     }
 
-    pub(super) fn is_unwinding(&self) -> bool {
+    pub(crate) fn is_unwinding(&self) -> bool {
         self.unwinding != Unwinding::No
     }
 
-    /// Whether a future gets one poll before the refusal takes effect.
-    pub(crate) fn allows_poll(&self) -> bool {
+    /// Withdraws the refusal, because the future was ready in the one poll that a destructor gets.
+    pub(crate) fn waive(self) {
         if self.unwinding == Unwinding::Perhaps {
             // If the body has caught the unwinding, ready futures could keep it going for ever.
-            self.count();
+            self.count(true);
         }
-        self.is_unwinding()
     }
 
     /// Reports the refusal to a `try_` form.
     #[cold]
     #[inline(never)]
     pub(crate) fn into_error(self) -> Cancelled {
-        self.count();
+        self.count(self.is_unwinding());
         Cancelled
     }
 
@@ -144,16 +143,18 @@ impl Refusal {
         {
             abandon(link);
         }
-        self.count();
+        // Code that gets here again and again has caught the unwinding, or it would have aborted.
+        self.count(false);
         note_unwinding();
         Box::new(Cancelled)
     }
 
-    /// Bounds the time that a drop can take.
-    fn count(&self) {
+    /// Bounds the time that a drop can take. A fiber that was leaked in the midst of unwinding would
+    /// leave its thread panicking for good.
+    fn count(&self, may_be_unwinding: bool) {
         let Some(link) = self.cancelled else { return };
         link.refusals.set(link.refusals.get() + 1);
-        if self.unwinding != Unwinding::Yes && link.refusals.get() > PATIENCE {
+        if !may_be_unwinding && link.refusals.get() > PATIENCE {
             abandon(link);
         }
         if link.refusals.get() > PATIENCE_WHILE_UNWINDING {

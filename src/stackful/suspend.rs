@@ -244,13 +244,21 @@ fn find_route() -> Result<Route, Unmet> {
         }
     }
     match passed {
-        Some((innermost, host)) if host.kind == Kind::Host => Ok(Route { innermost, host }),
+        Some((innermost, host)) if host.kind == Kind::Host => {
+            if panicking() {
+                // The next poll may come after this panic, and renews only the host's flag.
+                for link in LinkRef::running().take_while(|link| *link != host) {
+                    link.resumed_while_panicking.set(false);
+                }
+            }
+            Ok(Route { innermost, host })
+        }
         _ if !beyond.is_barred() => Err(Unmet::NoHost),
         _ if panicking() => Err(Unmet::Refused(Refusal::while_unwinding())),
         _ => panic!(
-            "`wait` was called from a future that an executor or another `wait` is polling, which \
-             cannot be suspended; use `.await` there, or run this code in `spawn_fiber` or \
-             `stackful::awaitable`"
+            "`wait`, or a method of `SyncIo`, was called from async code (a future that an executor \
+             or another `wait` is polling), which cannot be suspended; use `.await` there, or run \
+             this code in `spawn_fiber` or `stackful::awaitable`"
         ),
     }
 }

@@ -127,6 +127,59 @@ fn thousands_of_destructors_may_each_be_refused_during_unwinding() {
 }
 
 #[test]
+fn a_fiber_that_an_unwinding_drops_is_not_leaked_in_the_midst_of_its_own() {
+    let calls = Counter::default();
+    let counter = calls.clone();
+    let inner = suspended(stackful::awaitable(move || {
+        let _flusher = on_drop(move || {
+            for _ in 0..20_000 {
+                ready(()).wait();
+                never().try_wait().unwrap_or_else(|_| counter.add());
+            }
+        });
+        never().wait();
+    }));
+    drop(Fiber::start(move || {
+        let _inner = inner;
+        stackful::suspend();
+    }));
+    assert_eq!((calls.get(), std::thread::panicking()), (20_000, false));
+}
+
+#[test]
+#[cfg_attr(twoply_valgrind, ignore = "too slow")]
+fn ready_futures_do_not_keep_a_fiber_that_may_be_unwinding_going_for_ever() {
+    assert_aborts("it must give up", || {
+        let fiber = Fiber::start(|| {
+            let _ = catch_unwind(stackful::suspend);
+            (0..2_000_000).for_each(|_| ready(()).wait());
+        });
+        while_panicking(|| drop(fiber));
+    });
+}
+
+#[test]
+fn a_generator_that_waited_during_another_s_panic_still_knows_its_own() {
+    let trace = Trace::default();
+    let events = trace.clone();
+    let mut items = stackful::generator(move |mut y| {
+        pause().wait();
+        let _last_word = on_drop(move || events.push(format!("{:?}", y.try_emit(1))));
+        panic!("the generator fails");
+    });
+    let mut future = stackful::awaitable(move || items.next());
+    let (sender, receiver) = std::sync::mpsc::channel();
+    while_panicking(move || {
+        assert!(poll(&mut future).is_pending());
+        sender.send(future).unwrap();
+    });
+    assert_panics("the generator fails", || {
+        poll(&mut receiver.recv().unwrap())
+    });
+    assert_eq!(trace.take(), ["Err(Cancelled)"]);
+}
+
+#[test]
 fn a_fiber_dropped_by_a_panicking_owner_runs_its_destructors() {
     let trace = Trace::default();
     let future = waiting_flusher(&trace);
@@ -186,7 +239,7 @@ fn a_panicking_owner_is_not_held_up_by_a_fiber_that_keeps_catching() {
     let fiber = Fiber::start(move || {
         let _ = catch_unwind(stackful::suspend);
         for _ in 0..100_000 {
-            let _ = catch_unwind(|| ready(()).wait());
+            let _ = catch_unwind(|| never().wait());
             counter.add();
         }
     });
