@@ -5,6 +5,7 @@ mod common;
 
 mod cancellation;
 mod manual;
+mod reentry;
 mod scoped;
 #[cfg(unix)]
 mod shared_stack;
