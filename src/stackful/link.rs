@@ -36,7 +36,7 @@ use std::task::Context;
 #[cfg(unix)]
 use super::shared::TenantRef;
 use super::stack::Stack;
-use super::switch::{self, Message, Point};
+use super::switch::{self, Entry, Message, Point};
 use crate::chain::{Frame, Position};
 
 /// Names a fiber. No two fibers of a process have the same id, even at different times.
@@ -80,6 +80,8 @@ pub(super) struct Link {
     pub(super) context: Cell<*mut Context<'static>>,
     pub(super) waiting_at: Cell<Option<&'static Location<'static>>>,
     pub(super) id: FiberId,
+    /// Runs the body, whose type it knows.
+    pub(super) entry: Entry,
     pub(super) name: Option<Box<str>>,
     pub(super) home: Home,
     /// What the body ended with, if it unwound.
@@ -106,7 +108,13 @@ pub(super) struct Link {
 
 impl Link {
     #[inline(always)]
-    pub(super) fn new(kind: Kind, home: Home, name: Option<Box<str>>, measured: bool) -> Self {
+    pub(super) fn new(
+        kind: Kind,
+        entry: Entry,
+        home: Home,
+        name: Option<Box<str>>,
+        measured: bool,
+    ) -> Self {
         let id = super::thread::next_id();
         Self {
             slot: UnsafeCell::new(MaybeUninit::uninit()),
@@ -115,6 +123,7 @@ impl Link {
             context: Cell::new(ptr::null_mut()),
             waiting_at: Cell::new(None),
             id,
+            entry,
             name,
             home,
             panic: Cell::new(None),
@@ -252,11 +261,16 @@ impl LinkRef {
             .chain([self])
     }
 
+    /// Whether a resumption has yet to return: the fiber is running, or is an inner link of a
+    /// suspended chain. Its slot then holds its resumer's point, and not one to resume it at.
     #[inline]
-    pub(super) fn is_running(self) -> bool {
-        // A running fiber cannot have the innermost one as its parent. That settles the usual case.
+    pub(super) fn is_in_use(self) -> bool {
+        // Such a fiber cannot have the innermost one as its parent. That settles the usual case.
         self.parent().frame() != Position::current().frame()
-            && Self::running().any(|link| link == self)
+            && self.started.get()
+            && self.waiting_at.get().is_none()
+            // SAFETY: the slot of a fiber that has started holds a point.
+            && !switch::is_on(unsafe { &*self.slot() }, self.stack())
     }
 
     #[inline(always)]

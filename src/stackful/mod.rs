@@ -27,9 +27,9 @@
 //! does not expect that. A [`std::sync::Mutex`] held across a suspension can hang the thread, and a
 //! thread-local `RefCell` can panic. Unsafe code that counts on calls ending in the order that they
 //! began, as `scoped-tls` does, can be left with a dangling pointer; so can a fiber that is
-//! suspended inside [`LocalKey::with`](std::thread::LocalKey::with) and dropped by another
-//! thread-local's destructor. No library that switches stacks can rule these out. Do not suspend
-//! inside such calls, and use [`NoSuspend`] to make sure.
+//! still suspended inside [`LocalKey::with`](std::thread::LocalKey::with) when its thread ends. No
+//! library that switches stacks can rule these out. Do not suspend inside such calls, and use
+//! [`NoSuspend`] to make sure.
 
 mod builder;
 pub(crate) mod cancel;

@@ -93,10 +93,10 @@ impl Word {
         (self.0.addr() & Self::TAGS == 0).then(|| unsafe { LinkRef::new(self.0) })
     }
 
-    /// As [`Word::plain_link`], unless the thread is ending.
+    /// As [`Word::plain_link`], unless the thread has to be attended to.
     #[inline(always)]
     fn usual_link(self) -> Option<LinkRef> {
-        let is_usual = self.0.addr() & (Self::TAGS | thread::ending_mask()) == 0;
+        let is_usual = self.0.addr() & (Self::TAGS | thread::attention_mask()) == 0;
         // SAFETY: a word is marked finished before its link is released.
         is_usual.then(|| unsafe { LinkRef::new(self.0) })
     }
@@ -135,13 +135,14 @@ impl<Y: 'static, In: 'static, R: 'static> Raw<Y, In, R> {
         struct Lodging<R, F>(Tenant, Block<R, F>);
 
         let lodging = Box::into_raw(Box::<Lodging<R, F>>::new_uninit()).cast::<Lodging<R, F>>();
-        let tenant = Tenant::new(stack, Layout::new::<Lodging<R, F>>(), entry::<Y, In, R, F>);
+        let tenant = Tenant::new(stack, Layout::new::<Lodging<R, F>>());
         // SAFETY: the allocation is fresh, and starts with the tenant.
         let block = unsafe {
             (&raw mut (*lodging).0).write(tenant);
             let home = Home::Shared(TenantRef::new(lodging.cast()));
             let block = &raw mut (*lodging).1;
-            Block::fill(block, Link::new(kind, home, None, false), body);
+            let link = Link::new(kind, entry::<Y, In, R, F>, home, None, false);
+            Block::fill(block, link, body);
             block
         };
         Self::from_word(Word(block.map_addr(|at| at | Word::UNUSUAL).cast()))
@@ -170,12 +171,13 @@ impl<Y, In, R> Raw<Y, In, R> {
         };
         let (block, top) = stack.carve(layout);
         let block = block.cast::<Block<R, F>>().as_ptr();
-        let link = Link::new(kind, Home::Own(stack), builder.name, builder.measure_stack);
+        let (entry, home) = (entry::<Y, In, R, F>, Home::Own(stack));
+        let link = Link::new(kind, entry, home, builder.name, builder.measure_stack);
         // SAFETY: the block was carved for this layout, and the stack below `top` is unused.
         unsafe {
             Block::fill(block, link, body);
             let link = LinkRef::new(block.cast());
-            switch::prepare(link.slot(), link.stack(), top, entry::<Y, In, R, F>);
+            switch::prepare(link.slot(), link.stack(), top, start);
         }
         Ok(Self::from_word(Word(block.cast())))
     }
@@ -242,6 +244,7 @@ impl<Y, In, R> Raw<Y, In, R> {
             link.resumed_while_panicking.set(std::thread::panicking());
             let (_, message) = send(link, input);
             link.resumed_while_panicking.set(false);
+            thread::watch_for_end();
             // A local, so that it is dropped if ending the visit panics.
             let reply = self.receive::<HOST, _>(link, message, |reply| reply);
             #[cfg(unix)]
@@ -418,8 +421,13 @@ unsafe fn send<In>(link: LinkRef, input: In) -> (LinkRef, Message) {
 ///
 /// The caller owns the link, and gives it up.
 pub(super) unsafe fn cancel(link: LinkRef) {
-    // `process::exit`, called on a fiber, drops the thread-locals, one of which may own that fiber.
-    if link.is_running() || !thread::admit(&link) {
+    // Only a thread-local is dropped while it is borrowed: by `process::exit` on the fiber that it
+    // owns, or by the end of a thread on which a `wait` has that fiber suspended in mid-chain.
+    if link.is_in_use() {
+        thread::note_end();
+        return cancel::check_leak(&link);
+    }
+    if !thread::admit(&link) {
         return cancel::check_leak(&link);
     }
     // SAFETY: the link is ours and suspended, and the visit puts its frames in place. Once
@@ -474,7 +482,24 @@ unsafe fn release(link: LinkRef) {
     }
 }
 
-/// The outermost function of every fiber.
+/// Where every fiber begins.
+///
+/// The frame of `entry` includes the body's once that is inlined, and may alone overflow the stack.
+/// The fiber has to be in the chain by then, or the overflow would not be reported. When optimised,
+/// the call here is a jump.
+#[inline]
+pub(super) unsafe extern "C" fn start(slot: *mut Point, message: Message) {
+    // SAFETY: the slot is that of a link, which has just been resumed for the first time (5).
+    unsafe {
+        switch::enter(slot);
+        let link = LinkRef::from_slot(slot);
+        link.position().make_current();
+        link.started.set(true);
+        (link.entry)(slot, message);
+    }
+}
+
+/// Runs the body, and ends the fiber.
 unsafe extern "C" fn entry<Y, In, R, F>(slot: *mut Point, message: Message)
 where
     F: FnOnce(Port<Y, In>, In) -> R,
@@ -482,10 +507,7 @@ where
     // SAFETY: the slot is that of a `Block<R, F>` whose body has not been taken, and the message is
     // as invariant 6 says. Nothing that needs dropping is left by the time of `finish`.
     unsafe {
-        switch::enter(slot);
         let link = LinkRef::from_slot(slot);
-        link.position().make_current();
-        link.started.set(true);
         let run = move || {
             let block = link.as_ptr().cast::<Block<R, F>>();
             let body = (*block).body.assume_init_read();

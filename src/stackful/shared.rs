@@ -22,9 +22,9 @@ use std::{fmt, io, ptr};
 use super::fiber::Fiber;
 use super::generator::{Coroutine, Generator, Yielder};
 use super::link::{Home, Kind, LinkRef};
-use super::raw::{Raw, cancel};
+use super::raw::{self, Raw, cancel};
 use super::stack::{DEFAULT_SIZE, Stack};
-use super::switch::{self, Entry};
+use super::switch;
 
 /// One stack that many generators and manual fibers take turns on.
 ///
@@ -199,7 +199,7 @@ impl Shared {
         let tenant = Tenant::of(&link).expect("only tenants occupy");
         if !link.started.get() {
             // SAFETY: the stack is vacant.
-            unsafe { switch::prepare(link.slot(), &self.stack, self.stack.top(), tenant.entry) };
+            unsafe { switch::prepare(link.slot(), &self.stack, self.stack.top(), raw::start) };
             return;
         }
         let saved = tenant.saved.take();
@@ -217,17 +217,15 @@ impl Shared {
 pub(super) struct Tenant {
     pub(super) shared: Rc<Shared>,
     saved: Cell<Box<[MaybeUninit<u8>]>>,
-    entry: Entry,
     /// That of the allocation that starts with this, and holds the control block too.
     layout: Layout,
 }
 
 impl Tenant {
-    pub(super) fn new(stack: &SharedStack, layout: Layout, entry: Entry) -> Self {
+    pub(super) fn new(stack: &SharedStack, layout: Layout) -> Self {
         Self {
             shared: Rc::clone(&stack.0),
             saved: Cell::default(),
-            entry,
             layout,
         }
     }

@@ -11,7 +11,8 @@ const RUN: u64 = 1 << 12;
 
 thread_local! {
     static LAST_ID: Cell<u64> = const { Cell::new(0) };
-    static ENDING: Cell<usize> = const { Cell::new(0) };
+    static IS_ENDING: Cell<bool> = const { Cell::new(false) };
+    static ATTENTION: Cell<usize> = const { Cell::new(usize::MAX) };
     static SENTINEL: Sentinel = const { Sentinel };
 }
 
@@ -19,7 +20,7 @@ struct Sentinel;
 
 impl Drop for Sentinel {
     fn drop(&mut self) {
-        ENDING.set(usize::MAX);
+        note_end();
     }
 }
 
@@ -37,30 +38,47 @@ pub(super) fn next_id() -> FiberId {
 #[cold]
 fn take_run() -> u64 {
     static TAKEN: AtomicU64 = AtomicU64::new(0);
-    // This fails only when the sentinel has already done its job.
-    let _ = SENTINEL.try_with(|_| ());
     let advance = |taken: u64| taken.checked_add(RUN);
     let run = TAKEN.fetch_update(Ordering::Relaxed, Ordering::Relaxed, advance);
     run.expect("the process has used up all fiber ids")
 }
 
-/// All ones once the thread is ending, and zero before, to fold into another test.
+/// All ones before [`watch_for_end`] and once the thread is ending, and zero in between. Folded into
+/// another test, it sends resumptions down the slow path.
 #[inline(always)]
-pub(super) fn ending_mask() -> usize {
-    ENDING.get()
+pub(super) fn attention_mask() -> usize {
+    ATTENTION.get()
+}
+
+/// Sets the sentinel up, once a fiber has given control back. It precedes the destructors of all
+/// thread-locals that are in use by then, so the later that is, the more of them it covers.
+#[inline]
+pub(super) fn watch_for_end() {
+    if attention_mask() != 0 && !is_ending() {
+        SENTINEL.with(|_| ());
+        ATTENTION.set(0);
+    }
+}
+
+#[cold]
+pub(super) fn note_end() {
+    IS_ENDING.set(true);
+    ATTENTION.set(usize::MAX);
 }
 
 #[inline]
 fn is_ending() -> bool {
-    ending_mask() != 0
+    IS_ENDING.get()
 }
 
 /// Whether `link` may run. One that was suspended before the thread began to end may not, as its
 /// frames could be borrowing thread-locals that have been destroyed since.
 #[inline]
 pub(super) fn admit(link: &Link) -> bool {
-    if is_ending() && !link.started.get() {
-        link.started_in_teardown.set(true);
+    if !link.started.get() {
+        link.started_in_teardown.set(is_ending());
+        return true;
     }
-    !is_ending() || link.started_in_teardown.get()
+    // Not `is_ending`: some targets free even plain thread-locals, which then start afresh.
+    attention_mask() == 0 || link.started_in_teardown.get()
 }

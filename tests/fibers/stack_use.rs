@@ -4,6 +4,8 @@ use std::hint::black_box;
 
 use twoply::stackful::{self, Builder, Fiber};
 
+use crate::support::assert_aborts;
+
 const KIB: usize = 1024;
 
 #[inline(never)]
@@ -95,4 +97,15 @@ fn an_impossible_size_is_an_error_and_drops_the_body() {
         .fiber(move || drop(guard));
     assert_eq!(made.unwrap_err().kind(), std::io::ErrorKind::InvalidInput);
     assert_eq!(drops.get(), 1);
+}
+
+/// Optimised, the body's frame becomes part of the fiber's first.
+#[test]
+#[cfg_attr(windows, ignore = "Wine hangs on a real overflow")]
+fn a_body_whose_own_frame_overflows_is_reported() {
+    assert_aborts("fiber 'wide' has overflowed", || {
+        let builder = Builder::new().name("wide").stack_size(32 * KIB);
+        let body = || _ = black_box(&mut [0_u8; 64 * KIB]);
+        builder.fiber(body).unwrap().resume();
+    });
 }

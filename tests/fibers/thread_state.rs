@@ -8,7 +8,7 @@ use twoply::stackful::{self, Fiber, NoSuspend};
 use twoply::{Awaitable, Status};
 
 use crate::common::{OnDrop, assert_panics, in_child, isolated, on_drop};
-use crate::support::{assert_aborts, pause, poll, suspended};
+use crate::support::{assert_aborts, never, pause, poll, suspended};
 
 #[test]
 fn a_guard_turns_every_suspension_into_a_panic_until_it_is_dropped() {
@@ -116,17 +116,66 @@ fn a_fiber_suspended_earlier_is_not_resumed_once_the_thread_is_ending() {
 }
 
 #[test]
-fn fibers_that_start_while_the_thread_is_ending_work() {
-    let (results, seen) = channel();
-    at_thread_exit(move || {
-        let count = || stackful::generator(|mut y| (1..9).for_each(|n| y.emit(n)));
-        let made_earlier = count();
-        on_drop(move || {
-            let sums = [made_earlier, count()].map(|numbers| numbers.take(3).sum::<u32>());
-            results.send(sums).unwrap();
-        })
+fn a_fiber_that_is_stored_and_then_first_resumed_is_not_resumed_by_its_thread_local() {
+    thread_local! {
+        static OWNER: RefCell<Option<Fiber>> = const { RefCell::new(None) };
+        static BORROWED: String = String::from("gone by then");
+    }
+    isolated(|| {
+        let (events, seen) = channel();
+        let thread = std::thread::spawn(move || {
+            let fiber = Fiber::new(move || {
+                BORROWED.with(|_| {
+                    let _ = stackful::try_suspend();
+                    events.send("resumed").unwrap();
+                });
+            });
+            OWNER.with_borrow_mut(|owner| owner.insert(fiber).resume())
+        });
+        assert_eq!(thread.join().unwrap(), Status::Suspended);
+        assert_eq!(seen.try_iter().count(), 0);
     });
-    assert_eq!(seen.try_recv(), Ok([6, 6]));
+}
+
+#[test]
+fn a_thread_local_that_drops_a_fiber_in_mid_chain_resumes_no_part_of_the_chain() {
+    thread_local! {
+        static INNER: RefCell<Option<Fiber>> = const { RefCell::new(None) };
+        static HOST: Cell<Option<stackful::FiberFuture<()>>> = const { Cell::new(None) };
+    }
+    isolated(|| {
+        let thread = std::thread::spawn(|| {
+            // Their destructors run in the reverse of this order, and both before the library's.
+            Fiber::new(|| ()).resume();
+            HOST.set(None);
+            INNER.set(Some(Fiber::new(|| {
+                let _ = never().try_wait();
+                std::process::exit(3);
+            })));
+            HOST.set(Some(suspended(stackful::awaitable(|| {
+                INNER.with_borrow_mut(|inner| inner.as_mut().map(Fiber::resume));
+                std::process::exit(4);
+            }))));
+        });
+        thread.join().unwrap();
+    });
+}
+
+#[test]
+fn fibers_that_start_while_the_thread_is_ending_work() {
+    isolated(|| {
+        let (results, seen) = channel();
+        at_thread_exit(move || {
+            let count = || stackful::generator(|mut y| (1..9).for_each(|n| y.emit(n)));
+            assert_eq!(count().next(), Some(1));
+            let made_earlier = count();
+            on_drop(move || {
+                let sums = [made_earlier, count()].map(|numbers| numbers.take(3).sum::<u32>());
+                results.send(sums).unwrap();
+            })
+        });
+        assert_eq!(seen.try_recv(), Ok([6, 6]));
+    });
 }
 
 #[test]

@@ -115,6 +115,12 @@ impl Stack {
         self.slot().memory.depth_touched().min(self.size())
     }
 
+    /// Whether `address` lies in this stack, which reaches a little below its limit.
+    #[cfg(unix)]
+    pub(crate) fn contains(&self, address: *mut u8) -> bool {
+        self.slot().memory.usable().contains(&address)
+    }
+
     /// The Win32 fiber that owns this stack.
     #[cfg(windows)]
     pub(crate) fn os_fiber(&self) -> *mut std::ffi::c_void {

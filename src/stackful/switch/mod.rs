@@ -12,6 +12,7 @@
 //! |---|---|
 //! | `Point` | a place to continue at; never dropped, and never moved once prepared |
 //! | `Point::stack_pointer` | the lowest address that the suspended side still needs (Unix only) |
+//! | `Point::fiber` | the Win32 fiber of the suspended side (Windows only) |
 //! | `prepare(slot, stack, top, entry)` | makes the first switch call `entry` on `stack`, below `top` |
 //! | `switch(slot, message)` | exchanges; returns the slot and the message that came back |
 //! | `finish(slot)` | ends the fiber with a null message, at once or else when `entry` returns |
@@ -80,6 +81,15 @@ pub(crate) type Message = *mut ();
 
 /// The outermost function of a fiber. It receives its slot and the first message.
 pub(crate) type Entry = unsafe extern "C" fn(slot: *mut Point, message: Message);
+
+/// Whether continuing `point` would run on `stack`.
+#[inline]
+pub(crate) fn is_on(point: &Point, stack: &super::stack::Stack) -> bool {
+    #[cfg(unix)]
+    return stack.contains(point.stack_pointer());
+    #[cfg(windows)]
+    return point.fiber() == stack.os_fiber();
+}
 
 /// An address on the stack just below the caller's frame.
 #[inline(never)]

@@ -28,6 +28,13 @@ pub(crate) struct Point {
     entry: Option<Entry>,
 }
 
+impl Point {
+    #[inline]
+    pub(crate) fn fiber(&self) -> *mut c_void {
+        self.fiber
+    }
+}
+
 thread_local! {
     static CARRIED: Cell<(*mut Point, Message, Option<Entry>)> =
         const { Cell::new((ptr::null_mut(), ptr::null_mut(), None)) };

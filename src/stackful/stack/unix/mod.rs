@@ -160,7 +160,7 @@ impl Memory {
         (self.place.range().start..self.usable().start).contains(&address)
     }
 
-    fn usable(&self) -> Range<*mut u8> {
+    pub(super) fn usable(&self) -> Range<*mut u8> {
         above_guard(self.place.range())
     }
 }
