@@ -6,9 +6,6 @@ mod readme {}
 #[doc = include_str!("../docs/architecture.md")]
 mod architecture {}
 
-#[doc = include_str!("../docs/choosing-a-backend.md")]
-mod choosing_a_backend {}
-
 #[doc = include_str!("../docs/embedding.md")]
 mod embedding {}
 
