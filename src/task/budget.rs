@@ -3,10 +3,12 @@
 use std::cell::Cell;
 use std::task::{Context, Poll};
 
-use super::raw::{wake_by_ref, with_entered};
+use super::raw::{Waiter, with_entered};
 
 /// How many operations may complete in one poll of a task.
 const OPERATIONS: i32 = 128;
+/// How many refusals in a row a poller with the task's own waker gets: more than any `select!` has.
+const REFUSALS: i32 = 1 << 16;
 
 /// Operations left in this poll; below zero, refusals so far.
 #[derive(Clone)]
@@ -31,11 +33,16 @@ impl Budget {
         // Every branch of a `select!` must be refused for the task to yield. But something that
         // polls on and on without yielding, such as another library's `block_on`, must get through,
         // and so must a destructor during unwinding, which cannot suspend.
-        if self.0.get() < -OPERATIONS || std::thread::panicking() {
+        let waiter = Waiter::new(cx.waker());
+        let patience = match waiter {
+            Waiter::Task(_) => REFUSALS,
+            Waiter::Foreign(_) => OPERATIONS,
+        };
+        if self.0.get() < -patience || std::thread::panicking() {
             self.refill();
             return Poll::Ready(());
         }
-        wake_by_ref(cx.waker());
+        waiter.wake();
         Poll::Pending
     }
 }

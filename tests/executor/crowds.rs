@@ -1,11 +1,11 @@
-//! One task that polls more pending operations than its budget would let it complete.
+//! One task that polls more operations than its budget would let it complete.
 
 use std::task::Poll;
 
 use futures::future::select_all;
 use futures::poll;
 use twoply::sync::{Mutex, Notify, channel, oneshot};
-use twoply::{Executor, block_on};
+use twoply::{Executor, block_on, spawn};
 
 const CROWD: usize = 200;
 
@@ -50,4 +50,16 @@ fn unfinished_jobs_cost_no_budget() {
     let jobs = Vec::from_iter((0..CROWD).map(|_| handle.spawn(|| async {})));
     jobs[CROWD - 1].abort();
     assert_reaches_the_last(jobs);
+}
+
+#[test]
+fn a_loop_over_a_crowd_that_is_always_ready_still_yields() {
+    block_on(async {
+        let mut ended = Vec::from_iter((0..CROWD).map(|_| channel::<()>(1).1));
+        let bystander = spawn(async {});
+        for _ in 0..1000 {
+            let _ = select_all(ended.iter_mut().map(|receiver| receiver.recv())).await;
+        }
+        assert!(bystander.is_finished());
+    });
 }
