@@ -18,30 +18,28 @@ impl fmt::Display for Id {
 const BLOCK: u64 = 1 << 12;
 
 /// Hands out ids from a block of its own, so that spawning shares nothing between threads.
+///
+/// A multiple of `BLOCK` is never an id: it means that the block is used up.
 pub(super) struct IdSource(Cell<u64>);
 
 impl IdSource {
     pub(super) fn new() -> Self {
-        Self(Cell::new(Self::claim_block()))
+        Self(Cell::new(0))
     }
 
     #[inline]
     pub(super) fn next(&self) -> Id {
-        let number = self.0.get();
-        let used_up = number % BLOCK == BLOCK - 1;
-        self.0.set(if used_up {
-            Self::claim_block()
-        } else {
-            number + 1
-        });
-        Id(NonZeroU64::MIN.saturating_add(number))
+        let in_block = NonZeroU64::new(self.0.get()).filter(|number| number.get() % BLOCK != 0);
+        let number = in_block.unwrap_or_else(Self::claim_block);
+        self.0.set(number.get() + 1);
+        Id(number)
     }
 
     #[cold]
-    fn claim_block() -> u64 {
+    fn claim_block() -> NonZeroU64 {
         static NEXT: Mutex<u64> = Mutex::new(0);
         let mut next = NEXT.lock().unwrap_or_else(PoisonError::into_inner);
         *next += BLOCK;
-        *next - BLOCK
+        NonZeroU64::MIN.saturating_add(*next - BLOCK)
     }
 }

@@ -18,7 +18,7 @@ use std::iter::successors;
 use std::num::NonZeroU64;
 use std::ptr::NonNull;
 
-use super::header::{FINISHED, Header, TaskPtr};
+use super::header::{Header, TaskPtr};
 
 const CHUNK_ALIGN: usize = 64;
 const CHUNK_BYTES: usize = 16 << 10;
@@ -300,17 +300,13 @@ impl Arena {
         }
     }
 
-    /// Lends the tasks that have not finished to `visit`, which must neither allocate nor free a cell.
-    pub(super) fn with_unfinished<R>(
+    /// Lends the cells in use to `visit`, which must neither allocate nor free one.
+    pub(super) fn with_cells<R>(
         &self,
         visit: impl FnOnce(&mut dyn Iterator<Item = TaskPtr>) -> R,
     ) -> R {
         let chunks = self.chunks.chunks.borrow();
-        let mut tasks = chunks
-            .iter()
-            .flat_map(|chunk| chunk.used_cells())
-            .filter(|task| !task.has(FINISHED));
-        visit(&mut tasks)
+        visit(&mut chunks.iter().flat_map(|chunk| chunk.used_cells()))
     }
 }
 

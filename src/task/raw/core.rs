@@ -52,8 +52,6 @@ pub(super) struct Core {
     pub(super) live: Cell<usize>,
     /// Those of `live` that the user did not spawn.
     pub(super) internal: Cell<usize>,
-    /// Cells that are not released, plus one for the `Scheduler`. Together they own an `Arc` count.
-    held: Cell<usize>,
     pub(super) closing: Cell<bool>,
     ids: IdSource,
     pub(super) arena: Arena,
@@ -66,7 +64,7 @@ pub(super) struct Core {
 }
 
 impl Core {
-    /// A core with one hold on it.
+    /// A core, and one `Arc` count on it.
     pub(super) fn create(unparker: Unparker) -> NonNull<Self> {
         let ids = IdSource::new();
         let thread = THREAD.with(|thread| {
@@ -84,7 +82,6 @@ impl Core {
             counters: Counters::default(),
             live: Cell::new(0),
             internal: Cell::new(0),
-            held: Cell::new(1),
             closing: Cell::new(false),
             ids,
             arena: Arena::new(),
@@ -94,21 +91,6 @@ impl Core {
             unparker,
         });
         NonNull::new(Arc::into_raw(core).cast_mut()).expect("an Arc is never null")
-    }
-
-    /// # Safety
-    ///
-    /// The caller is at home, owns a hold, and does not use the core through it again.
-    #[inline]
-    pub(super) unsafe fn unhold(core: NonNull<Self>) {
-        // SAFETY: the caller's hold keeps the core alive until the last line.
-        unsafe {
-            let held = core.as_ref().held.get() - 1;
-            core.as_ref().held.set(held);
-            if held == 0 {
-                Self::drop_count(core);
-            }
-        }
     }
 
     /// Gives up an `Arc` count that the caller owns.
@@ -140,7 +122,6 @@ impl Core {
         let vtable = Vtable::of::<B>();
         let id = this.ids.next();
         let (cell, slot) = this.arena.allocate(&vtable.shape);
-        this.held.update(|held| held + 1);
         this.live.update(|live| live + 1);
         if !B::ROLE.is_spawned_by_user() {
             this.internal.update(|internal| internal + 1);

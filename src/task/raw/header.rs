@@ -25,6 +25,8 @@ pub(super) const JOINABLE: u8 = 1 << 4;
 pub(super) const DOOMED: u8 = 1 << 5;
 /// The core holds a name for the task.
 pub(super) const NAMED: u8 = 1 << 6;
+/// The cell has outlived its `Scheduler`, and owns an `Arc` count on the core until it is released.
+pub(super) const SURVIVOR: u8 = 1 << 7;
 
 /// 56 bytes, so that a task with a tiny future fills one cache line.
 #[repr(C)]
@@ -123,16 +125,32 @@ impl TaskPtr {
     /// Gives the cell up, now that nothing at home refers to it.
     #[inline]
     fn release(self) {
-        let core = self.core;
+        if self.has(NAMED | SURVIVOR) {
+            self.release_with_extras();
+        } else {
+            self.release_memory();
+        }
+    }
+
+    #[cold]
+    fn release_with_extras(self) {
+        let (core, is_survivor) = (self.core, self.has(SURVIVOR));
         if self.has(NAMED) {
             self.core().forget_name(self.id);
         }
+        self.release_memory();
+        if is_survivor {
+            // SAFETY: the count that the flag stood for.
+            unsafe { Core::drop_count(core) };
+        }
+    }
+
+    #[inline(always)]
+    fn release_memory(self) {
         if self.release_wakers() {
             // SAFETY: released, with no wakers and not in the inbox (invariant 4).
             unsafe { self.core().arena.free(self) };
         }
-        // SAFETY: gives up the hold that `Core::allocate` took for this cell.
-        unsafe { Core::unhold(core) };
     }
 }
 

@@ -24,9 +24,9 @@
 //! 3. The wakers of a cell number `home_wakers` plus the count in `shared`; either term may be
 //!    negative. Releasing folds the first into the second, after which only `shared` is used.
 //! 4. A cell's memory is reused only when it is released, has no wakers and is not in the inbox.
-//! 5. A core outlives every usable pointer to its cells. It has one `Arc` count for all the cells
-//!    that are not released together with its `Scheduler` (see `Core::held`), and one for each
-//!    released cell that has wakers. Dropping it frees memory and runs no user code.
+//! 5. A core outlives every usable pointer to its cells. It has an `Arc` count for its `Scheduler`,
+//!    one for each cell that was not released when that went, and one for each released cell that
+//!    has wakers. Dropping it frees memory and runs no user code.
 //! 6. The stage holds the body until `FINISHED`; then the result while `JOINABLE`; else nothing.
 //!    The body never moves, and only the call that set `RUNNING` touches it.
 //! 7. A task is in the run queue, once, exactly while it is `QUEUED`, and never when `FINISHED`.

@@ -8,7 +8,7 @@ use std::task::{Context, Poll};
 
 use super::cell::{Body, Role, stage};
 use super::core::{Core, Counters, entered, replace_entered};
-use super::header::{JOINABLE, QUEUED, RUNNING, TaskPtr, TaskRef};
+use super::header::{FINISHED, JOINABLE, QUEUED, RUNNING, SURVIVOR, TaskPtr, TaskRef};
 use super::join::Join;
 use crate::chain::Barrier;
 use crate::driver::Unparker;
@@ -68,8 +68,14 @@ impl Scheduler {
 impl Drop for Scheduler {
     fn drop(&mut self) {
         self.cancel_all();
-        // SAFETY: the hold that `create` gave us.
-        unsafe { Core::unhold(self.0) };
+        self.get().core().arena.with_cells(|cells| {
+            for survivor in cells.filter(|cell| cell.refs.get() != 0) {
+                survivor.change(SURVIVOR, 0);
+                std::mem::forget(survivor.share_core());
+            }
+        });
+        // SAFETY: the count that `create` gave us.
+        unsafe { Core::drop_count(self.0) };
     }
 }
 
@@ -140,19 +146,22 @@ impl<'a> SchedulerRef<'a> {
         self.core().live.get() - self.core().internal.get()
     }
 
+    fn with_unfinished<R>(self, visit: impl FnOnce(&mut dyn Iterator<Item = TaskPtr>) -> R) -> R {
+        let arena = &self.core().arena;
+        arena.with_cells(|cells| visit(&mut cells.filter(|cell| !cell.has(FINISHED))))
+    }
+
     /// Every cell that has not finished, oldest first.
     pub(crate) fn tasks(self) -> Vec<TaskRef> {
         let mut tasks = Vec::with_capacity(self.core().live.get());
-        let arena = &self.core().arena;
-        arena.with_unfinished(|all| tasks.extend(all.map(TaskRef::new)));
+        self.with_unfinished(|all| tasks.extend(all.map(TaskRef::new)));
         tasks.sort_unstable_by_key(TaskRef::id);
         tasks
     }
 
     /// Whether a waker could still end a wait. If so, dropping that one elsewhere will unpark.
     pub(crate) fn watch_wakers(self) -> bool {
-        let arena = &self.core().arena;
-        arena.with_unfinished(|all| {
+        self.with_unfinished(|all| {
             all.filter(|task| task.vtable.role != Role::Monitor)
                 .any(TaskPtr::watch_wakers)
         })

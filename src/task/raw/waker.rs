@@ -188,7 +188,7 @@ impl TaskPtr {
         }
     }
 
-    fn share_core(self) -> Arc<Core> {
+    pub(super) fn share_core(self) -> Arc<Core> {
         let core = self.core.as_ptr().cast_const();
         // SAFETY: the pointer came from `Arc::into_raw`, and the core is alive (invariant 5).
         unsafe {
