@@ -167,7 +167,8 @@ fn a_generator_that_waited_during_another_s_panic_still_knows_its_own() {
         let _last_word = on_drop(move || events.push(format!("{:?}", y.try_emit(1))));
         panic!("the generator fails");
     });
-    let mut future = stackful::awaitable(move || items.next());
+    let events = trace.clone();
+    let mut future = stackful::awaitable(move || events.push(format!("{:?}", items.next())));
     let (sender, receiver) = std::sync::mpsc::channel();
     while_panicking(move || {
         assert!(poll(&mut future).is_pending());
