@@ -72,7 +72,10 @@ impl Refusal {
             Unwinding::No
         } else if !outwards.any(|link| link.resumed_while_panicking.get()) {
             Unwinding::Yes
-        } else if outermost.and_inner().any(|link| link.unwound.get()) {
+        } else if outermost.and_inner().any(|link| link.unwound.get())
+            // Otherwise it caught the cancellation of an earlier resumer, and has lived on.
+            && LinkRef::running().any(|link| link.is_cancelled())
+        {
             Unwinding::Perhaps
         } else {
             Unwinding::No
@@ -193,6 +196,9 @@ fn abandon(link: LinkRef) -> ! {
         ));
     }
     link.abandoned.set(true);
+    if let Some(innermost) = LinkRef::running().next() {
+        innermost.mark_out_to(link, true);
+    }
     #[cfg(unix)]
     if let super::link::Home::Shared(tenant) = &link.home {
         tenant.vacate();

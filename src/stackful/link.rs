@@ -96,6 +96,8 @@ pub(super) struct Link {
     pub(super) started: Cell<bool>,
     pub(super) started_in_teardown: Cell<bool>,
     pub(super) resumed_while_panicking: Cell<bool>,
+    /// It is an inner link of a chain that is waiting, or was abandoned.
+    in_mid_chain: Cell<bool>,
     /// A cancellation has begun to unwind this stack. The body may have caught it since.
     pub(super) unwound: Cell<bool>,
     /// It has sent its last message to a `Shortcut`, and its owner has yet to learn of that.
@@ -135,6 +137,7 @@ impl Link {
             started: Cell::new(false),
             started_in_teardown: Cell::new(false),
             resumed_while_panicking: Cell::new(false),
+            in_mid_chain: Cell::new(false),
             unwound: Cell::new(false),
             ended: Cell::new(false),
             returned: Cell::new(false),
@@ -267,10 +270,29 @@ impl LinkRef {
     pub(super) fn is_in_use(self) -> bool {
         // Such a fiber cannot have the innermost one as its parent. That settles the usual case.
         self.parent().frame() != Position::current().frame()
-            && self.started.get()
+            && (self.in_mid_chain.get() || self.is_running())
+    }
+
+    fn is_running(self) -> bool {
+        // The walk comes last, or dropping nested fibers would take quadratic time. It is needed
+        // because a body may suspend on a stack of another library's making.
+        self.started.get()
             && self.waiting_at.get().is_none()
             // SAFETY: the slot of a fiber that has started holds a point.
             && !switch::is_on(unsafe { &*self.slot() }, self.stack())
+            && Self::running().any(|link| link == self)
+    }
+
+    /// Notes whether the running fibers from this one to just inside `outermost` are suspended
+    /// along with that.
+    #[inline(always)]
+    pub(super) fn mark_out_to(mut self, outermost: Self, in_mid_chain: bool) {
+        while self != outermost {
+            self.in_mid_chain.set(in_mid_chain);
+            // The next poll may come after that panic. The host's flag speaks for the whole chain.
+            self.resumed_while_panicking.set(false);
+            self = self.parent().frame().map_or(outermost, Self::from_frame);
+        }
     }
 
     #[inline(always)]

@@ -60,7 +60,8 @@ use super::switch;
 ///
 /// - suspending inside [`std::thread::scope`], or while any other thread borrows a local;
 /// - suspending while a thread-local, a list of waiters or the kernel holds the address of a local,
-///   as it may for a pinned future that has been polled.
+///   as it may for a pinned future that has been polled;
+/// - suspending while another library, such as `stacker`, has moved the body to a further stack.
 ///
 /// # Limits
 ///

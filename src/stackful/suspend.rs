@@ -199,11 +199,13 @@ impl Route {
             check_guards(&innermost);
         }
         host.waiting_at.set(Some(Location::caller()));
+        innermost.mark_out_to(host, true);
         // SAFETY: no barrier lies between here and the host (5).
         unsafe {
             let (host, _) = host.leave(ptr::dangling_mut());
             innermost.position().make_current();
             host.waiting_at.set(None);
+            innermost.mark_out_to(host, false);
         }
         Poll::Pending
     }
@@ -244,15 +246,7 @@ fn find_route() -> Result<Route, Unmet> {
         }
     }
     match passed {
-        Some((innermost, host)) if host.kind == Kind::Host => {
-            if panicking() {
-                // The next poll may come after this panic, and renews only the host's flag.
-                for link in LinkRef::running().take_while(|link| *link != host) {
-                    link.resumed_while_panicking.set(false);
-                }
-            }
-            Ok(Route { innermost, host })
-        }
+        Some((innermost, host)) if host.kind == Kind::Host => Ok(Route { innermost, host }),
         _ if !beyond.is_barred() => Err(Unmet::NoHost),
         _ if panicking() => Err(Unmet::Refused(Refusal::while_unwinding())),
         _ => panic!(

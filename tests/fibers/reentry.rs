@@ -128,3 +128,47 @@ fn a_fiber_task_that_aborts_itself_and_returns_drops_its_result_once() {
     });
     assert_eq!(drops.get(), 1);
 }
+
+#[test]
+fn a_generator_that_has_waited_is_cancelled_from_elsewhere_like_any_other() {
+    let drops = Counter::default();
+    let guard = drops.guard();
+    let mut items = stackful::generator(move |mut y| {
+        let _guard = guard;
+        pause().wait();
+        y.emit(());
+    });
+    let items = block_on(stackful::awaitable(move || (items.next(), items).1));
+    drop(items);
+    assert_eq!(drops.get(), 1);
+}
+
+#[test]
+#[cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]
+#[cfg_attr(
+    any(twoply_asan, twoply_tsan, twoply_valgrind),
+    ignore = "the checker is not told of the further stack"
+)]
+fn a_fiber_that_suspended_on_a_further_stack_is_cancelled() {
+    extern "C" fn deep() {
+        let _ = stackful::try_suspend();
+    }
+
+    let drops = Counter::default();
+    let guard = drops.guard();
+    let fiber = Fiber::start(move || {
+        let (_guard, mut stack) = (guard, vec![0_u8; 256 << 10]);
+        // SAFETY: both contexts and the stack stay in place until `deep` has returned.
+        unsafe {
+            let [mut here, mut there] = std::mem::zeroed::<[libc::ucontext_t; 2]>();
+            libc::getcontext(&mut there);
+            there.uc_link = &raw mut here;
+            there.uc_stack.ss_sp = stack.as_mut_ptr().cast();
+            there.uc_stack.ss_size = stack.len();
+            libc::makecontext(&mut there, deep, 0);
+            libc::swapcontext(&raw mut here, &there);
+        }
+    });
+    Fiber::new(move || drop(fiber)).resume();
+    assert_eq!(drops.get(), 1);
+}

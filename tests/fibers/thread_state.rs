@@ -162,6 +162,22 @@ fn a_thread_local_that_drops_a_fiber_in_mid_chain_resumes_no_part_of_the_chain()
 }
 
 #[test]
+fn a_thread_local_that_drops_part_of_a_leaked_chain_does_not_resume_it() {
+    thread_local!(static INNER: RefCell<Option<Fiber>> = const { RefCell::new(None) });
+    isolated(|| {
+        let thread = std::thread::spawn(|| {
+            Fiber::new(|| ()).resume();
+            INNER.set(Some(Fiber::new(|| while never().try_wait().is_err() {})));
+            drop(suspended(stackful::awaitable(|| {
+                INNER.with_borrow_mut(|inner| inner.as_mut().map(Fiber::resume));
+                std::process::exit(4);
+            })));
+        });
+        thread.join().unwrap();
+    });
+}
+
+#[test]
 fn fibers_that_start_while_the_thread_is_ending_work() {
     isolated(|| {
         let (results, seen) = channel();

@@ -1,7 +1,9 @@
 //! Destructors that try to suspend, and fibers that are used while their owner panics.
 
+use std::cell::RefCell;
 use std::future::ready;
 use std::panic::catch_unwind;
+use std::rc::Rc;
 
 use twoply::stackful::{self, Fiber};
 use twoply::{Awaitable, Cancelled, Status};
@@ -220,6 +222,22 @@ fn a_panicking_owner_can_resume_fibers() {
         events.push(format!("{:?}", [(); 3].map(|()| poll(&mut sum))));
     });
     assert_eq!(trace.take(), ["[Pending, Pending, Ready(6)]"]);
+}
+
+#[test]
+fn a_panicking_owner_can_resume_a_generator_that_has_outlived_a_cancelled_consumer() {
+    let items = Rc::new(RefCell::new(stackful::generator(|mut y| {
+        let _ = catch_unwind(|| never().wait());
+        (1..3).for_each(|n| _ = y.try_emit(n));
+    })));
+    let lent = Rc::clone(&items);
+    drop(suspended(stackful::awaitable(move || {
+        lent.borrow_mut().next()
+    })));
+    let trace = Trace::default();
+    let events = trace.clone();
+    while_panicking(move || events.push(format!("{:?}", items.borrow_mut().next())));
+    assert_eq!(trace.take(), ["Some(2)"]);
 }
 
 #[test]

@@ -137,12 +137,8 @@ pub(crate) unsafe fn retire(_slot: *mut Point) {
 }
 
 /// Lets memory checkers accept a copy to or from `length` bytes of a shared stack.
-///
-/// # Safety
-///
-/// The range lies in a stack that nothing is running on.
 #[cfg(unix)]
 #[inline(always)]
-pub(crate) unsafe fn expose(start: *mut u8, length: usize) {
+pub(crate) fn expose(start: *mut u8, length: usize) {
     super::stack::expose(start..start.wrapping_add(length));
 }
