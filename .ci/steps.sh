@@ -12,7 +12,7 @@ done
 enter_slim_package() {
     mkdir -p "$SCRATCH/slim-$STEP"
     cd "$SCRATCH/slim-$STEP"
-    ln -sf "$ROOT"/{src,tests,benches,docs,README.md} .
+    ln -sf "$ROOT"/{build.rs,src,tests,benches,docs,README.md} .
     cp "$ROOT/Cargo.lock" .
     sed -E '/^\[\[example\]\]/,/^$/d; /^(axum|bytes|criterion|csv|http-body-util|hyper|tar|trybuild) = /d' \
         "$ROOT/Cargo.toml" >Cargo.toml
@@ -128,7 +128,8 @@ step_windows() {
 }
 
 step_type_check() {
-    for target in aarch64-apple-darwin x86_64-pc-windows-msvc x86_64-unknown-linux-musl; do
+    for target in aarch64-apple-darwin x86_64-pc-windows-msvc armv7-unknown-linux-gnueabihf \
+        x86_64-unknown-linux-musl; do
         need_target $target
         cargo clippy "${FOR_TARGET[@]}" -- -D warnings
     done

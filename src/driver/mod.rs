@@ -10,12 +10,12 @@
 
 mod backend;
 pub(crate) mod clock;
-#[cfg(not(target_os = "linux"))]
+#[cfg(not(twoply_ring))]
 mod no_ring;
 pub(crate) mod os;
 mod parker;
 mod reactor;
-#[cfg(target_os = "linux")]
+#[cfg(twoply_ring)]
 mod ring;
 mod slab;
 mod source;
@@ -31,7 +31,7 @@ use std::time::{Duration, Instant};
 
 use crate::primitives::per_thread;
 use backend::RingSlot;
-#[cfg(not(target_os = "linux"))]
+#[cfg(not(twoply_ring))]
 use no_ring as ring;
 use parker::Parker;
 use reactor::Reactor;
@@ -40,7 +40,7 @@ use waiters::WakeQueue;
 
 pub(crate) use parker::{ClockHold, Unparker};
 pub(crate) use reactor::Direction;
-#[cfg(target_os = "linux")]
+#[cfg(twoply_ring)]
 pub(crate) use ring::{Completion, SocketOp};
 pub(crate) use ring::{FileOp, read_at};
 pub(crate) use source::{Pollable, Seat, Source};

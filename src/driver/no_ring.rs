@@ -14,7 +14,7 @@ pub(super) enum Ring {}
 
 impl Ring {
     pub(super) fn new() -> io::Result<Self> {
-        let reason = "only Linux has io_uring";
+        let reason = "io_uring is not available on this target";
         Err(io::Error::new(io::ErrorKind::Unsupported, reason))
     }
 

@@ -15,8 +15,10 @@ use socket2::{SockAddr, SockRef};
 
 use super::reactor::Direction;
 
+#[cfg(twoply_ring)]
+pub(super) use linux::event_descriptor;
 #[cfg(target_os = "linux")]
-pub(super) use linux::{Alarm, event_descriptor, without_timer_slack};
+pub(super) use linux::{Alarm, without_timer_slack};
 #[cfg(not(target_os = "linux"))]
 pub(super) use portable::{Alarm, without_timer_slack};
 
@@ -122,6 +124,7 @@ mod linux {
     }
 
     /// An eventfd that interrupts the poller.
+    #[cfg(twoply_ring)]
     pub(in crate::driver) fn event_descriptor(
         registry: &Registry,
         token: Token,

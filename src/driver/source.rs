@@ -28,7 +28,7 @@ pub(crate) struct Source<T: Pollable> {
     token: Token,
     interest: Cell<Option<Interest>>,
     /// How many of the ring's jobs name the descriptor.
-    #[cfg(target_os = "linux")]
+    #[cfg(twoply_ring)]
     pub(super) ring_jobs: Cell<usize>,
 }
 
@@ -42,7 +42,7 @@ impl<T: Pollable> Source<T> {
             driver,
             token,
             interest: Cell::new(None),
-            #[cfg(target_os = "linux")]
+            #[cfg(twoply_ring)]
             ring_jobs: Cell::new(0),
         };
         #[cfg(windows)]
@@ -68,7 +68,7 @@ impl<T: Pollable> Source<T> {
         self.release().expect("present until the source ends")
     }
 
-    #[cfg(target_os = "linux")]
+    #[cfg(twoply_ring)]
     #[inline]
     pub(crate) fn driver(&self) -> &Driver {
         &self.driver
@@ -239,7 +239,7 @@ impl<T: Pollable> Source<T> {
     }
 
     fn release(&mut self) -> Option<T> {
-        #[cfg(target_os = "linux")]
+        #[cfg(twoply_ring)]
         self.settle_forgotten_jobs();
         // Closing is not enough: a duplicate of the descriptor would keep its events coming.
         self.unsubscribe();
@@ -305,7 +305,7 @@ pub(crate) struct Seat<'a, T: Pollable> {
 
 impl<T: Pollable> Seat<'_, T> {
     /// Whether the future has had to wait.
-    #[cfg(target_os = "linux")]
+    #[cfg(twoply_ring)]
     #[inline]
     pub(crate) fn is_taken(&self) -> bool {
         self.key.is_some()

@@ -9,7 +9,7 @@ use std::task::{Context, Poll, Waker};
 
 use crate::primitives::{Arc, Mutex, lock};
 use crate::task::raw::{SchedulerRef, with_entered};
-use crate::task::{Body, Failure, Role};
+use crate::task::{Body, Failure, Role, with_executor};
 
 type Letter = Box<dyn FnOnce() + Send>;
 
@@ -82,6 +82,11 @@ impl<const READ_ONLY: bool> Body for Carrier<READ_ONLY> {
     };
 
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Result<(), Failure>> {
+        if READ_ONLY {
+            with_executor("Monitor", |scheduler| {
+                scheduler.counters().monitor_polls.update(|polls| polls + 1);
+            });
+        }
         let mut contents = lock(&self.0);
         contents.carrier = Some(cx.waker().clone());
         let (letters, closed) = (std::mem::take(&mut contents.letters), contents.closed);

@@ -56,7 +56,7 @@ pub fn block_on<F: Future>(future: F) -> F::Output {
 }
 
 /// Whether anything is queued on the executor that this thread is running.
-#[cfg(target_os = "linux")]
+#[cfg(twoply_ring)]
 pub(crate) fn has_runnable_tasks() -> bool {
     with_entered(|scheduler| scheduler.is_some_and(|scheduler| scheduler.has_runnable()))
 }

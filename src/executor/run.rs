@@ -22,6 +22,8 @@ pub(crate) struct Run<'a, 'b> {
     entered: &'a mut Entered<'b>,
     driver: &'a Driver,
     polls_until_events: u32,
+    /// How many polls there had been, other than a monitor's, when the quiet began, and when that was.
+    quiet_since: Option<(u64, Instant)>,
 }
 
 impl<'a, 'b> Run<'a, 'b> {
@@ -31,6 +33,7 @@ impl<'a, 'b> Run<'a, 'b> {
             entered,
             driver,
             polls_until_events: POLLS_BETWEEN_EVENTS,
+            quiet_since: None,
         }
     }
 
@@ -137,19 +140,22 @@ impl<'a, 'b> Run<'a, 'b> {
 
     /// Sleeps until there is a task to run, or panics if there never can be.
     #[inline(never)]
-    fn idle(&self) {
-        let mut quiet_since = None;
+    fn idle(&mut self) {
+        let counters = self.scheduler().counters();
+        let polls = counters.polls.get() - counters.monitor_polls.get();
+        self.quiet_since.take_if(|(then, _)| *then != polls);
         while !self.has_runnable() {
             let mut limit = None;
             if !self.driver.has_waiters() {
                 let tasks = u32::try_from(self.scheduler().live_tasks()).unwrap_or(u32::MAX);
                 let patience = QUIET_BEFORE_PROOF + QUIET_FOR_EACH_TASK * tasks;
                 let now = Instant::now();
-                limit = patience.checked_sub(now - *quiet_since.get_or_insert(now));
+                let (_, since) = *self.quiet_since.get_or_insert((polls, now));
+                limit = patience.checked_sub(now - since);
                 // Loom's clock does not run, so its models always try the proof.
                 if limit.is_none() || cfg!(twoply_loom) {
                     self.refuse_deadlock();
-                    quiet_since = None;
+                    self.quiet_since = None;
                 }
             }
             self.park(limit);

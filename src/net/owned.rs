@@ -10,7 +10,7 @@ use std::task::{Context, Poll, ready};
 
 use super::socket::{Kind, Received, Socket};
 use crate::driver::{Direction, Seat, os};
-#[cfg(target_os = "linux")]
+#[cfg(twoply_ring)]
 use {
     super::socket::Salvage,
     crate::driver::{Completion, SocketOp},
@@ -22,7 +22,7 @@ use {
 /// If it is dropped, what the ring got for it is left for the socket's next reader.
 pub(super) struct Receive<'a, S: Kind> {
     socket: &'a Socket<S>,
-    #[cfg(target_os = "linux")]
+    #[cfg(twoply_ring)]
     operation: Option<SocketOp<'a, S>>,
     /// Empty while the ring has it.
     buffer: Vec<u8>,
@@ -35,7 +35,7 @@ impl<'a, S: Kind> Receive<'a, S> {
         buffer.clear();
         Self {
             socket,
-            #[cfg(target_os = "linux")]
+            #[cfg(twoply_ring)]
             operation: None,
             buffer,
             seat: socket.source.seat(Direction::Read),
@@ -44,7 +44,7 @@ impl<'a, S: Kind> Receive<'a, S> {
 
     #[inline]
     pub(super) fn poll(&mut self, context: &Context<'_>) -> Poll<(io::Result<Received>, Vec<u8>)> {
-        #[cfg(target_os = "linux")]
+        #[cfg(twoply_ring)]
         if let Some(completion) = ready!(self.poll_ring(context)) {
             if !did_nothing(&completion) {
                 let sender = S::IS_DATAGRAM.then(|| completion.sender()).flatten();
@@ -68,7 +68,7 @@ impl<'a, S: Kind> Receive<'a, S> {
     }
 
     /// Nothing if the receive is not for the ring.
-    #[cfg(target_os = "linux")]
+    #[cfg(twoply_ring)]
     #[inline]
     fn poll_ring(&mut self, context: &Context<'_>) -> Poll<Option<Completion>> {
         let socket = self.socket;
@@ -93,7 +93,7 @@ impl<'a, S: Kind> Receive<'a, S> {
         Poll::Ready(Some(completion))
     }
 
-    #[cfg(target_os = "linux")]
+    #[cfg(twoply_ring)]
     #[cold]
     fn salvage(&mut self) {
         let completion = self.operation.as_mut().and_then(SocketOp::settle);
@@ -108,7 +108,7 @@ impl<'a, S: Kind> Receive<'a, S> {
     }
 }
 
-#[cfg(target_os = "linux")]
+#[cfg(twoply_ring)]
 impl<S: Kind> Drop for Receive<'_, S> {
     #[inline]
     fn drop(&mut self) {
@@ -139,7 +139,7 @@ fn try_receive<S: Kind>(socket: &Socket<S>, buffer: &mut Vec<u8>) -> io::Result<
 /// Sends from a buffer, which it gives back unchanged.
 struct Transmit<'a, S: Kind> {
     socket: &'a Socket<S>,
-    #[cfg(target_os = "linux")]
+    #[cfg(twoply_ring)]
     operation: Option<SocketOp<'a, S>>,
     sent: usize,
     /// Empty while the ring has it.
@@ -152,7 +152,7 @@ impl<'a, S: Kind> Transmit<'a, S> {
     fn new(socket: &'a Socket<S>, buffer: Vec<u8>) -> Self {
         Self {
             socket,
-            #[cfg(target_os = "linux")]
+            #[cfg(twoply_ring)]
             operation: None,
             sent: 0,
             buffer,
@@ -188,9 +188,9 @@ impl<'a, S: Kind> Transmit<'a, S> {
 
     #[inline]
     fn is_on_ring(&self) -> bool {
-        #[cfg(target_os = "linux")]
+        #[cfg(twoply_ring)]
         return self.operation.is_some();
-        #[cfg(not(target_os = "linux"))]
+        #[cfg(not(twoply_ring))]
         false
     }
 
@@ -200,7 +200,7 @@ impl<'a, S: Kind> Transmit<'a, S> {
         context: &Context<'_>,
         target: Option<&SocketAddr>,
     ) -> Poll<io::Result<usize>> {
-        #[cfg(target_os = "linux")]
+        #[cfg(twoply_ring)]
         if let Some(completion) = ready!(self.poll_ring(context, target)) {
             let did_nothing = did_nothing(&completion);
             self.buffer = completion.buffer;
@@ -216,7 +216,7 @@ impl<'a, S: Kind> Transmit<'a, S> {
     }
 
     /// Nothing if the send is not for the ring.
-    #[cfg(target_os = "linux")]
+    #[cfg(twoply_ring)]
     #[inline]
     fn poll_ring(
         &mut self,
@@ -246,7 +246,7 @@ impl<'a, S: Kind> Transmit<'a, S> {
 }
 
 /// Whether an operation ended without touching the socket.
-#[cfg(target_os = "linux")]
+#[cfg(twoply_ring)]
 #[inline]
 fn did_nothing(completion: &Completion) -> bool {
     let error = completion.result.as_ref().err();

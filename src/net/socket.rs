@@ -72,7 +72,7 @@ pub(super) struct Socket<S: Kind> {
     /// Comes before anything that the kernel has.
     pub(super) salvage: RefCell<Option<Box<Salvage>>>,
     /// The ring has one receive for a socket at a time, so that there is one salvage at most.
-    #[cfg(target_os = "linux")]
+    #[cfg(twoply_ring)]
     pub(super) receiving_on_ring: std::cell::Cell<bool>,
 }
 
@@ -81,7 +81,7 @@ impl<S: Kind> Socket<S> {
         Ok(Self {
             source: Source::new(socket)?,
             salvage: RefCell::new(None),
-            #[cfg(target_os = "linux")]
+            #[cfg(twoply_ring)]
             receiving_on_ring: false.into(),
         })
     }
@@ -106,7 +106,7 @@ impl<S: Kind> Socket<S> {
 
     #[inline]
     pub(super) fn has_salvage(&self) -> bool {
-        cfg!(target_os = "linux") && self.salvage.borrow().is_some()
+        cfg!(twoply_ring) && self.salvage.borrow().is_some()
     }
 
     /// Serves a receive from the salvage, which must be there.

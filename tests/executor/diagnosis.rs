@@ -99,6 +99,26 @@ fn a_block_on_that_cannot_finish_panics_with_the_dump() {
 }
 
 #[test]
+fn a_monitor_that_keeps_asking_does_not_hide_a_deadlock() {
+    let mut watchdog = None;
+    assert_panics("deadlock", || {
+        block_on(async {
+            let monitor = Monitor::current();
+            // Bounded, so that a hidden deadlock fails the test instead of hanging it.
+            let ask = move || {
+                (0..10_000).any(|_| {
+                    thread::sleep(Duration::from_millis(1));
+                    monitor.stats(PATIENT) == Err(Unresponsive::Gone)
+                })
+            };
+            watchdog = Some(thread::spawn(ask));
+            pending::<()>().await;
+        })
+    });
+    assert!(watchdog.unwrap().join().unwrap());
+}
+
+#[test]
 fn waiting_for_an_executor_that_is_not_running_is_a_deadlock() {
     let executor = Executor::new();
     assert_panics("not running", || executor.spawn(async {}).wait());

@@ -3,7 +3,7 @@
 //! Where there is no ring the same tests run on readiness. Setting `TWOPLY_TEST_EXPECT_RING` makes
 //! that a failure.
 
-#![cfg(target_os = "linux")]
+#![cfg(twoply_ring)]
 
 #[path = "../common/mod.rs"]
 mod common;

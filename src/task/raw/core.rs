@@ -39,6 +39,8 @@ pub(super) fn replace_entered(core: *const Core) -> *const Core {
 #[derive(Default)]
 pub(crate) struct Counters {
     pub(crate) polls: Cell<u64>,
+    /// Those of `polls` that only answered a monitor.
+    pub(crate) monitor_polls: Cell<u64>,
     pub(crate) parks: Cell<u64>,
 }
 
