@@ -44,8 +44,12 @@ fn cancelling_five_thousand_parsers_leaks_no_descriptor_and_no_stack() {
 
     use crate::common::{Counter, isolated};
 
-    /// ThreadSanitizer spends about a mebibyte on each fiber.
-    const CONNECTIONS: usize = if cfg!(twoply_tsan) { 200 } else { 5000 };
+    /// ThreadSanitizer spends about a mebibyte on each fiber, and 32 bits have no room for the stacks.
+    const CONNECTIONS: usize = if cfg!(any(twoply_tsan, target_pointer_width = "32")) {
+        200
+    } else {
+        5000
+    };
 
     fn descriptors() -> usize {
         std::fs::read_dir("/proc/self/fd").unwrap().count()
@@ -109,6 +113,7 @@ fn cancelling_five_thousand_parsers_leaks_no_descriptor_and_no_stack() {
                 }));
             }
             while in_mid_parse.get() < CONNECTIONS {
+                assert_eq!(executor.stats().live_tasks, CONNECTIONS, "a parser ended");
                 twoply::task::yield_now().await;
             }
             assert_eq!(executor.stats().stacks_in_use, CONNECTIONS);
