@@ -21,5 +21,5 @@ fn main() {
     <&Yielder<u8>>::check();
     NoSuspend::check();
     // Only this one fails, which shows that the check works.
-    u8::check();
+    u8::check(); //~ E0283
 }

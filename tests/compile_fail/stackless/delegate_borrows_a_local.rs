@@ -7,6 +7,6 @@ fn bytes(text: &str) -> Recursive<'_, u8> {
 fn main() {
     let _ = stackless::recursive(async |mut y| {
         let local = String::from("could be freed while the inner generator runs");
-        y.delegate(bytes(&local)).await;
+        y.delegate(bytes(&local)).await; //~ E0597
     });
 }

@@ -1,5 +1,5 @@
 fn main() {
     let executor = twoply::Executor::new();
     let text = String::new();
-    executor.spawn(async { text.len() });
+    executor.spawn(async { text.len() }); //~ E0373
 }
