@@ -23,8 +23,13 @@ const NOTIFIED: u8 = 1;
 const ON_CONDVAR: u8 = 2;
 const ON_POLLER: u8 = 3;
 
+/// A paused clock has looked at the holds, so the end of one is worth an unpark.
+const HOLDS_MATTER: usize = 1;
+const ONE_HOLD: usize = 2;
+
 struct Shared {
     state: AtomicU8,
+    /// `ONE_HOLD` for each hold, and `HOLDS_MATTER`.
     clock_holds: AtomicUsize,
     mutex: Mutex<()>,
     condvar: Condvar,
@@ -92,12 +97,12 @@ impl Parker {
     }
 
     pub(super) fn hold_clock(&self) -> ClockHold {
-        self.0.clock_holds.fetch_add(1, Ordering::Relaxed);
+        self.0.clock_holds.fetch_add(ONE_HOLD, Ordering::Relaxed);
         ClockHold(self.unparker())
     }
 
     pub(super) fn clock_is_held(&self) -> bool {
-        self.0.clock_holds.load(Ordering::Acquire) != 0
+        self.0.clock_holds.fetch_or(HOLDS_MATTER, Ordering::AcqRel) >= ONE_HOLD
     }
 }
 
@@ -134,10 +139,18 @@ pub(crate) struct ClockHold(Unparker);
 
 impl Drop for ClockHold {
     fn drop(&mut self) {
+        let holds = &self.0.0.clock_holds;
+        let unnoticed = |holds| (holds & HOLDS_MATTER == 0).then(|| holds - ONE_HOLD);
+        if holds
+            .fetch_update(Ordering::Release, Ordering::Relaxed, unnoticed)
+            .is_ok()
+        {
+            return;
+        }
         // First a token, so that a driver which sees no hold also sees a reason not to jump yet.
         // Then another, for a driver that took the first while the hold still stood.
         self.0.unpark();
-        self.0.0.clock_holds.fetch_sub(1, Ordering::Release);
+        holds.fetch_sub(ONE_HOLD, Ordering::Release);
         self.0.unpark();
     }
 }

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use crate::driver::Driver;
 use crate::stackful::stack;
 use crate::task::Dump;
-use crate::task::raw::{Entered, Next, SchedulerRef};
+use crate::task::raw::{Entered, SchedulerRef, Stop};
 
 /// Timers, I/O and other threads get a turn after this many polls.
 const POLLS_BETWEEN_EVENTS: u32 = 64;
@@ -72,7 +72,7 @@ impl<'a, 'b> Run<'a, 'b> {
             if let Poll::Ready(output) = self.entered.poll_root(future.as_mut(), site) {
                 return output;
             }
-            while self.until_empty() == Next::Empty {
+            while self.until_empty() == Stop::Empty {
                 self.idle();
             }
         }
@@ -80,10 +80,10 @@ impl<'a, 'b> Run<'a, 'b> {
 
     /// Polls tasks until there is none, or it is the root's turn.
     #[inline]
-    pub(super) fn until_empty(&mut self) -> Next {
+    pub(super) fn until_empty(&mut self) -> Stop {
         loop {
-            match self.step() {
-                Next::Polled => {}
+            match self.entered.poll_tasks(&mut self.polls_until_events) {
+                Stop::Spent => self.take_events_while_busy(),
                 stop => return stop,
             }
         }
@@ -93,28 +93,23 @@ impl<'a, 'b> Run<'a, 'b> {
     pub(crate) fn round(&mut self) {
         let mark = self.entered.mark();
         while !self.entered.has_reached(mark) {
-            self.step();
+            self.count_poll();
+            self.entered.poll_tasks(&mut 1);
         }
-    }
-
-    #[inline(always)]
-    fn step(&mut self) -> Next {
-        self.count_poll();
-        self.entered.poll_next()
     }
 
     /// Brings the next turn of timers, I/O and other threads one poll nearer.
     #[inline(always)]
     pub(crate) fn count_poll(&mut self) {
-        self.polls_until_events -= 1;
         if self.polls_until_events == 0 {
-            self.polls_until_events = POLLS_BETWEEN_EVENTS;
             self.take_events_while_busy();
         }
+        self.polls_until_events -= 1;
     }
 
     #[cold]
-    fn take_events_while_busy(&self) {
+    fn take_events_while_busy(&mut self) {
+        self.polls_until_events = POLLS_BETWEEN_EVENTS;
         self.driver.poll_busy();
         self.scheduler().drain_inbox();
     }

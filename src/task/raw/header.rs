@@ -21,7 +21,8 @@ pub(super) const RUNNING: u8 = 1 << 2;
 pub(super) const FINISHED: u8 = 1 << 3;
 /// A `Join` wants the result.
 pub(super) const JOINABLE: u8 = 1 << 4;
-/// Before `FINISHED`: the task is to be cancelled. After it: the result is a failure.
+/// Before `FINISHED`: the body is not to be polled, as the task was aborted or is the root.
+/// After it: the result is a failure.
 pub(super) const DOOMED: u8 = 1 << 5;
 /// The core holds a name for the task.
 pub(super) const NAMED: u8 = 1 << 6;

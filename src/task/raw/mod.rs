@@ -5,7 +5,7 @@
 //! # A task's life
 //!
 //! ```text
-//!  spawn          poll_next            Pending
+//!  spawn          poll_tasks           Pending
 //! ───────► queued ─────────► running ──────────► idle
 //!            ▲                  │                  │
 //!            └──────────────────┼──── schedule ────┘
@@ -50,6 +50,6 @@ mod waker;
 pub(crate) use self::cell::{Body, Role};
 pub(crate) use self::header::TaskRef;
 pub(crate) use self::join::Join;
-pub(crate) use self::scheduler::{Entered, Next, Scheduler, SchedulerRef, with_entered};
+pub(crate) use self::scheduler::{Entered, Scheduler, SchedulerRef, Stop, with_entered};
 pub(crate) use self::waiter::Waiter;
 pub(crate) use self::waker::wake_by_ref;

@@ -8,7 +8,7 @@ use std::task::{Context, Poll};
 
 use super::cell::{Body, Role, stage};
 use super::core::{Core, Counters, entered, replace_entered};
-use super::header::{FINISHED, JOINABLE, QUEUED, RUNNING, SURVIVOR, TaskPtr, TaskRef};
+use super::header::{DOOMED, FINISHED, JOINABLE, QUEUED, RUNNING, SURVIVOR, TaskPtr, TaskRef};
 use super::join::Join;
 use crate::chain::Barrier;
 use crate::driver::Unparker;
@@ -223,10 +223,10 @@ impl TaskRef {
     }
 }
 
-/// What `Entered::poll_next` found.
+/// Why `Entered::poll_tasks` returned.
 #[derive(PartialEq)]
-pub(crate) enum Next {
-    Polled,
+pub(crate) enum Stop {
+    Spent,
     /// It is the root's turn; the caller is to call `poll_root`.
     Root,
     Empty,
@@ -249,7 +249,7 @@ impl Body for Root {
     const ROLE: Role = Role::Root;
 
     fn poll(self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<Result<(), Failure>> {
-        unreachable!("`poll_next` leaves the root to its caller")
+        unreachable!("`poll_tasks` leaves the root to its caller")
     }
 }
 
@@ -270,19 +270,28 @@ impl<'a> Entered<'a> {
         self.scheduler
     }
 
-    #[inline(always)]
-    pub(crate) fn poll_next(&mut self) -> Next {
-        let core = self.scheduler.core();
-        let Some(task) = core.queue.pop() else {
-            return Next::Empty;
+    /// Polls tasks in turn, taking one from `allowance` for each, and says why it stopped.
+    // Not inlined, so that the loop keeps its registers whatever the caller is.
+    #[inline(never)]
+    pub(crate) fn poll_tasks(&mut self, allowance: &mut u32) -> Stop {
+        let (core, mut left) = (self.scheduler.core(), *allowance);
+        let stop = loop {
+            if left == 0 {
+                break Stop::Spent;
+            }
+            left -= 1;
+            let Some(task) = core.queue.pop() else {
+                break Stop::Empty;
+            };
+            if task.has(DOOMED) && Some(task) == self.root {
+                task.change(0, QUEUED);
+                break Stop::Root;
+            }
+            // SAFETY: just popped (invariant 7), and `&mut self` shows that no task is running.
+            unsafe { core.run(task) };
         };
-        if Some(task) == self.root {
-            task.change(0, QUEUED);
-            return Next::Root;
-        }
-        // SAFETY: just popped (invariant 7), and `&mut self` shows that no task is running.
-        unsafe { core.run(task) };
-        Next::Polled
+        *allowance = left;
+        stop
     }
 
     /// Marks the end of the queue, for `has_reached`.
@@ -304,7 +313,7 @@ impl<'a> Entered<'a> {
     ) -> Poll<F::Output> {
         let scheduler = self.scheduler;
         // SAFETY: the core is ours, and a `Root` has no bytes to write.
-        let create = || unsafe { Core::allocate::<Root>(scheduler.0, 0, 1, site) };
+        let create = || unsafe { Core::allocate::<Root>(scheduler.0, DOOMED, 1, site) };
         let root = *self.root.get_or_insert_with(create);
         assert!(!root.has(QUEUED), "the root is polled out of turn");
         scheduler.core().begin_poll(root);
