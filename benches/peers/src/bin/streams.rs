@@ -60,7 +60,12 @@ fn main() {
     .once();
     let unpaced = row("unpaced", "the same with no pauses, on two cores".into())
         .target(Level)
-        .ours("`Pool`", move |_| on_pool(streams))
+        .ours("`Pool`", move |_| {
+            on_pool(streams, || parse(unpaced_source()))
+        })
+        .ours("`Pool`, in a `BufReader`", move |_| {
+            on_pool(streams, || parse(BufReader::new(unpaced_source())))
+        })
         .peer("tokio", move |_| {
             on_tokio(streams, Duration::ZERO, TOKIO_DEFAULT_LIMIT)
         });
@@ -83,13 +88,11 @@ fn on_fibers(streams: u64) -> Sample {
     })
 }
 
-fn on_pool(streams: u64) -> Sample {
-    let parser = || {
-        parse(SyncIo::new(Source::new(
-            Duration::ZERO,
-            twoply::time::sleep,
-        )))
-    };
+fn unpaced_source() -> impl Read {
+    SyncIo::new(Source::new(Duration::ZERO, twoply::time::sleep))
+}
+
+fn on_pool(streams: u64, parser: fn() -> u64) -> Sample {
     timed(streams, || {
         let pool = Pool::new(CORES);
         let jobs: Vec<_> = (0..streams).map(|_| pool.spawn_fiber(parser)).collect();
