@@ -58,8 +58,9 @@ fn misuse_does_not_compile() {
 }
 
 fn check_every_case() {
-    // trybuild writes each program's errors beside it, so it is given copies.
-    let scratch = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
+    // trybuild writes each program's errors beside it, so it is given copies. They lie outside
+    // the package, inside which it can drop line numbers.
+    let scratch = tempfile::tempdir().unwrap();
     let areas = entries("tests/compile_fail".as_ref()).filter(|path| path.is_dir());
     let cases = Vec::from_iter(areas.flat_map(|area| entries(&area)).map(|case| {
         let copy = scratch

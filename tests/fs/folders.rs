@@ -14,9 +14,11 @@ fn paths_are_made_moved_and_removed() -> io::Result<()> {
         fs::create_dir(at("empty")).await?;
 
         fs::write(at("first"), "text").await?;
+        let by_std = std::fs::copy(at("first"), at("copy"))?;
+        std::fs::remove_file(at("copy"))?;
         let copied = fs::copy(at("first"), at("copy")).await?;
         // Wine does not report the count, to std either.
-        assert_eq!(copied, std::fs::copy(at("first"), at("by-std"))?);
+        assert_eq!(copied, by_std);
         fs::rename(at("copy"), at("a/b/moved")).await?;
         fs::hard_link(at("first"), at("link")).await?;
         fs::write(at("link"), "longer").await?;
