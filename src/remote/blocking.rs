@@ -119,7 +119,7 @@ impl Threads {
                      raise the limit on threads or memory, or run fewer blocking jobs at once"
                 );
                 let error = io::Error::new(error.kind(), message);
-                return job.refuse(Failure::no_stack(error).into());
+                return job.refuse(Failure::could_not_start(error));
             }
             state.alive += 1;
             state.free += 1;

@@ -12,7 +12,7 @@ use super::RemoteJoinHandle;
 use crate::Status;
 use crate::primitives::atomic::{AtomicBool, AtomicU8, Ordering};
 use crate::primitives::{Mutex, lock};
-use crate::task::{JoinError, contain};
+use crate::task::{Failure, contain, discard_as};
 
 /// When a job that becomes a task has its first poll.
 #[derive(Clone, Copy)]
@@ -52,7 +52,7 @@ impl Job {
     }
 
     /// Ends the job with `error` without running it.
-    pub(super) fn refuse(mut self, error: JoinError) {
+    pub(super) fn refuse(mut self, error: Failure) {
         if let Some(cell) = self.0.take() {
             cell.end_unstarted(error);
         }
@@ -62,7 +62,7 @@ impl Job {
 impl Drop for Job {
     fn drop(&mut self) {
         if let Some(cell) = self.0.take() {
-            cell.end_unstarted(JoinError::cancelled());
+            cell.end_unstarted(Failure::CANCELLED);
         }
     }
 }
@@ -72,7 +72,7 @@ pub(super) trait Queued: Send + Sync {
     fn launch(self: Arc<Self>, start: Start);
 
     /// Drops the closure and reports `error`, unless the closure has been taken.
-    fn end_unstarted(&self, error: JoinError);
+    fn end_unstarted(&self, error: Failure);
 
     /// Drops the result, now or when it comes.
     fn detach(&self);
@@ -102,7 +102,7 @@ impl<F: Send, T: Send> Queued for JobCell<F, T> {
         (self.launch)(self, start);
     }
 
-    fn end_unstarted(&self, error: JoinError) {
+    fn end_unstarted(&self, error: Failure) {
         if let Some(body) = self.claim() {
             self.slot.finish(catch(|| drop(body)).and(Err(error)));
         }
@@ -112,7 +112,7 @@ impl<F: Send, T: Send> Queued for JobCell<F, T> {
         // The wakers go too, so that a detached job cannot hide a deadlock.
         let leftover = mem::replace(&mut *lock(&self.slot.exchange), Exchange::Closed);
         if let Exchange::Filled(result) = leftover {
-            discard(result);
+            discard_as("job", result);
         }
     }
 }
@@ -137,7 +137,7 @@ enum Exchange<T> {
         /// The job's task, to be woken by an abort.
         task: Option<Waker>,
     },
-    Filled(Result<T, JoinError>),
+    Filled(Result<T, Failure>),
     /// The handle has taken the result, or has been dropped.
     Closed,
 }
@@ -191,7 +191,7 @@ impl<T> Slot<T> {
     }
 
     /// Hands over the result, or drops it if nobody will ask. Never unwinds.
-    pub(super) fn finish(&self, result: Result<T, JoinError>) {
+    pub(super) fn finish(&self, result: Result<T, Failure>) {
         let mut leftover = Exchange::Filled(result);
         {
             let mut exchange = lock(&self.exchange);
@@ -205,13 +205,13 @@ impl<T> Slot<T> {
                 drop(task);
                 contain(|| joiner.into_iter().for_each(Waker::wake));
             }
-            Exchange::Filled(result) => discard(result),
+            Exchange::Filled(result) => discard_as("job", result),
             Exchange::Closed => {}
         }
     }
 
     /// Gives `Ready(None)` if the result has been taken before.
-    pub(super) fn poll_result(&self, waker: &Waker) -> Poll<Option<Result<T, JoinError>>> {
+    pub(super) fn poll_result(&self, waker: &Waker) -> Poll<Option<Result<T, Failure>>> {
         // A finished job never opens again, so it needs no waker.
         let mut waker = (self.status() != Status::Finished).then(|| waker.clone());
         let mut exchange = lock(&self.exchange);
@@ -226,16 +226,7 @@ impl<T> Slot<T> {
     }
 }
 
-/// Drops a result that nobody will read. A job that never started has told no panic hook.
-fn discard<T>(result: Result<T, JoinError>) {
-    contain(|| {
-        if let Some(cause) = result.err().as_ref().and_then(JoinError::start_error) {
-            eprintln!("twoply: a detached job could not start: {cause}");
-        }
-    });
-}
-
 /// Runs a user's code, turning a panic into the job's error.
-pub(super) fn catch<T>(action: impl FnOnce() -> T) -> Result<T, JoinError> {
-    catch_unwind(AssertUnwindSafe(action)).map_err(JoinError::panicked)
+pub(super) fn catch<T>(action: impl FnOnce() -> T) -> Result<T, Failure> {
+    catch_unwind(AssertUnwindSafe(action)).map_err(Failure::panicked)
 }

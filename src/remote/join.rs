@@ -10,7 +10,7 @@ use std::task::{Context, Poll, ready};
 use super::job::{Joinable, Queued};
 use crate::Status;
 use crate::primitives::per_thread;
-use crate::task::{JoinError, poll_budget};
+use crate::task::{Failure, JoinError, poll_budget};
 
 /// The result of a job given to [`spawn_blocking`](crate::spawn_blocking), a
 /// [`Pool`](crate::Pool) or a [`Handle`](crate::Handle).
@@ -39,7 +39,7 @@ impl<T> RemoteJoinHandle<T> {
     /// or fiber is dropped on its own thread when it next suspends, and the handle completes once
     /// its destructors have run. A started blocking closure cannot be stopped, and gives its value.
     pub fn abort(&self) {
-        self.job.end_unstarted(JoinError::cancelled());
+        self.job.end_unstarted(Failure::CANCELLED);
         self.job.slot().abort();
     }
 
@@ -63,7 +63,8 @@ impl<T> Future for RemoteJoinHandle<T> {
         }
         let result = ready!(self.job.slot().poll_result(cx.waker()));
         self.joined = true;
-        Poll::Ready(result.expect("a RemoteJoinHandle was polled after it gave its result"))
+        let result = result.expect("a RemoteJoinHandle was polled after it gave its result");
+        Poll::Ready(result.map_err(JoinError::from))
     }
 }
 

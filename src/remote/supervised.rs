@@ -10,7 +10,7 @@ use pin_project_lite::pin_project;
 use super::job::{JobCell, Queued, catch};
 use super::{Job, RemoteJoinHandle, Start};
 use crate::Status;
-use crate::task::{Body, Failure, FiberBody, JoinError, Role, contain, with_executor};
+use crate::task::{Body, Failure, FiberBody, Role, after_destructor_panicked, with_executor};
 
 impl Job {
     /// A job that runs the future which `make_future` returns.
@@ -73,9 +73,9 @@ pin_project! {
     {
         fn drop(this: Pin<&mut Self>) {
             if this.body.is_some() {
-                this.end(Err(JoinError::cancelled()));
+                this.end(Err(Failure::CANCELLED));
             } else if this.cell.slot.status() == Status::Ready {
-                this.cell.end_unstarted(JoinError::cancelled());
+                this.cell.end_unstarted(Failure::CANCELLED);
             }
         }
     }
@@ -83,15 +83,10 @@ pin_project! {
 
 impl<F: Send, B: Body<Output: Send>> Supervised<F, B> {
     /// Drops the body, and only then tells the handle.
-    fn end(self: Pin<&mut Self>, mut result: Result<B::Output, JoinError>) {
+    fn end(self: Pin<&mut Self>, mut result: Result<B::Output, Failure>) {
         let mut this = self.project();
         if let Err(panic) = catch(|| this.body.set(None)) {
-            let mut lesser = Err(panic);
-            // The first panic is the cause; a second is its consequence.
-            if !result.as_ref().is_err_and(JoinError::is_panic) {
-                std::mem::swap(&mut result, &mut lesser);
-            }
-            contain(|| drop(lesser));
+            result = after_destructor_panicked(result, panic);
         }
         this.cell.slot.finish(result);
     }
@@ -149,7 +144,7 @@ where
         }
         let result = match catch(|| self.as_mut().advance(make_body, cx)) {
             Ok(Poll::Pending) => return Poll::Pending,
-            Ok(Poll::Ready(result)) => result.map_err(JoinError::from),
+            Ok(Poll::Ready(result)) => result,
             Err(panic) => Err(panic),
         };
         self.end(result);

@@ -33,7 +33,7 @@ impl<F: FnOnce() -> T + 'static, T> FiberBody<F, T> {
                 Some(builder) => builder.awaitable(body),
                 None => stackful::Builder::new().awaitable(body),
             };
-            *self = Self::Started(fiber.map_err(Failure::no_stack)?);
+            *self = Self::Started(fiber.map_err(Failure::could_not_start)?);
         }
         Ok(())
     }

@@ -12,7 +12,7 @@ type Payload = Box<dyn Any + Send>;
 enum Cause {
     /// The lock only makes the payload `Sync`.
     Panic(Mutex<Payload>),
-    NoStack(io::Error),
+    CouldNotStart(io::Error),
 }
 
 /// One word, so that it does not enlarge a task's cell. No cause means cancellation.
@@ -27,8 +27,8 @@ impl Failure {
     }
 
     #[cold]
-    pub(crate) fn no_stack(error: io::Error) -> Self {
-        Self(Some(Box::new(Cause::NoStack(error))))
+    pub(crate) fn could_not_start(error: io::Error) -> Self {
+        Self(Some(Box::new(Cause::CouldNotStart(error))))
     }
 
     pub(crate) fn is_panic(&self) -> bool {
@@ -61,14 +61,35 @@ fn drop_payload(payload: Payload) {
 /// Drops a result that nobody will look at. It never unwinds.
 #[inline]
 pub(crate) fn discard<T>(result: Result<T, Failure>) {
+    discard_as("fiber task", result);
+}
+
+/// As [`discard`], for a result that is not a local task's. `what` names its source.
+#[inline]
+pub(crate) fn discard_as<T>(what: &str, result: Result<T, Failure>) {
     contain(|| {
         if let Err(Failure(Some(cause))) = result
-            && let Cause::NoStack(error) = *cause
+            && let Cause::CouldNotStart(error) = *cause
         {
             // Unlike a panic, this would otherwise leave no trace.
-            eprintln!("twoply: a detached fiber task could not start: {error}");
+            eprintln!("twoply: a detached {what} could not start: {error}");
         }
     });
+}
+
+/// The first panic is the cause, and a second only its consequence.
+#[cold]
+pub(crate) fn after_destructor_panicked<T>(
+    result: Result<T, Failure>,
+    panic: Failure,
+) -> Result<T, Failure> {
+    if result.as_ref().is_err_and(Failure::is_panic) {
+        discard::<T>(Err(panic));
+        result
+    } else {
+        discard(result);
+        Err(panic)
+    }
 }
 
 /// Why a task has no output: it was cancelled, it panicked, or there was no stack for its fiber.
@@ -78,14 +99,6 @@ pub struct JoinError {
 }
 
 impl JoinError {
-    pub(crate) fn cancelled() -> Self {
-        Failure::CANCELLED.into()
-    }
-
-    pub(crate) fn panicked(payload: Payload) -> Self {
-        Failure::panicked(payload).into()
-    }
-
     /// Whether the task was aborted, or dropped with its executor.
     pub fn is_cancelled(&self) -> bool {
         self.failure.0.is_none()
@@ -99,7 +112,7 @@ impl JoinError {
     /// What the system refused, if the task never started for want of a stack or a thread.
     pub fn start_error(&self) -> Option<&io::Error> {
         match self.failure.0.as_deref()? {
-            Cause::NoStack(error) => Some(error),
+            Cause::CouldNotStart(error) => Some(error),
             Cause::Panic(_) => None,
         }
     }
@@ -150,7 +163,7 @@ impl fmt::Display for JoinError {
         }
         match self.failure.0.as_deref() {
             None => formatter.write_str(" was cancelled"),
-            Some(Cause::NoStack(error)) => write!(formatter, " could not start: {error}"),
+            Some(Cause::CouldNotStart(error)) => write!(formatter, " could not start: {error}"),
             Some(Cause::Panic(lock)) => {
                 let payload = lock.lock().unwrap_or_else(PoisonError::into_inner);
                 let formatted = payload.downcast_ref::<String>().map(String::as_str);

@@ -45,6 +45,6 @@ pub use crate::{spawn as spawn_local, spawn_blocking};
 
 pub(crate) use budget::poll_budget;
 pub(crate) use fiber::FiberBody;
-pub(crate) use join_error::{Failure, contain};
+pub(crate) use join_error::{Failure, after_destructor_panicked, contain, discard_as};
 pub(crate) use raw::{Body, Role, Waiter};
 pub(crate) use spawn::{boxing_if_large, with_executor};

@@ -9,7 +9,7 @@ use std::task::{Context, Poll};
 use super::arena::Shape;
 use super::header::{DOOMED, Header, JOINABLE, RUNNING, TaskPtr};
 use crate::stackful::Shortcut;
-use crate::task::join_error::{Failure, discard};
+use crate::task::join_error::{Failure, after_destructor_panicked, discard};
 
 /// What a cell is for.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -180,18 +180,6 @@ unsafe fn finish<B: Body>(task: TaskPtr, mut result: Result<B::Output, Failure>)
     }
     // SAFETY: the stage is as invariant 6 has it.
     unsafe { task.complete(failed) }
-}
-
-/// The first panic is the cause, and a second only its consequence.
-#[cold]
-fn after_destructor_panicked<T>(result: Result<T, Failure>, panic: Failure) -> Result<T, Failure> {
-    if result.as_ref().is_err_and(Failure::is_panic) {
-        discard::<T>(Err(panic));
-        result
-    } else {
-        discard(result);
-        Err(panic)
-    }
 }
 
 unsafe fn discard_result<T>(task: TaskPtr) {
