@@ -34,6 +34,7 @@
 mod builder;
 pub(crate) mod cancel;
 mod current;
+mod entry;
 mod fiber;
 mod future;
 mod generator;

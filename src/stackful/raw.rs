@@ -15,19 +15,20 @@
 use std::alloc::Layout;
 use std::any::Any;
 use std::marker::PhantomData;
-use std::mem::{ManuallyDrop, MaybeUninit};
-use std::panic::{AssertUnwindSafe, Location, catch_unwind};
+use std::mem::ManuallyDrop;
+use std::panic::Location;
 use std::task::Context;
 use std::{fmt, io, ptr};
 
 use super::builder::Builder;
 use super::cancel::{self, Cancelled};
+use super::entry::{Block, entry, start};
 use super::link::{FiberId, Home, Kind, Link, LinkRef};
 #[cfg(unix)]
 use super::shared::{SharedStack, Tenant, TenantRef, Visit};
 use super::stack::Stack;
 use super::suspend::{Port, address_of};
-use super::switch::{self, Message, Point};
+use super::switch::{self, Message};
 use super::thread;
 use crate::Status;
 
@@ -35,28 +36,6 @@ use crate::Status;
 const SMALL_BLOCK: usize = 2048;
 /// Nor do the copies that calling its body makes, of which an unoptimised build has several.
 const BODY_COPIES: usize = 8;
-
-/// A fiber's control block. It lies at the top of the fiber's stack, unless that is shared.
-#[repr(C)]
-struct Block<R, F> {
-    link: Link,
-    result: MaybeUninit<R>,
-    body: MaybeUninit<F>,
-}
-
-impl<R, F> Block<R, F> {
-    /// # Safety
-    ///
-    /// `block` may be written to.
-    #[inline(always)]
-    unsafe fn fill(block: *mut Self, link: Link, body: F) {
-        // SAFETY: passed on to the caller.
-        unsafe {
-            (&raw mut (*block).link).write(link);
-            (&raw mut (*block).body).cast::<F>().write(body);
-        }
-    }
-}
 
 /// How a resumption ended.
 pub(super) enum Reply<Y, R> {
@@ -479,50 +458,5 @@ unsafe fn release(link: LinkRef) {
             #[cfg(unix)]
             Home::Shared(tenant) => tenant.free(),
         }
-    }
-}
-
-/// Where every fiber begins.
-///
-/// The frame of `entry` includes the body's once that is inlined, and may alone overflow the stack.
-/// The fiber has to be in the chain by then, or the overflow would not be reported. When optimised,
-/// the call here is a jump.
-#[inline]
-pub(super) unsafe extern "C" fn start(slot: *mut Point, message: Message) {
-    // SAFETY: the slot is that of a link, which has just been resumed for the first time (5).
-    unsafe {
-        switch::enter(slot);
-        let link = LinkRef::from_slot(slot);
-        link.position().make_current();
-        link.started.set(true);
-        (link.entry)(slot, message);
-    }
-}
-
-/// Runs the body, and ends the fiber.
-unsafe extern "C" fn entry<Y, In, R, F>(slot: *mut Point, message: Message)
-where
-    F: FnOnce(Port<Y, In>, In) -> R,
-{
-    // SAFETY: the slot is that of a `Block<R, F>` whose body has not been taken, and the message is
-    // as invariant 6 says. Nothing that needs dropping is left by the time of `finish`.
-    unsafe {
-        let link = LinkRef::from_slot(slot);
-        let run = move || {
-            let block = link.as_ptr().cast::<Block<R, F>>();
-            let body = (*block).body.assume_init_read();
-            if message.is_null() {
-                return;
-            }
-            let result = body(Port::new(link), message.cast::<In>().read());
-            if !link.is_cancelled() {
-                (*block).result.write(result);
-                link.returned.set(true);
-            }
-        };
-        if let Err(payload) = catch_unwind(AssertUnwindSafe(run)) {
-            link.panic.set(Some(payload));
-        }
-        switch::finish(slot);
     }
 }

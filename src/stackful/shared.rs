@@ -19,10 +19,11 @@ use std::mem::MaybeUninit;
 use std::rc::Rc;
 use std::{fmt, io, ptr};
 
+use super::entry::start;
 use super::fiber::Fiber;
 use super::generator::{Coroutine, Generator, Yielder};
 use super::link::{Home, Kind, LinkRef};
-use super::raw::{self, Raw, cancel};
+use super::raw::{Raw, cancel};
 use super::stack::{DEFAULT_SIZE, Stack};
 use super::switch;
 
@@ -200,7 +201,7 @@ impl Shared {
         let tenant = Tenant::of(&link).expect("only tenants occupy");
         if !link.started.get() {
             // SAFETY: the stack is vacant.
-            unsafe { switch::prepare(link.slot(), &self.stack, self.stack.top(), raw::start) };
+            unsafe { switch::prepare(link.slot(), &self.stack, self.stack.top(), start) };
             return;
         }
         let saved = tenant.saved.take();
