@@ -59,6 +59,8 @@ mod driver;
 #[cfg(feature = "std")]
 mod executor;
 #[cfg(feature = "std")]
+mod fork;
+#[cfg(feature = "std")]
 pub mod fs;
 #[cfg(feature = "std")]
 pub mod io;
