@@ -19,6 +19,11 @@ static ALLOWED: LazyLock<Result<bool, String>> = LazyLock::new(|| {
     }
 });
 
+/// False if the environment keeps the process to calls that every seccomp filter knows.
+pub(crate) fn allows_new_system_calls() -> bool {
+    *ALLOWED != Ok(false)
+}
+
 #[derive(Default)]
 pub(super) struct RingSlot {
     ring: OnceCell<Ring>,

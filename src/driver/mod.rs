@@ -38,6 +38,8 @@ use reactor::Reactor;
 use timers::Timers;
 use waiters::WakeQueue;
 
+#[allow(unused_imports, reason = "only some systems have newer calls to avoid")]
+pub(crate) use backend::allows_new_system_calls;
 pub(crate) use parker::{ClockHold, Unparker};
 pub(crate) use reactor::Direction;
 #[cfg(twoply_ring)]
