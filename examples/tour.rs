@@ -4,8 +4,8 @@
 //! cargo run --release --example tour -- [DIR]
 //! ```
 //!
-//! A word is a run of letters and digits, whatever its case. Hidden folders, folders named `target`
-//! and links to folders are left out.
+//! A word is a run of letters and digits with their combining marks, whatever its case. Hidden
+//! folders, folders named `target` and links to folders are left out.
 
 use std::cell::RefCell;
 use std::cmp::Reverse;
@@ -128,10 +128,21 @@ fn list(folder: &Path) -> io::Result<Vec<(PathBuf, io::Result<FileType>)>> {
 }
 
 fn split_words(text: &str) -> impl Iterator<Item = &str> {
-    // An accent can be a character of its own, after its letter.
-    let is_accent = |character| matches!(character, '\u{300}'..='\u{36f}');
-    text.split(move |character: char| !(character.is_alphanumeric() || is_accent(character)))
+    // A soft hyphen and the two zero-width joiners are unseen, and belong between letters.
+    let joins = |character| matches!(character, '\u{ad}' | '\u{200c}' | '\u{200d}');
+    text.split(move |next: char| !(next.is_alphanumeric() || is_mark(next) || joins(next)))
+        // Marks also follow what is not a letter, such as an emoji.
+        .map(|run| run.trim_start_matches(|first: char| !first.is_alphanumeric()))
+        .map(move |word| word.trim_end_matches(joins))
         .filter(|word| !word.is_empty())
+}
+
+/// Whether `character` combines with the one before it, as an accent or a virama does.
+fn is_mark(character: char) -> bool {
+    // std shows its table of marks in one way only: it escapes a mark, unless something precedes it.
+    !character.is_ascii()
+        && character.escape_debug().len() > 1
+        && format!("a{character}").escape_debug().count() == 2
 }
 
 /// Reads a file of any size in chunks that end between words, and notes what became of it.

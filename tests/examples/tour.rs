@@ -57,11 +57,30 @@ fn it_counts_the_current_folder_without_build_output_or_hidden_folders() {
 }
 
 #[test]
-fn a_separate_accent_does_not_split_its_word() {
-    let folder = folder(&[("decomposed", "nai\u{308}ve".as_bytes())]);
+fn marks_and_joiners_do_not_split_their_word() {
+    for word in [
+        "nai\u{308}ve",
+        "नमस्ते",
+        "தமிழ்",
+        "ไม่ใช่",
+        "か\u{3099}き",
+        "می\u{200c}خواهم",
+        "co\u{ad}operate",
+    ] {
+        let folder = folder(&[("text", format!("{word}, {word}").as_bytes())]);
+        assert_counts(
+            &tour(folder.path()),
+            &["files: 1, words: 2, distinct: 1", &format!("2 {word}")],
+        );
+    }
+}
+
+#[test]
+fn marks_and_unseen_characters_outside_a_word_are_not_counted() {
+    let text = "❤\u{fe0f} \u{301} ❤\u{fe0f}go\u{200d} go\u{a0}go\u{200b}go—go";
     assert_counts(
-        &tour(folder.path()),
-        &["files: 1, words: 1, distinct: 1", "1 nai\u{308}ve"],
+        &tour(folder(&[("text", text.as_bytes())]).path()),
+        &["files: 1, words: 5, distinct: 1", "5 go"],
     );
 }
 
