@@ -3,6 +3,8 @@
 ROOT=$PWD
 export CARGO_TARGET_DIR=${CARGO_TARGET_DIR:-$ROOT/target}
 export CARGO_INCREMENTAL=0 CARGO_PROFILE_DEV_DEBUG=0
+# Without a ring the io_uring suite would pass on readiness. A step that can have none unsets this.
+export TWOPLY_TEST_EXPECT_RING=1
 SCRATCH=$CARGO_TARGET_DIR/ci
 HOST=$(rustc -vV | sed -n 's/^host: //p')
 mkdir -p "$SCRATCH"
@@ -71,6 +73,8 @@ need_qemu() {
     need "qemu-$2" qemu-user
     need "$2-linux-gnu-gcc" "gcc-$2-linux-gnu" "libc6-dev-$3-cross"
     need_target "$1"
+    # qemu does not emulate io_uring.
+    unset TWOPLY_TEST_EXPECT_RING
     local libc variable=CARGO_TARGET_${1//-/_}
     libc=$("$2-linux-gnu-gcc" -print-file-name=libc.so.6)
     export TWOPLY_TEST_RUNNER="qemu-$2 -L $(realpath "$(dirname "$libc")/..")"

@@ -4,33 +4,16 @@
 SUITES=(--lib)
 for suite in tests/*/main.rs; do
     suite=$(basename "$(dirname "$suite")")
-    [[ $suite =~ ^(compile_fail|examples|loom)$ ]] || SUITES+=(--test "$suite")
+    [[ $suite =~ ^(compile_fail|loom)$ ]] || SUITES+=(--test "$suite")
 done
-
-# Cargo builds every development dependency for any test. This moves to a view of the package
-# without those that only examples and benchmarks use, which halves a build for another target.
-enter_slim_package() {
-    mkdir -p "$SCRATCH/slim-$STEP"
-    cd "$SCRATCH/slim-$STEP"
-    ln -sf "$ROOT"/{build.rs,src,tests,benches,docs,README.md} .
-    cp "$ROOT/Cargo.lock" .
-    sed -E '/^\[\[example\]\]/,/^$/d; /^(axum|bytes|criterion|csv|http-body-util|hyper|tar|trybuild) = /d' \
-        "$ROOT/Cargo.toml" >Cargo.toml
-    grep -q '^\[workspace\]' Cargo.toml || echo '[workspace]' >>Cargo.toml
-}
 
 test_suites() {
     # Many tests panic on purpose, and under an emulator a backtrace takes seconds.
     RUST_BACKTRACE=0 cargo test --no-fail-fast "${SUITES[@]}" "$@"
 }
 
-test_slim() {
-    enter_slim_package
-    test_suites "$@"
-}
-
 step_fmt() {
-    cargo fmt --check
+    cargo fmt --check --all
     # Only one of these is part of any one build.
     rustfmt --check --edition 2024 src/stackful/switch/*.rs .ci/*.rs
     (cd benches/peers && cargo fmt --check --all)
@@ -63,6 +46,7 @@ step_peers() {
 }
 
 step_readiness() {
+    unset TWOPLY_TEST_EXPECT_RING
     TWOPLY_IO=readiness cargo test --no-fail-fast --test net --test uring --test fs
 }
 
@@ -86,6 +70,7 @@ step_valgrind() {
     export TWOPLY_TEST_RUNNER="valgrind -q --error-exitcode=99 --fair-sched=yes"
     # Valgrind cannot see the kernel fill the ring's buffers.
     export "${variable^^}=$TWOPLY_TEST_RUNNER" TWOPLY_IO=readiness
+    unset TWOPLY_TEST_EXPECT_RING
     # These lines are about system calls that are newer than valgrind, which answers ENOSYS.
     test_suites 2>&1 | grep -Ev '^--[0-9]+-- '
 }
@@ -102,29 +87,27 @@ step_tsan() {
     need llvm-symbolizer llvm
     need_std_source
     export RUSTFLAGS="-Zsanitizer=thread --cfg twoply_tsan"
-    test_slim -Zbuild-std --target "$HOST"
+    test_suites -Zbuild-std --target "$HOST"
 }
 
 step_loom() {
-    enter_slim_package
-    sed -i -E '/^(flate2|proptest|serde.*|tempfile|tokio.*) = /d' Cargo.toml
     RUSTFLAGS="--cfg twoply_loom" cargo test --release --test loom
 }
 
 step_aarch64() {
     need_qemu aarch64-unknown-linux-gnu aarch64 arm64
-    test_slim "${FOR_TARGET[@]}"
+    test_suites "${FOR_TARGET[@]}"
 }
 
 step_riscv64() {
     need_qemu riscv64gc-unknown-linux-gnu riscv64 riscv64
-    test_slim "${FOR_TARGET[@]}"
+    test_suites "${FOR_TARGET[@]}"
 }
 
 step_windows() {
     need_wine
     # Wine hangs on a real stack overflow. One of the tests in `windows` raises a mock one.
-    test_slim "${FOR_TARGET[@]}" -- --skip overflow::
+    test_suites "${FOR_TARGET[@]}" -- --skip overflow::
 }
 
 step_type_check() {
@@ -194,10 +177,20 @@ step_package() {
     echo "fiber task fiber" >"$OUTSIDE/words/one.txt"
     echo "generator fiber" >"$OUTSIDE/words/deeper/two.txt"
 
-    cargo package --no-verify --allow-dirty --target-dir "$OUTSIDE/packaged"
+    cargo package -p twoply --no-verify --allow-dirty --target-dir "$OUTSIDE/packaged"
     tar -xzf "$OUTSIDE"/packaged/package/twoply-*.crate -C "$OUTSIDE/crate" --strip-components=1
     run_tour "path = \"$OUTSIDE/crate\"" "$OUTSIDE/crate"
 
     git clone -q "$ROOT" "$OUTSIDE/clone"
     run_tour "git = \"file://$OUTSIDE/clone\"" "$OUTSIDE/clone"
+}
+
+# The README's first command stays quick by building little. Cargo merges the features that the
+# workspace's packages ask for, so a change to any manifest can add to it.
+step_first_run() {
+    local most=30 crates
+    crates=$(cargo check --example tour --message-format json |
+        grep '"reason":"compiler-artifact"' | grep -o '"package_id":"[^"]*"' | sort -u)
+    [[ $crates == *twoply* ]] || fail "cargo's messages do not name twoply: $crates"
+    (($(wc -l <<<"$crates") <= most)) || fail "the tour needs over $most crates:"$'\n'"$crates"
 }

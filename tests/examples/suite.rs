@@ -2,11 +2,14 @@
 //!
 //! Their sources are compiled into this binary, so a test can never meet a stale build of one.
 
+#![allow(clippy::duplicate_mod, reason = "two examples share `table`")]
+
 mod axum_pool;
 mod echo;
 mod game_loop;
 mod http;
 mod ingest;
+mod manifests;
 mod on_tokio;
 mod program;
 mod tour;
