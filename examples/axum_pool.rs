@@ -8,8 +8,11 @@
 //! $ printf 'item,price\ntea,3\n"jam, plum",4.5\n' | curl --data-binary @- 127.0.0.1:8080/sum/price
 //! 7.5
 //! ```
+//!
+//! `table` says which forms of CSV are read.
 
-use std::error::Error;
+mod table;
+
 use std::io::{self, Read};
 
 use axum::body::Body;
@@ -20,14 +23,29 @@ use futures::TryStreamExt;
 use twoply::Pool;
 use twoply::io::SyncIo;
 
+use table::Table;
+
 /// Ordinary blocking code, which knows nothing of tokio or twoply.
-fn sum_column(input: impl Read, name: &str) -> Result<f64, Box<dyn Error + Send + Sync>> {
-    let mut table = csv::Reader::from_reader(input);
-    let column = table.headers()?.iter().position(|header| header == name);
-    let column = column.ok_or_else(|| format!("there is no column named {name:?}"))?;
-    let mut sum = 0.0;
-    for row in table.records() {
-        sum += row?[column].parse::<f64>()?;
+fn sum_column(input: impl Read, name: &str) -> io::Result<f64> {
+    let mut table = Table::new(input)?;
+    let names = Vec::from_iter(table.header.iter().map(String::from_utf8_lossy));
+    let matching = Vec::from_iter((0..names.len()).filter(|&index| names[index] == name));
+    let [column] = matching[..] else {
+        let cause = format!("expected one column named {name:?}, but the header is {names:?}");
+        return Err(io::Error::other(cause));
+    };
+    let (mut sum, separator) = (0.0, table.separator);
+    while let Some(row) = table.next_row()? {
+        let text = String::from_utf8_lossy(&row[column]).into_owned();
+        let refuse = |why| io::Error::other(format!("row {}: {text:?} {why}", table.rows));
+        // Spreadsheets save with semicolons where a comma marks decimals, and a point thousands.
+        if separator == b';' && text.split('.').nth(1).is_some_and(|rest| rest.len() == 3) {
+            return Err(refuse(
+                "may have a thousands separator: save it with commas between fields",
+            ));
+        }
+        let number = text.parse().ok().filter(|number: &f64| number.is_finite());
+        sum += number.ok_or_else(|| refuse("is not a number such as 1234.5"))?;
     }
     Ok(sum)
 }

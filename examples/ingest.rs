@@ -10,17 +10,20 @@
 //! ```
 //!
 //! A client sends its archive, closes its sending side, and reads one line: `ok: ...`, or
-//! `error: ...`. The first row of each file is its header, and is not counted.
+//! `error: ...`. The first row of each file is its header, and is not counted. `table`
+//! says which forms of CSV are read.
+
+mod table;
 
 use std::convert::Infallible;
 use std::ffi::OsString;
-use std::io::{self, BufRead, ErrorKind, Read};
+use std::io::{self, BufRead, BufReader, ErrorKind, Read};
 use std::path::Path;
 use std::process::ExitCode;
 use std::rc::Rc;
 use std::time::Duration;
 
-use flate2::bufread::MultiGzDecoder;
+use flate2::bufread::GzDecoder;
 use futures::AsyncWriteExt;
 use twoply::io::SyncIo;
 use twoply::net::{TcpListener, TcpStream};
@@ -28,9 +31,9 @@ use twoply::stackful;
 use twoply::sync::Semaphore;
 use twoply::time::{sleep, timeout};
 
-const USAGE: &str = "usage: ingest [HOST:PORT [TIMEOUT_SECONDS [MAX_UPLOADS]]]";
+use table::Table;
 
-const MAX_ROW_BYTES: u64 = 1 << 20;
+const USAGE: &str = "usage: ingest [HOST:PORT [TIMEOUT_SECONDS [MAX_UPLOADS]]]";
 
 /// How long a client has to take its answer.
 const FAREWELL: Duration = Duration::from_secs(5);
@@ -44,24 +47,73 @@ struct Totals {
 }
 
 fn ingest(upload: impl BufRead) -> io::Result<Totals> {
-    let mut archive = tar::Archive::new(MultiGzDecoder::new(upload));
+    let mut archive = tar::Archive::new(Gunzip(Some(GzDecoder::new(upload))));
     let mut totals = Totals::default();
     for entry in archive.entries()? {
         let entry = entry?;
-        let path = entry.path()?.into_owned();
-        if entry.header().entry_type().is_file() && is_csv(&path) {
+        let (path, kind) = (entry.path()?.into_owned(), entry.header().entry_type());
+        if is_csv(&path) && !kind.is_dir() {
             let named = |error| io::Error::other(format!("{}: {error}", path.display()));
+            if kind.is_symlink() || kind.is_hard_link() {
+                return Err(named(io::Error::other(
+                    "it is a link: pack the file itself",
+                )));
+            }
             totals.rows += count_rows(entry).map_err(named)?;
             totals.files += 1;
         }
     }
     // tar stops at the first of the two empty blocks that end an archive, or quietly where the data
     // does. Reading on finds the second block, and makes flate2 verify its checksum.
-    if io::copy(&mut archive.into_inner(), &mut io::sink())? < 512 {
+    let mut rest = BufReader::new(archive.into_inner());
+    let zeros = skip_zeros(&mut rest)?;
+    if !rest.fill_buf()?.is_empty() {
+        return Err(io::Error::other(
+            "more follows the archive: send one at a time",
+        ));
+    }
+    if zeros < 512 {
         let cause = "the archive is cut short";
         return Err(io::Error::new(ErrorKind::UnexpectedEof, cause));
     }
     Ok(totals)
+}
+
+/// Reads each gzip member in turn. Unlike `MultiGzDecoder`, it allows the zeros with which bsdtar
+/// pads what it writes to a pipe.
+struct Gunzip<R>(Option<GzDecoder<R>>);
+
+impl<R: BufRead> Read for Gunzip<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        while let Some(member) = &mut self.0 {
+            let count = member.read(buffer)?;
+            if count > 0 || buffer.is_empty() {
+                return Ok(count);
+            }
+            skip_zeros(member.get_mut())?;
+            let has_more = !member.get_mut().fill_buf()?.is_empty();
+            let ended = self.0.take().filter(|_| has_more);
+            self.0 = ended.map(|member| GzDecoder::new(member.into_inner()));
+        }
+        Ok(0)
+    }
+}
+
+/// Returns how many there were.
+fn skip_zeros(input: &mut impl BufRead) -> io::Result<usize> {
+    let mut total = 0;
+    loop {
+        let zeros = input
+            .fill_buf()?
+            .iter()
+            .take_while(|&&byte| byte == 0)
+            .count();
+        if zeros == 0 {
+            return Ok(total);
+        }
+        input.consume(zeros);
+        total += zeros;
+    }
 }
 
 fn is_csv(path: &Path) -> bool {
@@ -71,21 +123,9 @@ fn is_csv(path: &Path) -> bool {
 }
 
 fn count_rows(file: impl Read) -> io::Result<u64> {
-    // csv holds a whole row in memory, so renew the reader's allowance only between rows.
-    let mut reader = csv::Reader::from_reader(file.take(MAX_ROW_BYTES));
-    let (mut record, mut rows) = (csv::ByteRecord::new(), 0);
-    loop {
-        let found = reader.read_byte_record(&mut record);
-        if reader.get_ref().limit() == 0 {
-            let cause = format!("a row is longer than {MAX_ROW_BYTES} bytes");
-            return Err(io::Error::other(cause));
-        }
-        if !found? {
-            return Ok(rows);
-        }
-        rows += 1;
-        reader.get_mut().set_limit(MAX_ROW_BYTES);
-    }
+    let mut table = Table::new(file)?;
+    while table.next_row()?.is_some() {}
+    Ok(table.rows)
 }
 
 // The server.

@@ -42,24 +42,59 @@ fn answer(mut client: TcpStream) -> String {
 #[test]
 fn one_worker_holds_many_uploads_in_mid_parse() {
     let (_runtime, address) = serve();
-    let clients = [(); 30].map(|()| begin(address, "item,price\ntea,3\n\"jam, plum\",4.5\n", 3));
+    let table = format!("item,price\n{}\"jam, plum\",4.5\n", "tea,3\n".repeat(1000));
+    let clients = [(); 30].map(|()| begin(address, &table, 3));
     for mut client in clients.into_iter().rev() {
         client.write_all(b".5\n").unwrap();
         let answer = answer(client);
         assert!(
-            answer.starts_with("HTTP/1.1 200") && answer.ends_with("\n7.5\n"),
+            answer.starts_with("HTTP/1.1 200") && answer.ends_with("\n3004.5\n"),
             "{answer}"
         );
     }
 }
 
 #[test]
-fn a_bad_or_cut_off_table_is_no_success() {
+fn a_table_has_the_same_sum_however_it_was_saved() {
     let (_runtime, address) = serve();
-    for table in ["item\ntea\n", "price\nfree\n", "item,price\ntea\n"] {
+    for table in [
+        "\u{feff}price,item\r\n3,tea\r\n4.5,jam\r\n,\r\n",
+        "sep=;\nitem;price\n\"green\ntea\";3\njam;4.5\n",
+        "item, price\ntea, 3\njam, 4.500\n",
+    ] {
         let answer = answer(begin(address, table, 0));
-        assert!(answer.starts_with("HTTP/1.1 400"), "{answer}");
+        assert!(answer.ends_with("\n7.5\n"), "{table:?}: {answer}");
     }
+}
+
+#[test]
+fn a_bad_table_is_refused_with_the_cause() {
+    let (_runtime, address) = serve();
+    for (table, cause) in [
+        ("item\ntea\n", "one column named \"price\""),
+        ("price,price\n1,2\n", "one column named \"price\""),
+        ("price\n1\nfree\n", "row 2: \"free\" is not a number"),
+        ("price\nNaN\n", "is not a number"),
+        ("item;price\ntea;4,5\n", "is not a number"),
+        ("item;price\ncar;12.500\n", "thousands separator"),
+        ("item,price\ntea\n", "row 1 has 1 fields"),
+        (
+            "price,item\n1,\"tea\n2,jam\n",
+            "quote on line 2 is not closed",
+        ),
+        ("p\0r\0i\0c\0e\0\n\0", "UTF-16"),
+    ] {
+        let answer = answer(begin(address, table, 0));
+        assert!(
+            answer.starts_with("HTTP/1.1 400") && answer.contains(cause),
+            "{answer}"
+        );
+    }
+}
+
+#[test]
+fn a_cut_off_table_is_no_success() {
+    let (_runtime, address) = serve();
     let client = begin(address, "price\n1\n2\n", 2);
     client.shutdown(Shutdown::Write).unwrap();
     assert!(!answer(client).starts_with("HTTP/1.1 200"));

@@ -12,13 +12,13 @@ use crate::program::{Server, end_and_read, run};
 
 const ACCEPTED: &str = "ok: 2 files, 3 rows\n";
 
-fn tar(files: &[(&str, &str)]) -> Vec<u8> {
+fn tar(files: &[(&str, impl AsRef<[u8]>)]) -> Vec<u8> {
     let mut archive = tar::Builder::new(Vec::new());
     for (name, text) in files {
         let mut header = tar::Header::new_gnu();
-        header.set_size(text.len() as u64);
+        header.set_size(text.as_ref().len() as u64);
         archive
-            .append_data(&mut header, name, text.as_bytes())
+            .append_data(&mut header, name, text.as_ref())
             .unwrap();
     }
     archive.into_inner().unwrap()
@@ -55,6 +55,79 @@ fn the_rows_of_each_csv_file_are_counted() {
     assert_eq!(server.exchange(&gzip(&archive)), ACCEPTED);
     let in_two_members = [gzip(&archive[..700]), gzip(&archive[700..])].concat();
     assert_eq!(server.exchange(&in_two_members), ACCEPTED);
+}
+
+#[test]
+fn zeros_may_follow_the_compressed_data_but_nothing_else_may() {
+    let (server, upload) = (Server::start("ingest", &[]), gzip(&sample()));
+    for zeros in [1, 10_240 - upload.len(), 200_000] {
+        let padded = [upload.clone(), vec![0; zeros]].concat();
+        assert_eq!(server.exchange(&padded), ACCEPTED);
+        assert_refused(&server, &[&padded[..], b"x"].concat());
+        let twice = [&padded[..], &upload].concat();
+        assert!(assert_refused(&server, &twice).contains("more follows the archive"));
+    }
+}
+
+#[test]
+fn a_table_has_the_same_count_however_it_was_saved() {
+    let server = Server::start("ingest", &[]);
+    for table in [
+        &b"name;note\nAda;\"two\nlines\"\nAlan;1,5\n"[..],
+        b"name\tnote\rAda\t\"two\rlines\"\rAlan\t",
+        b"name|note\nAda|\"two\nlines\"\nAlan|\n",
+        b"\"last, first, title\";note\nAda;\"two\nlines\"\nAlan;\n",
+        b"sep=;\r\nname;note\r\nAda;1\r\nAlan;2\r\n",
+        b"\xef\xbb\xbfsep=,\nname\nAda\nAlan\n",
+        b"\xef\xbb\xbf\"full\nname\",note\nAda,\"\"\"hi\"\"\"\nAlan,\"\"",
+        b"\n;\nname;note\nAda;1\n\n ; \nAlan;2\n;\n",
+        b"name,note\nAndr\xe9,5\" tall\nAlan,a;b\n",
+    ] {
+        let answer = server.exchange(&gzip(&tar(&[("a.csv", table)])));
+        assert_eq!(answer, "ok: 1 files, 2 rows\n", "{}", table.escape_ascii());
+    }
+}
+
+#[test]
+fn a_table_that_would_be_miscounted_is_refused_with_the_cause() {
+    let server = Server::start("ingest", &[]);
+    let units = || "\u{feff}name\r\nAda\r\n".encode_utf16();
+    for (table, cause) in [
+        (
+            &Vec::from_iter(units().flat_map(u16::to_le_bytes))[..],
+            "UTF-16",
+        ),
+        (
+            &Vec::from_iter(units().flat_map(u16::to_be_bytes)),
+            "UTF-16",
+        ),
+        (b"a,b\n1,\"open\n2,x\n", "quote on line 2 is not closed"),
+        (
+            b"sep=;\r\na;b\r\n1;\"open\r\n2;\"x\"\r\n",
+            "quote on line 3 is not closed",
+        ),
+        (b"Report,\na,b\n1,2\n", "title"),
+        (b"a,b\n1,2\n3\n", "row 2 has 1 fields, but the header has 2"),
+    ] {
+        let answer = assert_refused(&server, &gzip(&tar(&[("a.csv", table)])));
+        assert!(
+            answer.contains("a.csv") && answer.contains(cause),
+            "{answer}"
+        );
+    }
+}
+
+#[test]
+fn a_link_in_place_of_a_table_is_refused() {
+    let server = Server::start("ingest", &[]);
+    for kind in [tar::EntryType::Link, tar::EntryType::Symlink] {
+        let (mut archive, mut header) = (tar::Builder::new(Vec::new()), tar::Header::new_gnu());
+        header.set_entry_type(kind);
+        header.set_size(0);
+        archive.append_link(&mut header, "a.csv", "b.csv").unwrap();
+        let upload = gzip(&archive.into_inner().unwrap());
+        assert!(assert_refused(&server, &upload).contains("a.csv: it is a link"));
+    }
 }
 
 #[test]
