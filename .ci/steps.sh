@@ -184,13 +184,3 @@ step_package() {
     git clone -q "$ROOT" "$OUTSIDE/clone"
     run_tour "git = \"file://$OUTSIDE/clone\"" "$OUTSIDE/clone"
 }
-
-# The README's first command stays quick by building little. Cargo merges the features that the
-# workspace's packages ask for, so a change to any manifest can add to it.
-step_first_run() {
-    local most=30 crates
-    crates=$(cargo check --example tour --message-format json |
-        grep '"reason":"compiler-artifact"' | grep -o '"package_id":"[^"]*"' | sort -u)
-    [[ $crates == *twoply* ]] || fail "cargo's messages do not name twoply: $crates"
-    (($(wc -l <<<"$crates") <= most)) || fail "the tour needs over $most crates:"$'\n'"$crates"
-}

@@ -9,7 +9,6 @@ mod echo;
 mod game_loop;
 mod http;
 mod ingest;
-mod manifests;
 mod on_tokio;
 mod program;
 mod tour;

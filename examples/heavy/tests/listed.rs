@@ -5,8 +5,8 @@ use std::path::Path;
 #[test]
 fn every_example_is_listed_in_a_package() {
     let listed = concat!(
-        include_str!("../../examples/light/Cargo.toml"),
-        include_str!("../../examples/heavy/Cargo.toml"),
+        include_str!("../../light/Cargo.toml"),
+        include_str!("../Cargo.toml"),
     );
     let examples = Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap();
     let mut found = 0;
