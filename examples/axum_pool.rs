@@ -29,7 +29,8 @@ use table::Table;
 fn sum_column(input: impl Read, name: &str) -> io::Result<f64> {
     let mut table = Table::new(input)?;
     let names = Vec::from_iter(table.header.iter().map(String::from_utf8_lossy));
-    let matching = Vec::from_iter((0..names.len()).filter(|&index| names[index] == name));
+    let matching =
+        Vec::from_iter((0..names.len()).filter(|&index| names[index].eq_ignore_ascii_case(name)));
     let [column] = matching[..] else {
         let cause = format!("expected one column named {name:?}, but the header is {names:?}");
         return Err(io::Error::other(cause));
@@ -37,6 +38,7 @@ fn sum_column(input: impl Read, name: &str) -> io::Result<f64> {
     let (mut sum, separator) = (0.0, table.separator);
     while let Some(row) = table.next_row()? {
         let text = String::from_utf8_lossy(&row[column]).into_owned();
+        let says_total = row.iter().any(|field| field.eq_ignore_ascii_case(b"total"));
         let refuse = |why| io::Error::other(format!("row {}: {text:?} {why}", table.rows));
         // Spreadsheets save with semicolons where a comma marks decimals, and a point thousands.
         if separator == b';' && text.split('.').nth(1).is_some_and(|rest| rest.len() == 3) {
@@ -45,7 +47,11 @@ fn sum_column(input: impl Read, name: &str) -> io::Result<f64> {
             ));
         }
         let number = text.parse().ok().filter(|number: &f64| number.is_finite());
-        sum += number.ok_or_else(|| refuse("is not a number such as 1234.5"))?;
+        let number = number.ok_or_else(|| refuse("is not a number such as 1234.5"))?;
+        if says_total && (number - sum).abs() < 0.01 {
+            return Err(refuse("is the total of the rows above: remove that row"));
+        }
+        sum += number;
     }
     Ok(sum)
 }

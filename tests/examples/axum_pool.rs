@@ -60,7 +60,7 @@ fn a_table_has_the_same_sum_however_it_was_saved() {
     for table in [
         "\u{feff}price,item\r\n3,tea\r\n4.5,jam\r\n,\r\n",
         "sep=;\nitem;price\n\"green\ntea\";3\njam;4.5\n",
-        "item, price\ntea, 3\njam, 4.500\n",
+        "Item, Price\ntea, 3\nTotal, 4.500\n",
     ] {
         let answer = answer(begin(address, table, 0));
         assert!(answer.ends_with("\n7.5\n"), "{table:?}: {answer}");
@@ -74,6 +74,7 @@ fn a_bad_table_is_refused_with_the_cause() {
         ("item\ntea\n", "one column named \"price\""),
         ("price,price\n1,2\n", "one column named \"price\""),
         ("price\n1\nfree\n", "row 2: \"free\" is not a number"),
+        ("item,price\na,1\nb,2\nTotal,3\n", "total of the rows above"),
         ("price\nNaN\n", "is not a number"),
         ("item;price\ntea;4,5\n", "is not a number"),
         ("item;price\ncar;12.500\n", "thousands separator"),
