@@ -12,6 +12,7 @@ use std::rc::{Rc, Weak};
 use std::time::Instant;
 
 use crate::driver::Driver;
+use crate::fs::finish_changes;
 use crate::primitives::per_thread;
 use crate::task::raw::{Scheduler, with_entered};
 use crate::task::{Dump, FiberBody, JoinHandle, Monitor, Stats, boxing_if_large};
@@ -50,6 +51,7 @@ pub fn block_on<F: Future>(future: F) -> F::Output {
     let outcome = catch_unwind(AssertUnwindSafe(|| executor.run_to_end(future, site)));
     let scheduler = Rc::get_mut(&mut executor.scheduler).expect("nobody can watch this executor");
     scheduler.cancel_all();
+    finish_changes();
     // During thread teardown there is nowhere to keep it.
     let _ = SPARE.try_with(|spare| spare.set(Some(executor)));
     outcome.unwrap_or_else(|payload| resume_unwind(payload))
@@ -92,6 +94,17 @@ fn refuse_nesting(caller: &str) {
 pub struct Executor {
     scheduler: Rc<Scheduler>,
     driver: Rc<Driver>,
+    /// Comes after the scheduler, whose tasks may start changes as they are dropped.
+    _files: FinishChanges,
+}
+
+/// Waits, when dropped, for the changes to files that this thread has started.
+struct FinishChanges;
+
+impl Drop for FinishChanges {
+    fn drop(&mut self) {
+        finish_changes();
+    }
 }
 
 impl Executor {
@@ -101,6 +114,7 @@ impl Executor {
         Self {
             scheduler: Rc::new(Scheduler::new(driver.unparker())),
             driver,
+            _files: FinishChanges,
         }
     }
 
@@ -127,6 +141,7 @@ impl Executor {
     #[track_caller]
     pub fn block_on<F: Future>(&self, future: F) -> F::Output {
         refuse_nesting("block_on");
+        let _files = FinishChanges;
         self.run_to_end(pin!(Some(future)), Location::caller())
     }
 

@@ -1,18 +1,23 @@
 //! The public face of an open file.
 
+use std::cell::OnceCell;
 use std::fmt;
 use std::fs::{Metadata, Permissions};
 use std::future::poll_fn;
 use std::io::{self, ErrorKind, SeekFrom};
 use std::path::Path;
 use std::pin::Pin;
+use std::sync::{Arc, Mutex, PoisonError};
 use std::task::{Context, Poll};
 
 use futures::io::{AsyncRead, AsyncSeek, AsyncWrite};
 
-use super::handle::Handle;
+use super::handle::{Handle, MAX_TRANSFER, uninterrupted, write_all_at};
+use super::in_place::{self, Mount};
+use super::job::Job;
+use super::order::{self, Sight};
 use super::sequential::Sequential;
-use super::{Job, OpenOptions, in_place, os};
+use super::{OpenOptions, os};
 
 /// An open file.
 ///
@@ -27,10 +32,11 @@ use super::{Job, OpenOptions, in_place, os};
 /// # Cancellation
 ///
 /// - A cancelled read loses nothing: the next read returns its bytes.
-/// - A cancelled write may still happen, but never after a later change through the same `File`.
-///   At the cursor, writing the same bytes next resumes it rather than repeating it; if it fails,
-///   the next call at the cursor reports that.
-/// - A cancelled seek may still happen.
+/// - A cancelled change is made whole or not at all, and [in order](super#order-and-cancellation).
+/// - At the cursor, a write that was pending is finished. If the next write is of the same bytes, or
+///   starts as they do, it resumes that one and repeats nothing, whatever calls came between. If it
+///   fails, the next write, flush or seek reports that.
+/// - A cancelled seek has moved the cursor or not, by the time of the next call.
 ///
 /// # Examples
 ///
@@ -58,28 +64,41 @@ use super::{Job, OpenOptions, in_place, os};
 pub struct File {
     handle: Handle,
     sequential: Sequential,
+    /// The system reports the failure of a sync only once, so a cancelled one leaves it here.
+    failed_sync: OnceCell<Arc<Mutex<Option<io::Error>>>>,
+}
+
+/// Opens a file for reading, and gives its size, if that takes no waiting.
+pub(super) async fn open_in_place(path: &Path) -> Option<(Handle, u64)> {
+    poll_fn(|context| crate::task::poll_budget(context)).await;
+    let (file, id, size) = order::paths_are_settled().then(|| in_place::open(path))??;
+    let handle = Handle::local(file, id);
+    // A change through another handle could be to its size or its permissions.
+    handle
+        .turn(Sight::Contents)
+        .is_none()
+        .then_some((handle, size))
 }
 
 impl File {
-    /// Opens a file for reading. If this is cancelled, the file is closed again.
+    /// Opens a file for reading. Cancelling it has no effect.
     pub async fn open(path: impl AsRef<Path>) -> io::Result<Self> {
-        poll_fn(|context| crate::task::poll_budget(context)).await;
-        match in_place::open(path.as_ref()) {
-            Some((file, _)) => Ok(Self::with_handle(Handle::regular(file))),
+        match open_in_place(path.as_ref()).await {
+            Some((handle, _)) => Ok(Self::from_handle(handle)),
             None => Self::options().read(true).open(path).await,
         }
     }
 
-    /// Opens a file for writing: creates it, or empties it. That may still happen if this is
-    /// cancelled.
+    /// Opens a file for writing: creates it, or empties it. From the first poll on that is done even
+    /// if this is cancelled.
     pub async fn create(path: impl AsRef<Path>) -> io::Result<Self> {
         let mut options = Self::options();
         options.write(true).create(true).truncate(true);
         options.open(path).await
     }
 
-    /// Creates a file for reading and writing, and fails if it exists. It may still be created if
-    /// this is cancelled.
+    /// Creates a file for reading and writing, and fails if it exists. From the first poll on it is
+    /// created even if this is cancelled.
     pub async fn create_new(path: impl AsRef<Path>) -> io::Result<Self> {
         let mut options = Self::options();
         options.read(true).write(true).create_new(true);
@@ -93,12 +112,19 @@ impl File {
 
     /// Takes over an open file, at its cursor.
     pub fn from_std(file: std::fs::File) -> Self {
-        Self::with_handle(Handle::new(file))
+        Self::from_handle(Handle::new(file))
     }
 
-    fn with_handle(handle: Handle) -> Self {
-        let sequential = Sequential::default();
-        Self { handle, sequential }
+    pub(super) fn from_handle(handle: Handle) -> Self {
+        Self::from_parts(handle, Sequential::default())
+    }
+
+    pub(super) fn from_parts(handle: Handle, sequential: Sequential) -> Self {
+        Self {
+            handle,
+            sequential,
+            failed_sync: OnceCell::new(),
+        }
     }
 
     /// Hands the file over, with its cursor after the last byte that a caller read or wrote.
@@ -108,27 +134,43 @@ impl File {
     ///
     /// If a cancelled write failed, or a cancelled read holds bytes that a pipe cannot take back.
     pub async fn into_std(mut self) -> io::Result<std::fs::File> {
-        poll_fn(|context| self.sequential.poll_settle(&self.handle, context)).await?;
-        if self.sequential.has_read_ahead() {
+        if self.handle.is_stored {
+            let (
+                Self {
+                    handle, sequential, ..
+                },
+                here,
+            ) = (&mut self, SeekFrom::Current(0));
+            poll_fn(|context| sequential.poll_seek(handle, context, here)).await?;
+        } else if self.sequential.holds_bytes() {
             let cause = "a cancelled read of this pipe is unfinished: read again before `into_std`";
             return Err(io::Error::new(ErrorKind::ResourceBusy, cause));
         }
-        self.handle.into_file().or_else(|shared| shared.try_clone())
+        self.finish().await?.or_else(|shared| shared.try_clone())
     }
 
     /// Closes the file on a blocking thread, and reports errors that the system kept until then.
     /// The file is closed even if this is cancelled.
     ///
-    /// A drop closes the file at once, or on a blocking thread if over 1 MiB was written to it. Use
-    /// this to be sure that it is closed (before running it, say), and after writing to a network
-    /// file system, where closing sends the data.
-    pub async fn close(mut self) -> io::Result<()> {
-        poll_fn(|context| self.sequential.poll_writing(context)).await?;
-        match self.handle.into_file() {
-            Ok(file) => Job::start(move || os::close(file)).await,
-            // The cancelled operation closes it as it ends.
+    /// A drop closes the file at once, or on a blocking thread where that could take long. Use this to
+    /// be sure that it is closed (before running it, say), and after writing to a network file system,
+    /// where closing sends the data.
+    pub async fn close(self) -> io::Result<()> {
+        let (id, is_stored) = (self.handle.id, self.handle.is_stored);
+        match self.finish().await? {
+            Ok(file) if is_stored => order::change_file(id, move || os::close(file)).await,
+            Ok(file) => Job::start(id.0, move || os::close(file)).await,
+            // The abandoned read closes it as it ends.
             Err(_) => Ok(()),
         }
+    }
+
+    /// Waits for the changes that are under way, and gives up the file as `Handle::into_file` does.
+    async fn finish(mut self) -> io::Result<Result<std::fs::File, Arc<std::fs::File>>> {
+        poll_fn(|context| self.sequential.poll_flush(context)).await?;
+        self.handle.take_turn(Sight::Contents).await?;
+        drop(self.sequential);
+        Ok(self.handle.into_file())
     }
 
     /// Reads at `offset`, leaving the cursor alone, and returns the count: zero at the end, and
@@ -157,69 +199,81 @@ impl File {
     }
 
     /// Writes at `offset`, leaving the cursor alone, and returns the count, which may be short.
-    /// If it is cancelled it may still happen, but before any later change.
     ///
     /// In a file that was opened to append, Linux and Windows write at the end instead.
     pub async fn write_at(&self, bytes: &[u8], offset: u64) -> io::Result<usize> {
         self.handle.check_offset(offset)?;
-        Ok(self
-            .change(self.handle.prepare_write(bytes, offset))
-            .await?
-            .len())
+        let bytes = (self.handle).stage_write(&bytes[..bytes.len().min(MAX_TRANSFER)]);
+        let write = move |file: &_| uninterrupted(|| os::write_at(file, &bytes, offset));
+        self.change(write).await
     }
 
-    /// Writes all of `bytes` at `offset`. If it is cancelled, any leading part may be written.
-    pub async fn write_all_at(&self, mut bytes: &[u8], mut offset: u64) -> io::Result<()> {
-        while !bytes.is_empty() {
-            let count = self.write_at(bytes, offset).await?;
-            if count == 0 {
-                return Err(ErrorKind::WriteZero.into());
-            }
-            bytes = &bytes[count..];
-            offset += count as u64;
+    /// Writes all of `bytes` at `offset`, from a copy of them. If it is cancelled, it writes all or
+    /// none.
+    pub async fn write_all_at(&self, bytes: &[u8], offset: u64) -> io::Result<()> {
+        if bytes.is_empty() {
+            return Ok(());
         }
-        Ok(())
+        self.handle.check_offset(offset)?;
+        let bytes = self.handle.stage_write(bytes);
+        (self.change(move |file| write_all_at(file, &bytes, offset))).await
     }
 
-    /// Cuts the file, or extends it with zeros, to `length`, leaving the cursor alone. If it is
-    /// cancelled it may still happen, but before any later change.
+    /// Cuts the file, or extends it with zeros, to `length`, leaving the cursor alone.
     pub async fn set_len(&self, length: u64) -> io::Result<()> {
         self.change(move |file| file.set_len(length)).await
     }
 
-    /// Changes the file's permissions. If it is cancelled it may still happen, but before any later
-    /// change.
+    /// Changes the file's permissions.
     pub async fn set_permissions(&self, permissions: Permissions) -> io::Result<()> {
         self.change(|file| file.set_permissions(permissions)).await
     }
 
-    /// Waits until the disk has every completed write, and the metadata. If it is cancelled it goes
-    /// on, and its error is lost.
+    /// Waits until the disk has every write that has started, and the metadata. If it is cancelled
+    /// and then fails, the next sync reports that.
     pub async fn sync_all(&self) -> io::Result<()> {
-        self.handle.inspect(std::fs::File::sync_all).await
+        self.sync(std::fs::File::sync_all).await
     }
 
     /// Like [`sync_all`](Self::sync_all), but may skip metadata that reading the data does not need.
     pub async fn sync_data(&self) -> io::Result<()> {
-        self.handle.inspect(std::fs::File::sync_data).await
+        self.sync(std::fs::File::sync_data).await
+    }
+
+    async fn sync(&self, sync: fn(&std::fs::File) -> io::Result<()>) -> io::Result<()> {
+        self.handle.take_turn(Sight::Everything).await?;
+        let failure = self.failed_sync.get_or_init(Arc::default);
+        let note = Arc::clone(failure);
+        let job = self.handle.run(move |file| {
+            sync(file).inspect_err(|error| {
+                let copy = io::Error::new(error.kind(), format!("an earlier sync failed: {error}"));
+                *note.lock().unwrap_or_else(PoisonError::into_inner) = Some(copy);
+            })
+        });
+        let outcome = job.await;
+        let earlier = failure
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .take();
+        outcome.and(earlier.map_or(Ok(()), Err))
     }
 
     /// The file's size, kind, times and permissions. Cancelling it has no effect.
     pub async fn metadata(&self) -> io::Result<Metadata> {
         poll_fn(|context| crate::task::poll_budget(context)).await;
-        if in_place::is_local(self.handle.file()) {
+        self.handle.take_turn(Sight::Everything).await?;
+        if self.handle.mount() == Mount::Local {
             return self.handle.file().metadata();
         }
-        self.handle.inspect(std::fs::File::metadata).await
+        (self.handle.run(std::fs::File::metadata).skip_if_dropped()).await
     }
 
-    async fn change<T: Send + 'static>(
+    fn change<T: Send + 'static>(
         &self,
         work: impl FnOnce(&std::fs::File) -> io::Result<T> + Send + 'static,
-    ) -> io::Result<T> {
+    ) -> Job<T> {
         self.sequential.note_change();
-        let (job, _claim) = self.handle.change(work);
-        Ok(job.await?.expect("a change runs while it is claimed"))
+        self.handle.change(work).skip_if_dropped()
     }
 }
 
@@ -230,7 +284,9 @@ impl AsyncRead for File {
         context: &mut Context<'_>,
         target: &mut [u8],
     ) -> Poll<io::Result<usize>> {
-        let Self { handle, sequential } = self.get_mut();
+        let Self {
+            handle, sequential, ..
+        } = self.get_mut();
         sequential.poll_read(handle, context, target)
     }
 }
@@ -241,12 +297,14 @@ impl AsyncWrite for File {
         context: &mut Context<'_>,
         bytes: &[u8],
     ) -> Poll<io::Result<usize>> {
-        let Self { handle, sequential } = self.get_mut();
+        let Self {
+            handle, sequential, ..
+        } = self.get_mut();
         sequential.poll_write(handle, context, bytes)
     }
 
     fn poll_flush(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<io::Result<()>> {
-        self.sequential.poll_writing(context).map_ok(drop)
+        self.sequential.poll_flush(context)
     }
 
     fn poll_close(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<io::Result<()>> {
@@ -260,7 +318,9 @@ impl AsyncSeek for File {
         context: &mut Context<'_>,
         target: SeekFrom,
     ) -> Poll<io::Result<u64>> {
-        let Self { handle, sequential } = self.get_mut();
+        let Self {
+            handle, sequential, ..
+        } = self.get_mut();
         sequential.poll_seek(handle, context, target)
     }
 }

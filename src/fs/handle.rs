@@ -3,12 +3,16 @@
 use std::cell::{Cell, OnceCell};
 use std::fs::File;
 use std::future::poll_fn;
-use std::io::{self, ErrorKind, Read, Seek, SeekFrom, Write};
+use std::io::{self, ErrorKind, IsTerminal, Seek};
 use std::pin::Pin;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::task::{Context, Poll, ready};
 
-use super::{Job, in_place, os};
+use super::buffer::Buffer;
+use super::in_place::{self, Mount};
+use super::job::Job;
+use super::order::{self, Sight};
+use super::os::{self, FileId, Mode};
 use crate::{driver, task};
 
 /// The most that one read or write moves, which bounds both its copy and its time in place.
@@ -17,129 +21,131 @@ pub(super) const MAX_TRANSFER: usize = 1 << 20;
 /// In place of an offset: the file's own cursor. Linux gives the value the same meaning.
 pub(super) const CURSOR: u64 = u64::MAX;
 
-/// A caller's interest in a change to the file. If it is dropped before the change starts, the
-/// change is skipped; otherwise the change ends before a later one starts. Either way a cancelled
-/// write cannot land on top of one that was acknowledged after it.
-pub(super) struct Claim(#[expect(dead_code, reason = "held for its count")] Arc<()>);
-
-/// Closing a file can flush or free all that was written to it. So after much writing this keeps the
-/// last reference, and drops it on a blocking thread.
-#[derive(Default)]
-struct SlowClose {
-    written: Cell<usize>,
-    file: Cell<Option<Arc<File>>>,
-}
-
-impl SlowClose {
-    const THRESHOLD: usize = 1 << 20;
-
-    fn note_write(&self, file: &Arc<File>, length: usize) {
-        self.written.set(self.written.get().saturating_add(length));
-        if self.written.get() > Self::THRESHOLD {
-            self.file.set(Some(file.clone()));
-        }
-    }
-}
-
-impl Drop for SlowClose {
-    fn drop(&mut self) {
-        if let Some(file) = self.file.take() {
-            drop(crate::spawn_blocking(|| drop(file)));
-        }
-    }
-}
+/// Closing a file can flush or free all that was written to it, so past this much it is slow.
+const QUICK_CLOSE_LIMIT: usize = 1 << 20;
 
 pub(super) struct Handle {
     file: Arc<File>,
-    /// Dropped after `file`.
-    slow_close: SlowClose,
-    /// Held on a blocking thread for the length of each change.
-    turn: OnceCell<Arc<Mutex<()>>>,
+    /// Comes after `file`, so that it is given the last reference.
+    closer: Closer,
+    pub(super) id: FileId,
+    pub(super) mode: Mode,
+    /// A regular file, a folder or a disk: it keeps its bytes, and no call on it waits for a peer.
+    pub(super) is_stored: bool,
+    is_seekable: bool,
+    mount: Cell<Mount>,
     reader: in_place::Reader,
-    /// False for pipes and terminals, whose reads and writes have nothing to do with each other.
-    pub(super) seekable: bool,
+    written: Cell<usize>,
+    /// Held for the length of each call, where positioned ones borrow the cursor.
+    cursor_lock: OnceCell<Arc<Mutex<()>>>,
+    is_handed_over: bool,
 }
 
 impl Handle {
     pub(super) fn new(file: File) -> Self {
-        Self {
-            seekable: (&file).stream_position().is_ok(),
-            reader: in_place::Reader::new(&file),
-            ..Self::regular(file)
-        }
+        let (mode, is_seekable) = (os::mode(&file), (&file).stream_position().is_ok());
+        let (id, is_stored) = (in_place::describe(&file))
+            .or_else(|| os::describe(&file))
+            .unwrap_or_default();
+        let reader = in_place::Reader::new(&file);
+        let mut handle = Self::local(file, id);
+        (handle.mode, handle.reader, handle.mount) = (mode, reader, Cell::new(Mount::Unknown));
+        (handle.is_stored, handle.is_seekable) = (is_stored && is_seekable, is_seekable);
+        handle
     }
 
-    /// For a file that is known to be regular and opened with no special flags.
-    pub(super) fn regular(file: File) -> Self {
+    /// For a regular file on a local file system, opened with no special flags.
+    pub(super) fn local(file: File, id: FileId) -> Self {
         Self {
             file: Arc::new(file),
-            slow_close: SlowClose::default(),
-            turn: OnceCell::new(),
+            closer: Closer(None),
+            id,
+            mode: Mode::default(),
+            is_stored: true,
+            is_seekable: true,
+            mount: Cell::new(Mount::Local),
             reader: in_place::Reader::default(),
-            seekable: true,
+            written: Cell::new(0),
+            cursor_lock: OnceCell::new(),
+            is_handed_over: false,
         }
     }
 
-    pub(super) fn file(&self) -> &File {
+    pub(super) fn file(&self) -> &Arc<File> {
         &self.file
     }
 
-    /// The file, unless a cancelled operation still uses it.
-    pub(super) fn into_file(self) -> Result<File, Arc<File>> {
-        self.slow_close.file.take();
-        Arc::try_unwrap(self.file)
+    /// The file, unless an abandoned call still uses it.
+    pub(super) fn into_file(mut self) -> Result<File, Arc<File>> {
+        self.is_handed_over = true;
+        let file = self.file.clone();
+        drop(self);
+        Arc::try_unwrap(file)
     }
 
-    fn turn(&self) -> &Arc<Mutex<()>> {
-        self.turn.get_or_init(Arc::default)
+    pub(super) fn mount(&self) -> Mount {
+        if self.mount.get() == Mount::Unknown {
+            self.mount.set(in_place::mount_of(&self.file));
+        }
+        self.mount.get()
     }
 
-    /// Runs `work`, which leaves the contents as they are, on a blocking thread.
-    pub(super) fn inspect<T: Send + 'static>(
+    /// Readies `work` for a blocking thread.
+    fn bind<T, W>(&self, work: W) -> impl FnOnce() -> io::Result<T> + Send + use<T, W>
+    where
+        W: FnOnce(&File) -> io::Result<T> + Send,
+    {
+        let file = self.file.clone();
+        let surveys = self.is_stored && self.mount() == Mount::Unknown;
+        let lock = (os::POSITIONED_CALLS_BORROW_CURSOR && self.is_stored)
+            .then(|| self.cursor_lock.get_or_init(Arc::default).clone());
+        move || {
+            let _held =
+                (lock.as_deref()).map(|it| it.lock().unwrap_or_else(PoisonError::into_inner));
+            if surveys {
+                in_place::survey(&file);
+            }
+            work(&file)
+        }
+    }
+
+    /// Runs `work` on a blocking thread, in no order with other calls.
+    pub(super) fn run<T: Send + 'static>(
         &self,
         work: impl FnOnce(&File) -> io::Result<T> + Send + 'static,
     ) -> Job<T> {
-        let file = self.file.clone();
-        let exclusive = os::POSITIONED_CALLS_BORROW_CURSOR && self.seekable;
-        let turn = exclusive.then(|| self.turn().clone());
-        Job::start(move || {
-            let _turn = turn.as_deref().map(lock);
-            work(&file)
-        })
+        Job::start(self.id.0, self.bind(work))
     }
 
-    /// Runs `work` on a blocking thread. The job gives `None` if the claim was dropped in time.
+    /// Runs `work` on a blocking thread, after this thread's earlier changes to the file and before
+    /// its later calls. A stream is in no such order, since its peer could hold that up for ever.
     pub(super) fn change<T: Send + 'static>(
         &self,
         work: impl FnOnce(&File) -> io::Result<T> + Send + 'static,
-    ) -> (Job<Option<T>>, Claim) {
-        let (file, turn, claim) = (self.file.clone(), self.turn().clone(), Arc::new(()));
-        let wanted = Arc::downgrade(&claim);
-        let job = Job::start(move || {
-            let _turn = lock(&turn);
-            (wanted.strong_count() > 0).then(|| work(&file)).transpose()
-        });
-        (job, Claim(claim))
+    ) -> Job<T> {
+        match self.is_stored {
+            true => order::change_file(self.id, self.bind(work)),
+            false => self.run(work),
+        }
     }
 
-    /// Copies the start of `bytes` into a blocking write, which returns the part that it wrote.
-    pub(super) fn prepare_write(
-        &self,
-        bytes: &[u8],
-        offset: u64,
-    ) -> impl FnOnce(&File) -> io::Result<Vec<u8>> + Send + use<> {
-        let mut bytes = bytes[..bytes.len().min(MAX_TRANSFER)].to_vec();
-        if self.seekable {
-            self.slow_close.note_write(&self.file, bytes.len());
+    /// Ends when this thread's changes to the file are done. `None` if there are none.
+    #[inline]
+    pub(super) fn turn(&self, sight: Sight) -> Option<Job<()>> {
+        order::turn(self.id, sight)
+    }
+
+    pub(super) async fn take_turn(&self, sight: Sight) -> io::Result<()> {
+        match self.turn(sight) {
+            Some(turn) => turn.await,
+            None => Ok(()),
         }
-        move |mut file| {
-            let count = uninterrupted(|| match offset {
-                CURSOR => file.write(&bytes),
-                _ => os::write_at(file, &bytes, offset),
-            })?;
-            bytes.truncate(count);
-            Ok(bytes)
-        }
+    }
+
+    /// A copy of `bytes` for a blocking thread to write.
+    pub(super) fn stage_write(&self, bytes: &[u8]) -> Buffer {
+        (self.written).update(|written| written.saturating_add(bytes.len()));
+        Buffer::copy_of(bytes)
     }
 
     /// Reads if that takes no waiting.
@@ -153,41 +159,46 @@ impl Handle {
         self.reader.read(&self.file, &mut target[..length], offset)
     }
 
-    pub(super) fn start_read(&self, length: usize, offset: u64) -> Fetch {
-        let length = length.min(MAX_TRANSFER);
-        match driver::read_at(&self.file, Vec::new(), length, offset) {
-            Ok(operation) => Fetch::Ring(operation),
-            Err(mut bytes) => Fetch::Thread(self.inspect(move |mut file| {
-                bytes.resize(length, 0);
-                let count = uninterrupted(|| match offset {
-                    CURSOR => file.read(&mut bytes),
-                    _ => os::read_at(file, &mut bytes, offset),
-                })?;
-                bytes.truncate(count);
-                Ok(bytes)
-            })),
+    pub(super) fn start_read_at(&self, length: usize, offset: u64) -> Fetch {
+        // io_uring makes the read inline, on this thread, if the file's driver says that it is ready.
+        if self.is_stored
+            && !self.mode.is_unusual
+            && self.mount() == Mount::Local
+            && let Ok(read) =
+                driver::read_at(&self.file, Vec::new(), length.min(MAX_TRANSFER), offset)
+        {
+            return Fetch::Ring(read);
         }
+        self.start_read(length, move |file, target| {
+            os::read_at(file, target, offset)
+        })
+    }
+
+    pub(super) fn start_read(
+        &self,
+        length: usize,
+        mut read: impl FnMut(&File, &mut [u8]) -> io::Result<usize> + Send + 'static,
+    ) -> Fetch {
+        let job = self.run(move |file| {
+            let mut buffer = Buffer::zeroed(length.min(MAX_TRANSFER));
+            let count = uninterrupted(|| read(file, &mut buffer))?;
+            Ok(buffer.truncated(count))
+        });
+        Fetch::Thread(job.skip_if_dropped())
     }
 
     #[inline]
     pub(super) async fn read_at(&self, target: &mut [u8], offset: u64) -> io::Result<usize> {
         self.check_offset(offset)?;
         poll_fn(|context| poll_read_budget(context, target.len())).await;
+        if let Some(turn) = self.turn(Sight::Contents) {
+            turn.await?;
+        }
         if let Some(result) = self.read_in_place(target, offset) {
             return result;
         }
-        let bytes = self.start_read(target.len(), offset).await?;
-        target[..bytes.len()].copy_from_slice(&bytes);
-        Ok(bytes.len())
-    }
-
-    /// Moves the cursor if that takes no waiting. No read or write at the cursor may be under way.
-    pub(super) fn seek_in_place(&self, target: SeekFrom) -> Option<io::Result<u64>> {
-        // Finding the end can mean asking a file server.
-        if os::POSITIONED_CALLS_BORROW_CURSOR || matches!(target, SeekFrom::End(_)) {
-            return None;
-        }
-        Some(self.file().seek(target))
+        let mut bytes = self.start_read_at(target.len(), offset).await?;
+        Ok(bytes.move_into(target))
     }
 
     /// Refuses what the system would take to mean the cursor, or the end.
@@ -202,11 +213,42 @@ impl Handle {
 
     #[inline]
     pub(super) fn check_seekable(&self) -> io::Result<()> {
-        if self.seekable {
+        if self.is_seekable {
             return Ok(());
         }
         let cause = "a pipe or terminal has no positions: read and write it in sequence";
         Err(io::Error::new(ErrorKind::NotSeekable, cause))
+    }
+}
+
+impl Drop for Handle {
+    fn drop(&mut self) {
+        let is_slow_to_close = || match self.is_stored {
+            true => self.written.get() > QUICK_CLOSE_LIMIT || self.mount() == Mount::Remote,
+            // A serial line sends what it holds first.
+            false => self.written.get() > 0 && self.file.is_terminal(),
+        };
+        if !self.is_handed_over && is_slow_to_close() {
+            self.closer.0 = Some((self.file.clone(), self.id, self.is_stored));
+        }
+    }
+}
+
+/// Closes a file on a blocking thread: a stored one in order with this thread's other changes.
+struct Closer(Option<(Arc<File>, FileId, bool)>);
+
+impl Drop for Closer {
+    fn drop(&mut self) {
+        if let Some((file, id, is_stored)) = self.0.take() {
+            let close = move || {
+                drop(file);
+                Ok(())
+            };
+            drop(match is_stored {
+                true => order::change_file(id, close),
+                false => Job::start(id.0, close),
+            });
+        }
     }
 }
 
@@ -222,32 +264,54 @@ pub(super) fn poll_read_budget(context: &Context<'_>, length: usize) -> Poll<()>
 /// A read that could not complete in place.
 pub(super) enum Fetch {
     Ring(driver::FileOp),
-    Thread(Job<Vec<u8>>),
+    Thread(Job<Buffer>),
 }
 
 impl Future for Fetch {
-    type Output = io::Result<Vec<u8>>;
+    type Output = io::Result<Buffer>;
 
     fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
         match self.get_mut() {
             Self::Ring(operation) => {
                 let (result, bytes) = ready!(Pin::new(operation).poll(context));
-                Poll::Ready(result.map(|_| bytes))
+                Poll::Ready(result.map(|_| bytes.into()))
             }
             Self::Thread(job) => Pin::new(job).poll(context),
         }
     }
 }
 
-fn lock(turn: &Mutex<()>) -> MutexGuard<'_, ()> {
-    turn.lock().unwrap_or_else(PoisonError::into_inner)
+/// Polls the future in `slot`, if there is one, and empties the slot once it is ready.
+pub(super) fn poll_slot<F: Future + Unpin>(
+    slot: &mut Option<F>,
+    context: &mut Context<'_>,
+) -> Poll<Option<F::Output>> {
+    let Some(future) = slot else {
+        return Poll::Ready(None);
+    };
+    let output = ready!(Pin::new(future).poll(context));
+    *slot = None;
+    Poll::Ready(Some(output))
 }
 
-fn uninterrupted<T>(mut call: impl FnMut() -> io::Result<T>) -> io::Result<T> {
+pub(super) fn uninterrupted<T>(mut call: impl FnMut() -> io::Result<T>) -> io::Result<T> {
     loop {
         match call() {
             Err(error) if error.kind() == ErrorKind::Interrupted => {}
             result => return result,
         }
     }
+}
+
+/// Blocks until all of `bytes` are written at `offset`.
+pub(super) fn write_all_at(file: &File, mut bytes: &[u8], mut offset: u64) -> io::Result<()> {
+    while !bytes.is_empty() {
+        let count = uninterrupted(|| os::write_at(file, bytes, offset))?;
+        if count == 0 {
+            return Err(ErrorKind::WriteZero.into());
+        }
+        bytes = &bytes[count..];
+        offset += count as u64;
+    }
+    Ok(())
 }

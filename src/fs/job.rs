@@ -4,22 +4,60 @@ use std::io;
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 
-use crate::{RemoteJoinHandle, spawn_blocking};
+use crate::RemoteJoinHandle;
+use crate::fork::Process;
+use crate::remote::Job as Work;
 
-/// Runs whether it is polled or not, and to its end if it is dropped.
-pub(super) struct Job<T>(RemoteJoinHandle<io::Result<T>>);
+/// Runs whether it is polled or not, and as a rule whether it is dropped or not.
+pub(super) struct Job<T> {
+    handle: RemoteJoinHandle<io::Result<T>>,
+    process: Process,
+    is_skipped_if_dropped: bool,
+}
 
 impl<T: Send + 'static> Job<T> {
-    pub(super) fn start(work: impl FnOnce() -> io::Result<T> + Send + 'static) -> Self {
-        Self(spawn_blocking(work))
+    /// A job, and the work that somebody must start for it to end.
+    pub(super) fn prepare(work: impl FnOnce() -> io::Result<T> + Send + 'static) -> (Self, Work) {
+        let (work, handle) = Work::blocking(work);
+        let job = Self {
+            handle,
+            process: Process::current(),
+            is_skipped_if_dropped: false,
+        };
+        (job, work)
+    }
+
+    /// `group` stands for the file, all of whose jobs take only a share of the threads.
+    pub(super) fn start(group: u64, work: impl FnOnce() -> io::Result<T> + Send + 'static) -> Self {
+        let (job, work) = Self::prepare(work);
+        work.queue_for_thread(Some(group));
+        job
+    }
+
+    /// Lets a drop withdraw the work, unless it has begun.
+    pub(super) fn skip_if_dropped(mut self) -> Self {
+        self.is_skipped_if_dropped = true;
+        self
     }
 }
 
-impl<T: Send + 'static> Future for Job<T> {
+impl<T> Future for Job<T> {
     type Output = io::Result<T>;
 
     fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<io::Result<T>> {
-        let joined = ready!(Pin::new(&mut self.0).poll(context));
+        if !self.process.is_current() && !self.handle.is_finished() {
+            let cause = "this call began before a fork, and stayed with the parent; make it again";
+            return Poll::Ready(Err(io::Error::other(cause)));
+        }
+        let joined = ready!(Pin::new(&mut self.handle).poll(context));
         Poll::Ready(joined.unwrap_or_else(|error| Err(io::Error::other(error))))
+    }
+}
+
+impl<T> Drop for Job<T> {
+    fn drop(&mut self) {
+        if self.is_skipped_if_dropped && !self.handle.is_finished() {
+            self.handle.abort();
+        }
     }
 }

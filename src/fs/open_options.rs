@@ -3,7 +3,9 @@
 use std::io;
 use std::path::Path;
 
-use super::{File, Job, in_place};
+use super::handle::Handle;
+use super::order::{self, Use};
+use super::{File, in_place, os};
 
 /// How to open a [`File`]. The options mean what those of [`std::fs::OpenOptions`] do.
 ///
@@ -22,65 +24,123 @@ use super::{File, Job, in_place};
 /// # std::io::Result::Ok(())
 /// ```
 #[derive(Clone, Debug)]
-pub struct OpenOptions(std::fs::OpenOptions);
+pub struct OpenOptions {
+    inner: std::fs::OpenOptions,
+    /// What has been set, which std's type does not tell. `None` if that was converted.
+    known: Option<Known>,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+struct Known {
+    read: bool,
+    write: bool,
+    append: bool,
+    truncate: bool,
+    create: bool,
+    create_new: bool,
+}
+
+/// What became of an attempt to open a file.
+enum Attempt {
+    Opened(std::fs::File),
+    /// Nothing was opened, as that could wait for ever.
+    Stream,
+    #[cfg(unix)]
+    Fifo,
+}
 
 impl OpenOptions {
     /// Every option off.
     pub fn new() -> Self {
-        Self(std::fs::OpenOptions::new())
+        Self {
+            inner: std::fs::OpenOptions::new(),
+            known: Some(Known::default()),
+        }
     }
 
     /// Allows reading.
     pub fn read(&mut self, read: bool) -> &mut Self {
-        self.0.read(read);
-        self
+        self.inner.read(read);
+        self.note(|known| known.read = read)
     }
 
     /// Allows writing.
     pub fn write(&mut self, write: bool) -> &mut Self {
-        self.0.write(write);
-        self
+        self.inner.write(write);
+        self.note(|known| known.write = write)
     }
 
     /// Allows writing, and makes every write go to the end.
     pub fn append(&mut self, append: bool) -> &mut Self {
-        self.0.append(append);
-        self
+        self.inner.append(append);
+        self.note(|known| known.append = append)
     }
 
     /// Empties the file.
     pub fn truncate(&mut self, truncate: bool) -> &mut Self {
-        self.0.truncate(truncate);
-        self
+        self.inner.truncate(truncate);
+        self.note(|known| known.truncate = truncate)
     }
 
     /// Creates the file if it is missing.
     pub fn create(&mut self, create: bool) -> &mut Self {
-        self.0.create(create);
-        self
+        self.inner.create(create);
+        self.note(|known| known.create = create)
     }
 
     /// Creates the file, and fails if it exists.
     pub fn create_new(&mut self, create_new: bool) -> &mut Self {
-        self.0.create_new(create_new);
-        self
+        self.inner.create_new(create_new);
+        self.note(|known| known.create_new = create_new)
     }
 
     /// The permission bits of a new file, before the umask is applied. Unix only.
     #[cfg(unix)]
     pub fn mode(&mut self, mode: u32) -> &mut Self {
-        std::os::unix::fs::OpenOptionsExt::mode(&mut self.0, mode);
+        std::os::unix::fs::OpenOptionsExt::mode(&mut self.inner, mode);
         self
     }
 
-    /// Opens the file. If this is cancelled, the file may still be created or emptied, and is then
-    /// closed.
+    fn note(&mut self, set: impl FnOnce(&mut Known)) -> &mut Self {
+        self.known.as_mut().map(set);
+        self
+    }
+
+    /// Opens the file. From the first poll on it is created or emptied
+    /// [in order](super#order-and-cancellation), even if this is cancelled; it is then closed again.
     pub fn open<P: AsRef<Path>>(&self, path: P) -> impl Future<Output = io::Result<File>> + use<P> {
-        let (options, path) = (self.0.clone(), path.as_ref().to_owned());
-        async move {
-            let job = Job::start(move || options.open(path).inspect(in_place::survey));
-            job.await.map(File::from_std)
-        }
+        let options = self.clone();
+        async move { options.open_path(path.as_ref()).await }
+    }
+
+    async fn open_path(self, path: &Path) -> io::Result<File> {
+        let (options, known) = (self.inner.clone(), self.known);
+        let attempt = move |path: &Path| match os::is_stream(path) {
+            // The flag that this takes would replace those that converted options may have.
+            #[cfg(unix)]
+            true if known.is_some() && os::is_fifo(path) => Ok(Attempt::Fifo),
+            true => Ok(Attempt::Stream),
+            false => (options.open(path).inspect(in_place::survey)).map(Attempt::Opened),
+        };
+        let attempt = if known.is_none_or(|it| it.truncate || it.create || it.create_new) {
+            let owned = path.to_owned();
+            order::change_paths(vec![(owned.clone(), Use::Write)], move || attempt(&owned)).await?
+        } else {
+            order::look(path, attempt).await?
+        };
+        let known = known.unwrap_or_default();
+        let file = match attempt {
+            Attempt::Opened(file) => file,
+            Attempt::Stream => order::look(path, move |path| self.inner.open(path)).await?,
+            #[cfg(unix)]
+            Attempt::Fifo => {
+                let only_reads = known.read && !known.write && !known.append;
+                return super::fifo::open(&self.inner, path, only_reads).await;
+            }
+        };
+        let mut handle = Handle::new(file);
+        handle.mode.appends |= known.append;
+        Ok(File::from_handle(handle))
     }
 }
 
@@ -92,6 +152,9 @@ impl Default for OpenOptions {
 
 impl From<std::fs::OpenOptions> for OpenOptions {
     fn from(options: std::fs::OpenOptions) -> Self {
-        Self(options)
+        Self {
+            inner: options,
+            known: None,
+        }
     }
 }

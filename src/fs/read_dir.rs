@@ -12,7 +12,9 @@ use std::{fmt, io};
 
 use futures::Stream;
 
+use super::handle::poll_slot;
 use super::job::Job;
+use super::order;
 use crate::task::poll_budget;
 
 /// How many entries one trip to a blocking thread brings.
@@ -37,8 +39,8 @@ const BATCH: usize = 256;
 /// # std::io::Result::Ok(())
 /// ```
 pub async fn read_dir(path: impl AsRef<Path>) -> io::Result<ReadDir> {
-    let path = path.as_ref().to_owned();
-    let batch = Job::start(|| Ok(Batch::read(std::fs::read_dir(path)?))).await?;
+    let list = |path: &Path| Ok(Batch::read(std::fs::read_dir(path)?));
+    let batch = order::look(path.as_ref(), list).await?;
     Ok(ReadDir { batch, next: None })
 }
 
@@ -78,11 +80,11 @@ impl ReadDir {
         if self.batch.entries.is_empty()
             && let Some(rest) = self.batch.rest.take()
         {
-            self.next = Some(Job::start(|| Ok(Batch::read(rest))));
+            let (job, work) = Job::prepare(|| Ok(Batch::read(rest)));
+            work.queue_for_thread(None);
+            self.next = Some(job);
         }
-        if let Some(job) = &mut self.next {
-            let batch = ready!(Pin::new(job).poll(context));
-            self.next = None;
+        if let Some(batch) = ready!(poll_slot(&mut self.next, context)) {
             self.batch = batch?;
         }
         Poll::Ready(self.batch.entries.pop_front().transpose())
@@ -140,6 +142,6 @@ impl DirEntry {
     /// Describes it, without following a symbolic link. Cancelling it has no effect.
     pub async fn metadata(&self) -> io::Result<Metadata> {
         let entry = Arc::clone(&self.entry);
-        Job::start(move || entry.metadata()).await
+        order::look(&self.path(), move |_| entry.metadata()).await
     }
 }

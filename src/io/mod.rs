@@ -7,7 +7,7 @@
 #[cfg(unix)]
 mod async_fd;
 mod read_ahead;
-mod shared_cursor;
+pub(crate) mod shared_cursor;
 mod sync_io;
 
 #[cfg(unix)]

@@ -5,11 +5,12 @@ use std::fmt;
 use std::io::{self, ErrorKind, IoSlice, SeekFrom};
 use std::mem;
 use std::pin::Pin;
+use std::sync::atomic::Ordering;
 use std::task::{Context, Poll, ready};
 
 use futures::io::{AsyncBufRead, AsyncRead, AsyncSeek, AsyncWrite};
 
-use super::shared_cursor::{self, PollSeek};
+use super::shared_cursor::{Sharing, has_seek};
 
 pub(super) const DEFAULT_CAPACITY: usize = 8 * 1024;
 
@@ -28,8 +29,7 @@ pub struct ReadAhead<T> {
     buffer: Vec<u8>,
     position: usize,
     capacity: usize,
-    /// Set once `T` is known to read and write at one cursor.
-    seek: Option<PollSeek<T>>,
+    sharing: Sharing<T>,
 }
 
 impl<T> ReadAhead<T> {
@@ -39,7 +39,7 @@ impl<T> ReadAhead<T> {
             buffer: Vec::new(),
             position: 0,
             capacity,
-            seek: shared_cursor::recognise(),
+            sharing: Sharing::Unreported,
         }
     }
 
@@ -113,7 +113,8 @@ impl<T: AsyncRead + Unpin> ReadAhead<T> {
         }
         buffer.reserve_exact(self.capacity.saturating_sub(buffer.len()));
         buffer.resize(self.capacity, 0);
-        let polled = Pin::new(&mut self.inner).poll_read(context, &mut buffer);
+        let read = |buffer: &mut [u8]| Pin::new(&mut self.inner).poll_read(context, buffer);
+        let polled = self.sharing.observe(&mut buffer, read);
         self.buffer = buffer;
         match polled {
             Poll::Ready(Ok(count @ 1..)) => self.buffer.truncate(count),
@@ -125,7 +126,7 @@ impl<T: AsyncRead + Unpin> ReadAhead<T> {
 
 impl<T: AsyncSeek + Unpin> ReadAhead<T> {
     pub(super) fn note_shared_cursor(&mut self) {
-        self.seek = Some(shared_cursor::poll_seek);
+        self.sharing = Sharing::Seeks(|inner, context, to| Pin::new(inner).poll_seek(context, to));
     }
 }
 
@@ -133,14 +134,31 @@ impl<T> ReadAhead<T> {
     /// Gives the unread bytes back to a file, so that a write lands where the reader stopped.
     #[inline]
     fn poll_rewind(&mut self, context: &mut Context<'_>) -> Poll<io::Result<()>> {
-        if let Some(seek) = self.seek
-            && let unread @ 1.. = self.buffer().len() as i64
-        {
-            match ready!(seek(&mut self.inner, context, SeekFrom::Current(-unread))) {
-                Ok(_) => self.discard(),
-                // A pipe or a terminal: its two directions are separate after all.
-                Err(error) if error.kind() == ErrorKind::NotSeekable => self.seek = None,
-                Err(error) => return Poll::Ready(Err(error)),
+        let unread @ 1.. = self.buffer().len() as i64 else {
+            return Poll::Ready(Ok(()));
+        };
+        match &self.sharing {
+            Sharing::Separate => {}
+            Sharing::Unreported if !has_seek::<T>() => {}
+            Sharing::Unreported | Sharing::Hidden => {
+                let cause = "this object reads and writes at one cursor, which reading ahead has \
+                    moved; wrap it with `SyncIo::seekable` instead of `SyncIo::new`, or use a \
+                    `SyncIo` for each direction if they are separate";
+                return Poll::Ready(Err(io::Error::new(ErrorKind::Unsupported, cause)));
+            }
+            Sharing::File(cursor) => {
+                cursor.fetch_sub(unread, Ordering::Relaxed);
+                self.discard();
+            }
+            Sharing::Seeks(seek) => {
+                match ready!(seek(&mut self.inner, context, SeekFrom::Current(-unread))) {
+                    Ok(_) => self.discard(),
+                    // A pipe or a terminal: its two directions are separate after all.
+                    Err(error) if error.kind() == ErrorKind::NotSeekable => {
+                        self.sharing = Sharing::Separate;
+                    }
+                    Err(error) => return Poll::Ready(Err(error)),
+                }
             }
         }
         Poll::Ready(Ok(()))

@@ -1,73 +1,142 @@
-//! Tells files from streams, for a wrapper whose `Write` cannot demand `AsyncSeek`.
+//! Finds out whether an object reads and writes at one cursor, for a wrapper whose `Write` cannot
+//! demand `AsyncSeek`.
 //!
-//! A socket reads and writes independently. A file does both at one cursor, so bytes that were read
-//! ahead must be given back before a write. Rust has no specialisation, so the types that are
-//! commonly read and then written without a seek between are recognised by their identity.
-//!
-//! # Invariants
-//!
-//! 1. Two types with the same `erased_id` differ at most in their lifetimes.
-//! 2. The `poll_seek` of each recognised type keeps no reference past the call, so it is correct
-//!    for any lifetimes.
+//! A socket's two directions are separate. A file has one cursor, so bytes that were read ahead must
+//! be given back before a write. Two things tell the one from the other: our own `File` reports each
+//! read, through whatever wraps it, and any other such object has `AsyncSeek`.
 
-#![allow(unsafe_code)]
-
-use std::any::TypeId;
+use std::cell::Cell;
 use std::io::{self, SeekFrom};
+use std::iter::FusedIterator;
 use std::marker::PhantomData;
-use std::mem;
-use std::pin::Pin;
+use std::mem::ManuallyDrop;
+use std::sync::Arc;
+use std::sync::atomic::AtomicI64;
 use std::task::{Context, Poll};
 
 use futures::io::{AsyncSeek, Cursor};
 
-use crate::fs::File;
-
 pub(super) type PollSeek<T> = fn(&mut T, &mut Context<'_>, SeekFrom) -> Poll<io::Result<u64>>;
 
-pub(super) fn poll_seek<T: AsyncSeek + Unpin>(
-    object: &mut T,
-    context: &mut Context<'_>,
-    target: SeekFrom,
-) -> Poll<io::Result<u64>> {
-    Pin::new(object).poll_seek(context, target)
+/// What is known of an object's cursor.
+pub(super) enum Sharing<T> {
+    /// No `File` has reported a read.
+    Unreported,
+    Separate,
+    /// The object has been declared, or seen, to seek.
+    Seeks(PollSeek<T>),
+    /// The bytes came straight from a `File`. Lowering this moves its cursor back.
+    File(Arc<AtomicI64>),
+    /// They came from a `File`, by way of something that keeps or changes them.
+    Hidden,
 }
 
-/// The way to seek a `T`, if it is a file or an in-memory cursor.
-#[inline]
-pub(super) fn recognise<T>() -> Option<PollSeek<T>> {
-    #[inline]
-    fn as_type<T, Known: AsyncSeek + Unpin + 'static>() -> Option<PollSeek<T>> {
-        // SAFETY: `T` is `Known` but for lifetimes (1), which the function does not rely on (2).
-        (erased_id::<T>() == TypeId::of::<Known>())
-            .then(|| unsafe { mem::transmute::<PollSeek<Known>, PollSeek<T>>(poll_seek) })
-    }
-    #[inline]
-    fn owned_or_borrowed<T, Known: AsyncSeek + Unpin + 'static>() -> Option<PollSeek<T>> {
-        as_type::<T, Known>().or_else(as_type::<T, &mut Known>)
-    }
-    owned_or_borrowed::<T, File>()
-        .or_else(owned_or_borrowed::<T, Cursor<Vec<u8>>>)
-        .or_else(owned_or_borrowed::<T, Cursor<&mut Vec<u8>>>)
-        .or_else(owned_or_borrowed::<T, Cursor<&mut [u8]>>)
+enum Report {
+    None,
+    Stream,
+    File(Arc<AtomicI64>, Fill),
 }
 
-/// The identity of `T` with `'static` for each of its lifetimes.
-#[inline]
-fn erased_id<T>() -> TypeId {
-    trait Identify {
-        fn id(&self) -> TypeId
-        where
-            Self: 'static;
-    }
-    impl<T> Identify for PhantomData<T> {
-        fn id(&self) -> TypeId
-        where
-            Self: 'static,
-        {
-            TypeId::of::<T>()
+/// Enough of a read to tell whether a wrapper has passed it on as it was.
+#[derive(PartialEq)]
+struct Fill {
+    address: usize,
+    length: usize,
+    ends: [Option<[u8; 8]>; 2],
+}
+
+impl Fill {
+    fn of(bytes: &[u8]) -> Self {
+        Self {
+            address: bytes.as_ptr().addr(),
+            length: bytes.len(),
+            ends: [bytes.first_chunk().copied(), bytes.last_chunk().copied()],
         }
     }
-    // SAFETY: only a lifetime changes, on a value that holds nothing and whose method reads nothing.
-    unsafe { mem::transmute::<&dyn Identify, &(dyn Identify + 'static)>(&PhantomData::<T>) }.id()
+}
+
+thread_local! {
+    static IS_LISTENING: Cell<bool> = const { Cell::new(false) };
+    // Taken at the end of each poll that listens. With no destructor it serves those of others.
+    static REPORT: Cell<ManuallyDrop<Report>> =
+        const { Cell::new(ManuallyDrop::new(Report::None)) };
+}
+
+fn replace_report(report: Report) -> Report {
+    ManuallyDrop::into_inner(REPORT.replace(ManuallyDrop::new(report)))
+}
+
+/// Says that a `File` is a pipe or a terminal, and is being read.
+#[inline]
+pub(crate) fn report_stream() {
+    if IS_LISTENING.get() {
+        replace_report(Report::Stream);
+    }
+}
+
+/// Says that a `File` has just filled `bytes` and moved its cursor past them.
+#[inline]
+pub(crate) fn report_file(cursor: impl FnOnce() -> Arc<AtomicI64>, bytes: &[u8]) {
+    if IS_LISTENING.get() {
+        replace_report(Report::File(cursor(), Fill::of(bytes)));
+    }
+}
+
+impl<T> Sharing<T> {
+    /// Has `read` fill `buffer` from the object, and learns what it can from that.
+    #[inline]
+    pub(super) fn observe(
+        &mut self,
+        buffer: &mut [u8],
+        read: impl FnOnce(&mut [u8]) -> Poll<io::Result<usize>>,
+    ) -> Poll<io::Result<usize>> {
+        if let Self::Seeks(_) | Self::Separate = self {
+            return read(buffer);
+        }
+        let (was_listening, outer) = (IS_LISTENING.replace(true), replace_report(Report::None));
+        let polled = read(buffer);
+        IS_LISTENING.set(was_listening);
+        let filled = match polled {
+            Poll::Ready(Ok(count)) => buffer.get(..count),
+            _ => None,
+        };
+        match replace_report(outer) {
+            Report::File(cursor, fill) if filled.is_some_and(|it| Fill::of(it) == fill) => {
+                *self = Self::File(cursor);
+            }
+            Report::None if matches!(self, Self::Unreported) => {}
+            Report::Stream => *self = Self::Separate,
+            Report::File(..) | Report::None => *self = Self::Hidden,
+        }
+        polled
+    }
+}
+
+/// Whether `T` has `AsyncSeek`.
+///
+/// Generic code cannot ask that directly. But `Fuse` is documented to pass calls straight on to a
+/// `FusedIterator`, and the probe is one exactly when `T` has the trait.
+pub(super) fn has_seek<T>() -> bool {
+    struct Probe<'a, T>(&'a Cell<u8>, PhantomData<fn(T)>);
+
+    impl<T> Iterator for Probe<'_, T> {
+        type Item = ();
+
+        fn next(&mut self) -> Option<()> {
+            self.0.update(|calls| calls + 1);
+            None
+        }
+    }
+
+    impl<T: AsyncSeek> FusedIterator for Probe<'_, T> {}
+
+    fn is_fused<T>() -> bool {
+        let calls = Cell::new(0);
+        let mut probe = Probe::<T>(&calls, PhantomData).fuse();
+        let _ = (probe.next(), probe.next());
+        calls.get() == 2
+    }
+
+    // Should the probe ever stop working, every object counts as seeking: an error, not a wrong write.
+    is_fused::<T>() || !is_fused::<Cursor<&[u8]>>()
 }

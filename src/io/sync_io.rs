@@ -76,8 +76,8 @@ impl<T> SyncIo<T> {
     /// Wraps an object that reads and writes at one cursor, as a file does.
     ///
     /// Before a write, the cursor is moved back over the bytes that were read ahead.
-    /// [`new`](Self::new) does the same for a [`File`](crate::fs::File) or a
-    /// [`Cursor`](futures::io::Cursor) over bytes, and for any other object from its first seek on.
+    /// [`new`](Self::new) does the same for a [`File`](crate::fs::File), boxed or borrowed too, and
+    /// for any other object from its first seek on. Before that, such a write fails and says so.
     pub fn seekable(inner: T) -> Self
     where
         T: AsyncSeek + Unpin,

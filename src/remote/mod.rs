@@ -5,8 +5,10 @@ mod handle;
 mod job;
 mod join;
 mod supervised;
+mod threads;
 
-pub use blocking::spawn_blocking;
+pub(crate) use blocking::on_blocking_thread;
+pub use blocking::{set_max_blocking_threads, spawn_blocking};
 pub use handle::Handle;
 pub(crate) use job::{Job, Start};
 pub use join::RemoteJoinHandle;

@@ -29,6 +29,7 @@ mod yielding;
 pub use crate::executor::inspect::{
     Dump, Kind, Monitor, Stats, TaskInfo, Unresponsive, dump, stats,
 };
+pub use crate::remote::set_max_blocking_threads;
 pub use crate::task_local::{AccessError, LocalKey, TaskLocalFuture};
 pub use builder::Builder;
 pub use current::{Task, current, id, try_current, try_id};

@@ -7,9 +7,13 @@ mod cancellation;
 mod failures;
 mod file;
 mod folders;
+mod model;
+mod order;
 #[cfg(target_os = "linux")]
 mod page_cache;
 #[cfg(unix)]
 mod special_files;
+#[cfg(unix)]
+mod streams;
 mod support;
 mod whole_files;

@@ -1,6 +1,4 @@
-use std::ffi::CString;
 use std::io::{ErrorKind, Read, SeekFrom, Write};
-use std::os::unix::ffi::OsStrExt;
 use std::time::Duration;
 
 use futures::future::join;
@@ -10,17 +8,7 @@ use twoply::io::SyncIo;
 use twoply::time::timeout;
 use twoply::{Awaitable, block_on};
 
-use crate::support::{Scratch, on_each_executor, pattern, poll_once};
-
-fn fifo() -> Scratch {
-    // Once a mount is known to be local, files on it are candidates for opening in place.
-    block_on(fs::read(Scratch::holding(""))).unwrap();
-    let scratch = Scratch::missing();
-    let path = CString::new(scratch.as_ref().as_os_str().as_bytes()).unwrap();
-    // SAFETY: the pointer is to a live C string.
-    assert_eq!(unsafe { libc::mkfifo(path.as_ptr(), 0o600) }, 0);
-    scratch
-}
+use crate::support::{Scratch, fifo, on_each_executor, pattern, poll_once};
 
 async fn both_ends(fifo: &Scratch) -> (File, File) {
     let (reader, writer) = join(File::open(fifo), File::create(fifo)).await;
@@ -82,10 +70,7 @@ fn a_fifo_has_no_positions() {
         );
 
         assert!(poll_once(reader.read(&mut [0])).is_pending());
-        assert_eq!(
-            reader.into_std().await.unwrap_err().kind(),
-            ErrorKind::ResourceBusy
-        );
+        reader.into_std().await.unwrap();
     });
 }
 

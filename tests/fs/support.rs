@@ -87,3 +87,14 @@ pub fn on_each_executor(test: impl AsyncFn()) {
     twoply::block_on(test());
     futures::executor::block_on(test());
 }
+
+#[cfg(unix)]
+pub fn fifo() -> Scratch {
+    // Once a mount is known to be local, files on it are candidates for opening in place.
+    twoply::block_on(twoply::fs::read(Scratch::holding(""))).unwrap();
+    let scratch = Scratch::missing();
+    let path = std::ffi::CString::new(scratch.as_ref().as_os_str().as_encoded_bytes()).unwrap();
+    // SAFETY: the pointer is to a live C string.
+    assert_eq!(unsafe { libc::mkfifo(path.as_ptr(), 0o600) }, 0);
+    scratch
+}

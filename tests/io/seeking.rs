@@ -1,6 +1,6 @@
 use std::io::{BufRead, Read, Seek, SeekFrom, Write};
 
-use futures::io::Cursor;
+use futures::io::{AsyncRead, AsyncWrite, BufReader, Cursor};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, TestRunner};
 use twoply::Awaitable;
@@ -46,14 +46,6 @@ fn a_write_lands_where_the_reader_stopped() {
     }
     const EXPECTED: &[u8] = b"0xy3456789";
 
-    let mut cursor = digits();
-    read_then_write(SyncIo::new(&mut cursor));
-    assert_eq!(cursor.get_ref(), EXPECTED);
-
-    let mut bytes = digits().into_inner();
-    read_then_write(SyncIo::new(Cursor::new(&mut bytes)));
-    assert_eq!(bytes, EXPECTED);
-
     let mut foreign = Hesitant::new(digits());
     read_then_write(SyncIo::seekable(&mut foreign));
     assert_eq!(foreign.inner.get_ref(), EXPECTED);
@@ -65,10 +57,69 @@ fn a_write_lands_where_the_reader_stopped() {
 
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("digits");
-    std::fs::write(&path, digits().into_inner()).unwrap();
-    let file = File::options().read(true).write(true).open(&path).wait();
-    read_then_write(SyncIo::new(file.unwrap()));
-    assert_eq!(std::fs::read(&path).unwrap(), EXPECTED);
+    let on_file = |test: fn(File)| {
+        std::fs::write(&path, digits().into_inner()).unwrap();
+        test(
+            File::options()
+                .read(true)
+                .write(true)
+                .open(&path)
+                .wait()
+                .unwrap(),
+        );
+        assert_eq!(std::fs::read(&path).unwrap(), EXPECTED);
+    };
+    on_file(|file| read_then_write(SyncIo::new(file)));
+    on_file(|mut file| read_then_write(SyncIo::new(&mut file)));
+    on_file(|file| read_then_write(SyncIo::new(Box::pin(file))));
+    on_file(|file| read_then_write(SyncIo::new(Box::new(file) as Box<dyn Duplex>)));
+    on_file(|file| read_then_write(SyncIo::new(Hesitant::new(file))));
+}
+
+/// Hides `AsyncSeek`.
+trait Duplex: AsyncRead + AsyncWrite + Unpin {}
+
+impl<T: AsyncRead + AsyncWrite + Unpin> Duplex for T {}
+
+#[test]
+fn a_write_that_could_land_elsewhere_is_refused_with_the_cure() {
+    fn assert_refused(object: impl Duplex) {
+        let mut object = SyncIo::with_capacity(4, object);
+        next(&mut object);
+        let error = object.write(b"xy").unwrap_err().to_string();
+        assert!(error.contains("SyncIo::seekable"), "{error}");
+        assert_eq!(next(&mut object), b'1');
+    }
+    assert_refused(digits());
+    assert_refused(Box::new(Hesitant::new(digits())));
+
+    let mut file = tempfile::tempfile().unwrap();
+    file.write_all(digits().get_ref()).unwrap();
+    file.rewind().unwrap();
+    assert_refused(Box::new(BufReader::new(File::from_std(file))) as Box<dyn Duplex>);
+}
+
+#[test]
+fn a_stream_of_another_library_is_written_with_bytes_read_ahead() {
+    let script = tokio_test::io::Builder::new()
+        .read(b"ab")
+        .write(b"x")
+        .build();
+    let mut stream = SyncIo::new(tokio_util::compat::TokioAsyncReadCompatExt::compat(script));
+    assert_eq!(next(&mut stream), b'a');
+    stream.write_all(b"x").unwrap();
+    assert_eq!(next(&mut stream), b'b');
+}
+
+#[test]
+fn it_is_send_if_its_object_is() {
+    let mut source = SyncIo::new(digits());
+    assert_eq!(
+        std::thread::spawn(move || next(&mut source))
+            .join()
+            .unwrap(),
+        b'0'
+    );
 }
 
 #[derive(Clone, Debug)]

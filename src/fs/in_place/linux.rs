@@ -23,7 +23,9 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use libc::{c_int, c_long};
 
-use super::handle::CURSOR;
+use super::Mount;
+use crate::fs::handle::CURSOR;
+use crate::fs::os::FileId;
 
 #[derive(Clone, Copy)]
 enum Method {
@@ -35,7 +37,7 @@ enum Method {
 }
 
 /// Remembers how one file can be read in place.
-pub(super) struct Reader(Cell<Method>);
+pub(in crate::fs) struct Reader(Cell<Method>);
 
 impl Default for Reader {
     fn default() -> Self {
@@ -58,7 +60,7 @@ impl Default for Reader {
 }
 
 impl Reader {
-    pub(super) fn new(file: &File) -> Self {
+    pub(in crate::fs) fn new(file: &File) -> Self {
         // A direct read waits for the disk even when it is asked not to.
         match control(file, libc::F_GETFL, 0) & libc::O_DIRECT {
             0 => Self::default(),
@@ -68,7 +70,7 @@ impl Reader {
 
     /// `None` if the read would have to wait.
     #[inline]
-    pub(super) fn read(
+    pub(in crate::fs) fn read(
         &self,
         mut file: &File,
         target: &mut [u8],
@@ -118,46 +120,67 @@ impl Reader {
 }
 
 /// Opens a regular file on a local file system for reading, if its path is cached, and gives its
-/// size. `None` for anything else, errors included: a blocking open will tell those apart.
-pub(super) fn open(path: &Path) -> Option<(File, u64)> {
+/// id and size. `None` for anything else, errors included: a blocking open will tell those apart.
+pub(in crate::fs) fn open(path: &Path) -> Option<(File, FileId, u64)> {
+    if !crate::driver::allows_new_system_calls() {
+        return None;
+    }
     let path = CString::new(path.as_os_str().as_bytes()).ok()?;
     // Opening a pipe, a device or a remote file can wait or have effects, so look before opening.
     Status::of(&open_cached(&path, libc::O_PATH)?).filter(Status::opens_at_once)?;
     // The flag covers a lease on the file, and a path that has just come to name something else.
     let file = open_cached(&path, libc::O_RDONLY | libc::O_NONBLOCK | libc::O_NOCTTY)?;
     let status = Status::of(&file).filter(Status::opens_at_once)?;
-    (control(&file, libc::F_SETFL, 0) == 0).then_some((file, status.size))
+    (control(&file, libc::F_SETFL, 0) == 0).then_some((file, status.id(), status.size))
 }
 
-/// Mounts that are known to be local, each in the slot that its id selects.
-static LOCAL_MOUNTS: [AtomicU64; 61] = [const { AtomicU64::new(0) }; 61];
+/// The mounts that have been surveyed, each in the slot that its id selects: a key, and the kind.
+static MOUNTS: [AtomicU64; 61] = [const { AtomicU64::new(0) }; 61];
+const KINDS: [Mount; 4] = [Mount::Unknown, Mount::Local, Mount::Remote, Mount::Other];
+const KIND_BITS: u64 = 3;
 
-/// Learns whether the mount that holds `file` is local. This can wait on a file server.
-pub(super) fn survey(file: &File) {
-    const EXT4: u32 = 0xef53;
-    const XFS: u32 = 0x5846_5342;
-    const BTRFS: u32 = 0x9123_683e;
-    const F2FS: u32 = 0xf2f5_2010;
-    const TMPFS: u32 = 0x0102_1994;
+/// Learns what kind of mount holds `file`. This can wait on a file server.
+pub(in crate::fs) fn survey(file: &File) {
+    // ext4, XFS, Btrfs, F2FS and tmpfs.
+    const LOCAL: [u32; 5] = [0xef53, 0x5846_5342, 0x9123_683e, 0xf2f5_2010, 0x0102_1994];
+    // FUSE, NFS, CIFS, SMB2, Ceph, 9P and AFS.
+    const REMOTE: [u32; 7] = [
+        0x6573_5546,
+        0x6969,
+        0xff53_4d42,
+        0xfe53_4d42,
+        0x00c3_6400,
+        0x0102_1997,
+        0x6b41_4653,
+    ];
 
-    let Some(status) = Status::of(file).filter(|status| !status.is_local()) else {
+    let Some(status) = Status::of(file).filter(|status| status.mount() == Mount::Unknown) else {
         return;
     };
     // SAFETY: all zeros is a valid `statfs`, which names no file system if the call fails, and (1).
-    let kind = unsafe {
+    let magic = unsafe {
         let mut system: libc::statfs = mem::zeroed();
         libc::fstatfs(file.as_raw_fd(), &mut system);
-        system.f_type
+        system.f_type as u32
     };
-    if matches!(kind as u32, EXT4 | XFS | BTRFS | F2FS | TMPFS) {
-        let (slot, key) = status.mount();
-        slot.store(key, Relaxed);
-    }
+    let kind = match () {
+        () if LOCAL.contains(&magic) => Mount::Local,
+        () if REMOTE.contains(&magic) => Mount::Remote,
+        () => Mount::Other,
+    };
+    let (slot, key) = status.mount_slot();
+    slot.store(key | kind as u64, Relaxed);
 }
 
-/// Whether the file is known to be on a local file system, which has its metadata in memory.
-pub(super) fn is_local(file: &File) -> bool {
-    Status::of(file).is_some_and(|status| status.is_local())
+pub(in crate::fs) fn mount_of(file: &File) -> Mount {
+    Status::of(file).map_or(Mount::Other, |status| status.mount())
+}
+
+/// As `os::describe`, but never asking a server.
+pub(in crate::fs) fn describe(file: &File) -> Option<(FileId, bool)> {
+    let status = Status::of(file)?;
+    let is_stored = matches!(status.kind(), libc::S_IFREG | libc::S_IFDIR | libc::S_IFBLK);
+    Some((status.id(), is_stored))
 }
 
 /// The kernel's `struct statx`, which the libc crate lacks for some C libraries.
@@ -169,7 +192,7 @@ struct Status {
     attributes: u64,
     _links_and_owner: [u32; 3],
     mode: u16,
-    _inode: u64,
+    inode: u64,
     size: u64,
     _blocks_and_times: [u64; 11],
     device: [u32; 2],
@@ -182,7 +205,7 @@ const _: () = assert!(size_of::<Status>() == 256 && mem::offset_of!(Status, moun
 impl Status {
     /// What the kernel already knows of a file, without asking a server.
     fn of(file: &File) -> Option<Self> {
-        const TYPE_AND_SIZE: u32 = 0x1 | 0x200;
+        const TYPE_INODE_AND_SIZE: u32 = 0x1 | 0x100 | 0x200;
         // An id that is never reused (from Linux 6.8), or else one that can be.
         const MOUNT_ID: u32 = 0x4000 | 0x1000;
         const DONT_SYNC: c_int = 0x4000;
@@ -195,31 +218,43 @@ impl Status {
                 file.as_raw_fd() as c_long,
                 c"".as_ptr(),
                 (libc::AT_EMPTY_PATH | DONT_SYNC) as c_long,
-                (TYPE_AND_SIZE | MOUNT_ID) as c_long,
+                (TYPE_INODE_AND_SIZE | MOUNT_ID) as c_long,
                 &mut status,
             )
         };
         (result == 0 && status.mask & MOUNT_ID != 0).then_some(status)
     }
 
-    /// This mount's slot, and a key for it that is never zero.
-    fn mount(&self) -> (&'static AtomicU64, u64) {
-        let [major, minor] = self.device.map(u64::from);
-        let slot = &LOCAL_MOUNTS[self.mount_id as usize % LOCAL_MOUNTS.len()];
-        (slot, self.mount_id << 32 | major << 20 | minor)
+    fn id(&self) -> FileId {
+        FileId::new(libc::makedev(self.device[0], self.device[1]), self.inode)
     }
 
-    fn is_local(&self) -> bool {
-        let (slot, key) = self.mount();
-        slot.load(Relaxed) == key
+    fn kind(&self) -> libc::mode_t {
+        libc::mode_t::from(self.mode) & libc::S_IFMT
+    }
+
+    /// This mount's slot, and its key.
+    fn mount_slot(&self) -> (&'static AtomicU64, u64) {
+        let [major, minor] = self.device.map(u64::from);
+        let slot = &MOUNTS[self.mount_id as usize % MOUNTS.len()];
+        let key = self.mount_id << 32 | major << 20 | minor;
+        (slot, key << KIND_BITS.count_ones())
+    }
+
+    fn mount(&self) -> Mount {
+        let (slot, key) = self.mount_slot();
+        match slot.load(Relaxed) {
+            known if known & !KIND_BITS == key => KINDS[(known & KIND_BITS) as usize],
+            _ => Mount::Unknown,
+        }
     }
 
     fn opens_at_once(&self) -> bool {
         // Opening such a file loads its key or its hash tree.
         const ENCRYPTED_OR_VERIFIED: u64 = 0x800 | 0x10_0000;
-        u32::from(self.mode) & libc::S_IFMT == libc::S_IFREG
+        self.kind() == libc::S_IFREG
             && self.attributes & ENCRYPTED_OR_VERIFIED == 0
-            && self.is_local()
+            && self.mount() == Mount::Local
     }
 }
 

@@ -4,25 +4,32 @@ use std::fs::File;
 use std::io;
 use std::path::Path;
 
+use super::Mount;
+use crate::fs::os::FileId;
+
 #[derive(Default)]
-pub(super) struct Reader {}
+pub(in crate::fs) struct Reader {}
 
 impl Reader {
-    pub(super) fn new(_: &File) -> Self {
+    pub(in crate::fs) fn new(_: &File) -> Self {
         Self {}
     }
 
-    pub(super) fn read(&self, _: &File, _: &mut [u8], _: u64) -> Option<io::Result<usize>> {
+    pub(in crate::fs) fn read(&self, _: &File, _: &mut [u8], _: u64) -> Option<io::Result<usize>> {
         None
     }
 }
 
-pub(super) fn open(_: &Path) -> Option<(File, u64)> {
+pub(in crate::fs) fn open(_: &Path) -> Option<(File, FileId, u64)> {
     None
 }
 
-pub(super) fn survey(_: &File) {}
+pub(in crate::fs) fn describe(_: &File) -> Option<(FileId, bool)> {
+    None
+}
 
-pub(super) fn is_local(_: &File) -> bool {
-    false
+pub(in crate::fs) fn survey(_: &File) {}
+
+pub(in crate::fs) fn mount_of(_: &File) -> Mount {
+    Mount::Other
 }

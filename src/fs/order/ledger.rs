@@ -1,0 +1,281 @@
+//! One thread's changes that are under way, their claims, and the calls that wait for them.
+
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::io;
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering};
+use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+
+use super::footprint::{Contested, Footprint, Use};
+use crate::driver::{ClockHold, hold_clock};
+use crate::fs::job::Job;
+use crate::fs::os::FileId;
+use crate::remote::{Job as Work, on_blocking_thread};
+
+/// After this many steps in a row, a blocking thread lets other work have a turn.
+const STEPS_PER_TRIP: usize = 64;
+const VERSIONS: usize = 32;
+
+/// Something that a change can claim. Names go by a hash of themselves and their folder.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Key {
+    /// Everything, until the change's paths have been followed.
+    Unplaced,
+    /// The contents or the metadata of a file or folder.
+    File(FileId),
+    /// The change reads this file, or adds or removes an entry of this folder.
+    Reliance(FileId),
+    /// Where a name leads.
+    Name(u64),
+    /// The change's path goes through this name.
+    Passage(u64),
+}
+
+/// Earlier calls have lower ones.
+type Ticket = u64;
+
+struct Step {
+    ticket: Ticket,
+    after: Vec<Key>,
+    work: Work,
+    stage: Stage,
+}
+
+enum Stage {
+    Unplaced(Vec<(PathBuf, Use)>),
+    Placed,
+    /// Not a change: the work only tells a caller that it may look.
+    Turn,
+}
+
+struct Change {
+    claims: Vec<Key>,
+    by_path: bool,
+    /// Steps that wait for one of the claims.
+    followers: Vec<Step>,
+    _hold: ClockHold,
+}
+
+#[derive(Default)]
+struct State {
+    next_ticket: Ticket,
+    changes: BTreeMap<Ticket, Change>,
+    claims: BTreeSet<(Key, Ticket)>,
+    /// A blocking thread is on its way for each of these.
+    ready: VecDeque<Step>,
+    /// How many threads wait on `progress`.
+    finishers: usize,
+}
+
+#[derive(Default)]
+pub(super) struct Ledger {
+    state: Mutex<State>,
+    progress: Condvar,
+    changes: AtomicUsize,
+    changes_by_path: AtomicUsize,
+    /// How many changes have claimed the files that share each slot.
+    versions: [AtomicU32; VERSIONS],
+}
+
+/// What is left to do once the lock has been released.
+#[derive(Default)]
+#[must_use]
+struct Aftermath {
+    newly_ready: usize,
+    turns: Vec<Work>,
+}
+
+impl State {
+    fn latest_claim(&self, key: Key, before: Ticket) -> Option<Ticket> {
+        Some(self.claims.range((key, 0)..(key, before)).next_back()?.1)
+    }
+
+    /// Puts `step` behind a change that it must follow, or else lets it go ahead.
+    fn file(&mut self, step: Step, aftermath: &mut Aftermath) {
+        let claim_on = |key: &Key| self.latest_claim(*key, step.ticket);
+        if let Some(earlier) = step.after.iter().find_map(claim_on) {
+            self.change(earlier).followers.push(step);
+        } else if let Stage::Turn = step.stage {
+            aftermath.turns.push(step.work);
+        } else {
+            self.ready.push_back(step);
+            aftermath.newly_ready += 1;
+        }
+    }
+
+    fn change(&mut self, ticket: Ticket) -> &mut Change {
+        self.changes.get_mut(&ticket).expect("it is not done")
+    }
+}
+
+impl Ledger {
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    #[inline]
+    pub(super) fn is_busy(&self) -> bool {
+        self.changes.load(Ordering::Acquire) != 0
+    }
+
+    pub(super) fn is_changing_paths(&self) -> bool {
+        self.changes_by_path.load(Ordering::Acquire) != 0
+    }
+
+    pub(super) fn next_ticket(&self) -> Ticket {
+        self.state().next_ticket
+    }
+
+    pub(super) fn is_claimed(&self, key: Key, before: Ticket) -> bool {
+        self.state().latest_claim(key, before).is_some()
+    }
+
+    pub(super) fn version(&self, file: FileId) -> u32 {
+        self.versions[file.0 as usize % VERSIONS].load(Ordering::Acquire)
+    }
+
+    /// Ends when no change before `ticket` claims any of `keys`. `None` if that is so already.
+    pub(super) fn turn(&'static self, ticket: Ticket, keys: Vec<Key>) -> Option<Job<()>> {
+        let mut state = self.state();
+        let earlier = keys
+            .iter()
+            .find_map(|key| state.latest_claim(*key, ticket))?;
+        let (job, work) = Job::prepare(|| Ok(()));
+        let (after, stage) = (keys, Stage::Turn);
+        state.change(earlier).followers.push(Step {
+            ticket,
+            after,
+            work,
+            stage,
+        });
+        Some(job)
+    }
+
+    pub(super) fn start(&'static self, footprint: Footprint, work: Work) {
+        self.enter(footprint, Stage::Placed, work);
+    }
+
+    pub(super) fn start_unplaced(&'static self, paths: Vec<(PathBuf, Use)>, work: Work) {
+        let (after, claims) = (vec![Key::Unplaced], vec![Key::Unplaced]);
+        self.enter(Footprint { after, claims }, Stage::Unplaced(paths), work);
+    }
+
+    fn enter(&'static self, Footprint { after, claims }: Footprint, stage: Stage, work: Work) {
+        let by_path = matches!(stage, Stage::Unplaced(_));
+        let change = Change {
+            claims: Vec::new(),
+            by_path,
+            followers: Vec::new(),
+            _hold: hold_clock(),
+        };
+        let mut state = self.state();
+        let ticket = state.next_ticket;
+        state.next_ticket += 1;
+        state.changes.insert(ticket, change);
+        self.changes.fetch_add(1, Ordering::Relaxed);
+        (self.changes_by_path).fetch_add(by_path.into(), Ordering::Relaxed);
+        let mut aftermath = self.set_claims(&mut state, ticket, claims);
+        let step = Step {
+            ticket,
+            after,
+            work,
+            stage,
+        };
+        state.file(step, &mut aftermath);
+        self.carry_on(state, aftermath, false);
+    }
+
+    /// Replaces a change's claims, and looks again at the steps that waited for the old ones.
+    fn set_claims(&self, state: &mut State, ticket: Ticket, claims: Vec<Key>) -> Aftermath {
+        for key in std::mem::take(&mut state.change(ticket).claims) {
+            state.claims.remove(&(key, ticket));
+        }
+        for &key in &claims {
+            state.claims.insert((key, ticket));
+            if let Key::File(file) = key {
+                self.versions[file.0 as usize % VERSIONS].fetch_add(1, Ordering::Release);
+            }
+        }
+        state.change(ticket).claims = claims;
+        let mut aftermath = Aftermath::default();
+        for step in std::mem::take(&mut state.change(ticket).followers) {
+            state.file(step, &mut aftermath);
+        }
+        aftermath
+    }
+
+    /// Sends for threads, but for one step if the caller `is_free` to take it. Says if it should.
+    fn carry_on(
+        &'static self,
+        state: MutexGuard<'_, State>,
+        aftermath: Aftermath,
+        is_free: bool,
+    ) -> bool {
+        if state.finishers > 0 {
+            self.progress.notify_all();
+        }
+        drop(state);
+        for turn in aftermath.turns {
+            turn.run_if(Ok(()));
+        }
+        for _ in usize::from(is_free)..aftermath.newly_ready {
+            on_blocking_thread(None, |permission| match permission {
+                Ok(()) => drop((1..=STEPS_PER_TRIP).all(|n| self.step(Ok(()), n < STEPS_PER_TRIP))),
+                refusal => drop(self.step(refusal, false)),
+            });
+        }
+        is_free && aftermath.newly_ready > 0
+    }
+
+    /// Takes one ready step, and says whether the caller, if it `is_free`, owes another.
+    fn step(&'static self, permission: io::Result<()>, is_free: bool) -> bool {
+        let Some(mut step) = self.state().ready.pop_front() else {
+            return false;
+        };
+        let ticket = step.ticket;
+        if let (Stage::Unplaced(paths), Ok(())) = (&step.stage, &permission) {
+            let is_claimed = |key| self.is_claimed(key, ticket);
+            let mut footprint = Footprint::default();
+            let mut walks = paths.iter();
+            let walked =
+                walks.try_for_each(|(path, usage)| footprint.add(path, *usage, &is_claimed));
+            let (mut state, mut aftermath) = (self.state(), Aftermath::default());
+            match walked {
+                Err(Contested(name)) => step.after = vec![name],
+                Ok(()) => {
+                    aftermath = self.set_claims(&mut state, ticket, footprint.claims);
+                    (step.after, step.stage) = (footprint.after, Stage::Placed);
+                }
+            }
+            state.file(step, &mut aftermath);
+            return self.carry_on(state, aftermath, is_free);
+        }
+        step.work.run_if(permission);
+        let mut state = self.state();
+        let aftermath = self.set_claims(&mut state, ticket, Vec::new());
+        // Kept until its followers have been woken, as it holds their clock.
+        let change = state.changes.remove(&ticket).expect("it was not done");
+        (self.changes_by_path).fetch_sub(change.by_path.into(), Ordering::Release);
+        self.changes.fetch_sub(1, Ordering::Release);
+        self.carry_on(state, aftermath, is_free)
+    }
+
+    /// Blocks until the changes that have started are done. It lends a hand, since every blocking
+    /// thread may be taken by work that never ends.
+    #[cold]
+    pub(super) fn finish_changes(&'static self) {
+        let mut state = self.state();
+        let end = state.next_ticket;
+        while state.changes.range(..end).next().is_some() {
+            if state.ready.is_empty() {
+                state.finishers += 1;
+                state = (self.progress.wait(state)).unwrap_or_else(PoisonError::into_inner);
+                state.finishers -= 1;
+            } else {
+                drop(state);
+                self.step(Ok(()), false);
+                state = self.state();
+            }
+        }
+    }
+}

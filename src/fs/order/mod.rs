@@ -1,0 +1,127 @@
+//! Keeps a thread's changes to files and folders in order, though other threads make them.
+//!
+//! A change gets a ticket as it starts, and *claims* what it touches until it is done. A later call
+//! waits, without a thread, for the earlier claims on what it could see. So calls on unrelated files
+//! overlap, and calls that only look, which claim nothing, hold nothing up.
+//!
+//! ```text
+//!                  its paths are walked,                the earlier claims
+//!                  in order of ticket                   are gone
+//! by path ───► unplaced ───────────────► waiting ───────────────────────► running ───► done
+//! by handle ───────────────────────────────┘
+//! ```
+//!
+//! Nobody knows what an unplaced change touches, so every later call waits until it is placed.
+
+mod footprint;
+mod ledger;
+mod registry;
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use super::job::Job;
+use super::os::FileId;
+pub(super) use footprint::Use;
+use footprint::{Contested, Footprint};
+use ledger::{Key, Ledger};
+pub(crate) use registry::finish_changes;
+
+/// What a call on an open file looks at.
+#[derive(Clone, Copy)]
+pub(super) enum Sight {
+    Contents,
+    /// A folder's entries too.
+    Everything,
+}
+
+impl Sight {
+    fn keys(self, file: FileId) -> Vec<Key> {
+        let mut keys = vec![Key::Unplaced, Key::File(file)];
+        keys.extend(matches!(self, Self::Everything).then_some(Key::Reliance(file)));
+        keys
+    }
+}
+
+/// This thread's ledger, unless it has no change under way.
+#[inline]
+fn busy_ledger() -> Option<&'static Ledger> {
+    registry::existing().filter(|ledger| ledger.is_busy())
+}
+
+/// Starts a change to an open file.
+pub(super) fn change_file<T: Send + 'static>(
+    file: FileId,
+    work: impl FnOnce() -> io::Result<T> + Send + 'static,
+) -> Job<T> {
+    let (job, work) = Job::prepare(work);
+    let footprint = Footprint {
+        after: Sight::Everything.keys(file),
+        claims: vec![Key::File(file)],
+    };
+    registry::start(work, |ledger, work| ledger.start(footprint, work));
+    job
+}
+
+/// Starts a change by path.
+pub(super) fn change_paths<T: Send + 'static>(
+    paths: Vec<(PathBuf, Use)>,
+    work: impl FnOnce() -> io::Result<T> + Send + 'static,
+) -> Job<T> {
+    let (job, work) = Job::prepare(work);
+    registry::start(work, |ledger, work| ledger.start_unplaced(paths, work));
+    job
+}
+
+/// Ends when the changes that a call on `file` could see are done. `None` if there are none.
+#[inline]
+pub(super) fn turn(file: FileId, sight: Sight) -> Option<Job<()>> {
+    let ledger = busy_ledger()?;
+    ledger.turn(ledger.next_ticket(), sight.keys(file))
+}
+
+/// A number that differs once another change to `file` has been placed, and seldom otherwise.
+pub(super) fn version(file: FileId) -> u32 {
+    registry::existing().map_or(0, |ledger| ledger.version(file))
+}
+
+/// Whether paths lead where they will once this thread's changes are done.
+pub(super) fn paths_are_settled() -> bool {
+    busy_ledger().is_none_or(|ledger| !ledger.is_changing_paths())
+}
+
+/// Runs `work`, which changes nothing, once the changes that it could see through `path` are done.
+pub(super) async fn look<T: Send + 'static>(
+    path: &Path,
+    work: impl FnOnce(&Path) -> io::Result<T> + Clone + Send + 'static,
+) -> io::Result<T> {
+    let group = footprint::hash_of(path);
+    let Some(ledger) = busy_ledger() else {
+        let path = path.to_owned();
+        return Job::start(group, move || work(&path))
+            .skip_if_dropped()
+            .await;
+    };
+    let (ticket, mut awaited) = (ledger.next_ticket(), vec![Key::Unplaced]);
+    loop {
+        if let Some(turn) = ledger.turn(ticket, awaited) {
+            turn.await?;
+        }
+        let (path, work) = (path.to_owned(), work.clone());
+        let attempt = Job::start(group, move || {
+            let is_claimed = |key| ledger.is_claimed(key, ticket);
+            let mut footprint = Footprint::default();
+            if let Err(Contested(name)) = footprint.add(&path, Use::Look, &is_claimed) {
+                return Ok(Err(vec![name]));
+            }
+            if footprint.after.iter().copied().any(is_claimed) {
+                return Ok(Err(footprint.after));
+            }
+            work(&path).map(Ok)
+        });
+        match attempt.skip_if_dropped().await? {
+            Ok(output) => return Ok(output),
+            Err(keys) => awaited = keys,
+        }
+    }
+}

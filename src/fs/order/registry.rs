@@ -1,0 +1,100 @@
+//! Gives each thread a ledger, and sees the ledgers' changes through before the process exits.
+//!
+//! Ledgers are never freed: that of a thread which has ended goes to the next. So a thread's
+//! destructors can go on using theirs, and at worst share it for a while.
+
+use std::cell::Cell;
+use std::io;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, MutexGuard, PoisonError, RwLock};
+
+use super::ledger::Ledger;
+use crate::fork::{PerProcess, Process};
+use crate::fs::os;
+use crate::remote::Job as Work;
+
+#[derive(Default)]
+struct Registry {
+    ledgers: Mutex<Ledgers>,
+    /// Read for as long as it takes to enter a change, so that none slips in behind the exit.
+    is_exiting: RwLock<bool>,
+}
+
+#[derive(Default)]
+struct Ledgers {
+    all: Vec<&'static Ledger>,
+    spare: Vec<&'static Ledger>,
+}
+
+static REGISTRY: PerProcess<Registry> = PerProcess::new();
+
+thread_local! {
+    static LEDGER: Cell<Option<(Process, &'static Ledger)>> = const { Cell::new(None) };
+    static LOAN: Loan = const { Loan };
+    static IS_EXITING_HERE: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Returns the thread's ledger when the thread ends.
+struct Loan;
+
+impl Drop for Loan {
+    fn drop(&mut self) {
+        ledgers().spare.extend(existing());
+    }
+}
+
+fn ledgers() -> MutexGuard<'static, Ledgers> {
+    (REGISTRY.get().ledgers.lock()).unwrap_or_else(PoisonError::into_inner)
+}
+
+/// This thread's ledger, if it has ever started a change.
+#[inline]
+pub(super) fn existing() -> Option<&'static Ledger> {
+    let (process, ledger) = LEDGER.get()?;
+    process.is_current().then_some(ledger)
+}
+
+/// Has `enter` put `work` in this thread's ledger, unless an exit would cut it short.
+pub(super) fn start(work: Work, enter: impl FnOnce(&'static Ledger, Work)) {
+    let ledger = existing().unwrap_or_else(take_ledger);
+    let is_exiting = (REGISTRY.get().is_exiting.read()).unwrap_or_else(PoisonError::into_inner);
+    if *is_exiting && !IS_EXITING_HERE.get() {
+        return work.run_if(Err(io::Error::other("the process is exiting")));
+    }
+    enter(ledger, work);
+}
+
+#[cold]
+fn take_ledger() -> &'static Ledger {
+    static IS_HOOKED: AtomicBool = AtomicBool::new(false);
+    let mut ledgers = ledgers();
+    if !IS_HOOKED.swap(true, Ordering::Relaxed) {
+        os::at_exit(finish_all_changes);
+    }
+    let ledger = ledgers.spare.pop().unwrap_or_else(|| {
+        let ledger = &*Box::leak(Box::default());
+        ledgers.all.push(ledger);
+        ledger
+    });
+    LEDGER.set(Some((Process::current(), ledger)));
+    // A thread that is ending already gives its ledger back at once.
+    if LOAN.try_with(|_| ()).is_err() {
+        ledgers.spare.push(ledger);
+    }
+    ledger
+}
+
+/// Blocks until the changes that this thread has started are done.
+#[inline]
+pub(crate) fn finish_changes() {
+    if let Some(ledger) = existing().filter(|ledger| ledger.is_busy()) {
+        ledger.finish_changes();
+    }
+}
+
+extern "C" fn finish_all_changes() {
+    IS_EXITING_HERE.set(true);
+    *(REGISTRY.get().is_exiting.write()).unwrap_or_else(PoisonError::into_inner) = true;
+    let all = ledgers().all.clone();
+    all.into_iter().for_each(Ledger::finish_changes);
+}

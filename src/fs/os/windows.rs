@@ -1,0 +1,89 @@
+//! The Windows side. Safety comments cite the invariant of the parent module.
+
+use std::fs::{File, FileType};
+use std::io::{self, Seek, SeekFrom};
+use std::os::windows::fs::{FileExt, OpenOptionsExt};
+use std::os::windows::io::AsRawHandle;
+use std::path::{Component, Path, Prefix};
+
+use windows_sys::Win32::Storage::FileSystem::{
+    BY_HANDLE_FILE_INFORMATION, FILE_FLAG_BACKUP_SEMANTICS, FILE_FLAG_OPEN_REPARSE_POINT,
+    FILE_TYPE_DISK, GetFileInformationByHandle, GetFileType,
+};
+
+use super::{FileId, Mode};
+
+pub(in crate::fs) fn read_at(file: &File, target: &mut [u8], offset: u64) -> io::Result<usize> {
+    keep_cursor(file, || file.seek_read(target, offset))
+}
+
+pub(in crate::fs) fn write_at(file: &File, bytes: &[u8], offset: u64) -> io::Result<usize> {
+    keep_cursor(file, || file.seek_write(bytes, offset))
+}
+
+fn keep_cursor(mut file: &File, call: impl FnOnce() -> io::Result<usize>) -> io::Result<usize> {
+    let cursor = file.stream_position()?;
+    let result = call();
+    file.seek(SeekFrom::Start(cursor))?;
+    result
+}
+
+pub(in crate::fs) fn close(file: File) -> io::Result<()> {
+    drop(file);
+    Ok(())
+}
+
+/// What `path` leads to, if that is a file or a folder.
+pub(in crate::fs) fn identify(path: &Path, follows_link: bool) -> Option<(FileId, FileType)> {
+    // Opening a named pipe would take up one of its connections.
+    if is_stream(path) {
+        return None;
+    }
+    let link = if follows_link {
+        0
+    } else {
+        FILE_FLAG_OPEN_REPARSE_POINT
+    };
+    let mut options = File::options();
+    options
+        .access_mode(0)
+        .custom_flags(FILE_FLAG_BACKUP_SEMANTICS | link);
+    let file = options.open(path).ok()?;
+    Some((describe(&file)?.0, file.metadata().ok()?.file_type()))
+}
+
+/// An open file's id, and whether it keeps what is written to it, unlike a pipe or a console.
+pub(in crate::fs) fn describe(file: &File) -> Option<(FileId, bool)> {
+    let handle = file.as_raw_handle();
+    // SAFETY: the handle is open, zeroes are valid for the structure, and invariant 1.
+    let facts = unsafe {
+        if GetFileType(handle) != FILE_TYPE_DISK {
+            return Some((FileId::new(0, handle.addr() as u64), false));
+        }
+        let mut facts: BY_HANDLE_FILE_INFORMATION = std::mem::zeroed();
+        GetFileInformationByHandle(handle, &mut facts);
+        facts
+    };
+    let index = u64::from(facts.nFileIndexHigh) << 32 | u64::from(facts.nFileIndexLow);
+    Some((FileId::new(facts.dwVolumeSerialNumber.into(), index), true))
+}
+
+/// Whether `path` names a pipe or a device, which may take for ever to open or to write.
+pub(in crate::fs) fn is_stream(path: &Path) -> bool {
+    let path = std::path::absolute(path).unwrap_or_default();
+    let Some(Component::Prefix(prefix)) = path.components().next() else {
+        return false;
+    };
+    match prefix.kind() {
+        Prefix::DeviceNS(name) => !name.as_encoded_bytes().ends_with(b":"),
+        Prefix::Verbatim(name) | Prefix::UNC(_, name) | Prefix::VerbatimUNC(_, name) => {
+            name.eq_ignore_ascii_case("pipe")
+        }
+        Prefix::Disk(_) | Prefix::VerbatimDisk(_) => false,
+    }
+}
+
+/// A handle does not tell, so `OpenOptions` adds what it knows.
+pub(in crate::fs) fn mode(_: &File) -> Mode {
+    Mode::default()
+}

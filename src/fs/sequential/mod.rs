@@ -1,0 +1,126 @@
+//! Reading, writing and seeking at a file's cursor.
+//!
+//! The `futures::io` traits give no sign when a caller gives up, so an operation that is under way
+//! stays here, and the next call of its kind deals with its outcome. Calls of different kinds wait
+//! on different things, so the halves of a split file never take each other's wakes.
+
+mod cursor;
+mod stored_read;
+mod stream_read;
+#[cfg(unix)]
+mod watch;
+mod write;
+
+use std::io::{self, SeekFrom};
+use std::task::{Context, Poll, ready};
+
+use super::handle::{self, Handle, poll_slot};
+use super::job::Job;
+use super::os;
+use crate::io::shared_cursor;
+use cursor::Cursor;
+use stored_read::StoredRead;
+use stream_read::StreamRead;
+use write::Write;
+
+#[derive(Default)]
+pub(super) struct Sequential {
+    cursor: Cursor,
+    stored_read: StoredRead,
+    stream_read: StreamRead,
+    write: Write,
+    seek: Option<Job<u64>>,
+    /// Where `seek` is going, until another call shows that its caller gave up.
+    seek_target: Option<SeekFrom>,
+}
+
+impl Sequential {
+    /// For a stream from which `byte` was taken already.
+    #[cfg(unix)]
+    pub(super) fn starting_with(byte: u8) -> Self {
+        let mut sequential = Self::default();
+        sequential.stream_read.unread = vec![byte].into();
+        sequential
+    }
+
+    /// Called as a change starts that is not made at the cursor.
+    pub(super) fn note_change(&self) {
+        self.stored_read.outdate();
+        self.write.doubt();
+    }
+
+    /// Whether a stream has given up bytes that no caller has seen, or is about to.
+    pub(super) fn holds_bytes(&self) -> bool {
+        self.stream_read.holds_bytes()
+    }
+
+    #[inline]
+    pub(super) fn poll_read(
+        &mut self,
+        handle: &Handle,
+        context: &mut Context<'_>,
+        target: &mut [u8],
+    ) -> Poll<io::Result<usize>> {
+        if !self.stored_read.is_under_way() && !self.stream_read.is_under_way() {
+            ready!(handle::poll_read_budget(context, target.len()));
+        }
+        if target.is_empty() {
+            return Poll::Ready(Ok(0));
+        }
+        self.seek_target = None;
+        if !handle.is_stored {
+            shared_cursor::report_stream();
+            return self.stream_read.poll(handle, context, target);
+        }
+        let count = ready!((self.stored_read).poll(handle, &self.cursor, context, target))?;
+        shared_cursor::report_file(|| self.cursor.share(), &target[..count]);
+        Poll::Ready(Ok(count))
+    }
+
+    pub(super) fn poll_write(
+        &mut self,
+        handle: &Handle,
+        context: &mut Context<'_>,
+        bytes: &[u8],
+    ) -> Poll<io::Result<usize>> {
+        if bytes.is_empty() {
+            return Poll::Ready(Ok(0));
+        }
+        self.seek_target = None;
+        self.stored_read.outdate();
+        self.write.poll(handle, &self.cursor, context, bytes)
+    }
+
+    /// Waits for a write that is under way, and reports its failure.
+    pub(super) fn poll_flush(&mut self, context: &mut Context<'_>) -> Poll<io::Result<()>> {
+        self.write.poll_finished(context)
+    }
+
+    pub(super) fn poll_seek(
+        &mut self,
+        handle: &Handle,
+        context: &mut Context<'_>,
+        target: SeekFrom,
+    ) -> Poll<io::Result<u64>> {
+        handle.check_seekable()?;
+        ready!(self.poll_flush(context))?;
+        let position = loop {
+            // A seek that failed changed nothing, so only its own caller needs to hear of it.
+            if let Some(result) = ready!(poll_slot(&mut self.seek, context))
+                && self.seek_target.take() == Some(target)
+            {
+                break result?;
+            }
+            self.stored_read.outdate();
+            let motion = self.cursor.prepare_seek(target);
+            // Finding the end can mean asking a file server.
+            let may_wait = !handle.is_stored || matches!(target, SeekFrom::End(_));
+            if !may_wait && !os::POSITIONED_CALLS_BORROW_CURSOR {
+                break motion(handle.file())?;
+            }
+            (self.seek, self.seek_target) = (Some(handle.change(motion)), Some(target));
+        };
+        self.write.note_seek(handle, target, position);
+        Poll::Ready(Ok(position))
+    }
+}

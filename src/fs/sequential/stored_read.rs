@@ -1,0 +1,125 @@
+//! A read at the cursor of a regular file.
+
+use std::cell::Cell;
+use std::io::{self, Seek};
+use std::task::{Context, Poll, ready};
+
+use super::cursor::Cursor;
+use crate::fs::buffer::Buffer;
+use crate::fs::handle::{CURSOR, Fetch, Handle, poll_slot};
+use crate::fs::job::Job;
+use crate::fs::order::{self, Sight};
+use crate::fs::os;
+
+/// Any poll may be a new caller's, so a read starts over for a change that other handles start while
+/// it waits. It does so this many times in a row at most, or an endless writer would starve it.
+const MOST_RESTARTS: u32 = 8;
+
+#[derive(Default)]
+pub(super) struct StoredRead {
+    turn: Option<Job<()>>,
+    fetch: Option<Fetch>,
+    /// What a fetch brought, and a smaller read than the one that began it has left.
+    fetched: Buffer,
+    /// The file's version as the fetch began, unless that is the last attempt.
+    version: Option<u32>,
+    /// The cursor's lead when it stood at the start of the fetched bytes.
+    lead: i64,
+    restarts: u32,
+    /// This handle has moved the cursor or changed the file since the read began.
+    is_outdated: Cell<bool>,
+}
+
+impl StoredRead {
+    pub(super) fn outdate(&self) {
+        self.is_outdated.set(true);
+    }
+
+    #[inline]
+    pub(super) fn is_under_way(&self) -> bool {
+        self.turn.is_some() || self.fetch.is_some()
+    }
+
+    #[inline]
+    pub(super) fn poll(
+        &mut self,
+        handle: &Handle,
+        cursor: &Cursor,
+        context: &mut Context<'_>,
+        target: &mut [u8],
+    ) -> Poll<io::Result<usize>> {
+        if self.is_outdated.get() || self.lead != cursor.lead() {
+            *self = Self::default();
+        }
+        self.lead = cursor.lead();
+        let result = ready!(self.poll_attempt(handle, cursor, context, target));
+        (self.restarts, self.lead) = (0, cursor.lead());
+        Poll::Ready(result)
+    }
+
+    #[inline]
+    fn poll_attempt(
+        &mut self,
+        handle: &Handle,
+        cursor: &Cursor,
+        context: &mut Context<'_>,
+        target: &mut [u8],
+    ) -> Poll<io::Result<usize>> {
+        loop {
+            ready!(poll_slot(&mut self.turn, context)).transpose()?;
+            if self.restarts < MOST_RESTARTS {
+                self.turn = handle.turn(Sight::Contents);
+            }
+            if self.turn.is_none() {
+                break;
+            }
+            self.restarts += 1;
+        }
+        if (self
+            .version
+            .take_if(|then| *then != order::version(handle.id)))
+        .is_some()
+        {
+            (self.fetch, self.fetched) = (None, Buffer::default());
+            self.restarts += 1;
+        }
+        if self.fetch.is_none() && self.fetched.is_empty() {
+            self.version = None;
+            if cursor.lead() == 0
+                && let Some(result) = handle.read_in_place(target, CURSOR)
+            {
+                return Poll::Ready(result);
+            }
+            self.start_fetch(handle, cursor, target.len())?;
+        }
+        if let Some(fetched) = ready!(poll_slot(&mut self.fetch, context)) {
+            self.fetched = fetched?;
+        }
+        let count = self.fetched.move_into(target);
+        cursor.advance(count);
+        if self.version.is_none() {
+            self.fetched = Buffer::default();
+        }
+        if !os::POSITIONED_CALLS_BORROW_CURSOR {
+            // If this fails the lead stays, and the next call meets the error.
+            let _ = cursor.catch_up(handle.file());
+        }
+        Poll::Ready(Ok(count))
+    }
+
+    #[cold]
+    fn start_fetch(&mut self, handle: &Handle, cursor: &Cursor, length: usize) -> io::Result<()> {
+        self.version = (self.restarts < MOST_RESTARTS).then(|| order::version(handle.id));
+        self.fetch = Some(if os::POSITIONED_CALLS_BORROW_CURSOR {
+            let lead = cursor.lead();
+            handle.start_read(length, move |mut file, target| {
+                let offset = file.stream_position()?.saturating_add_signed(lead);
+                os::read_at(file, target, offset)
+            })
+        } else {
+            handle.start_read_at(length, cursor.catch_up(handle.file())?)
+        });
+        self.lead = cursor.lead();
+        Ok(())
+    }
+}

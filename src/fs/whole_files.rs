@@ -1,0 +1,111 @@
+//! Reading, writing and copying a file in one call.
+
+use std::io::{self, Read, Write};
+use std::path::Path;
+
+use futures::{AsyncReadExt, AsyncWriteExt};
+
+use super::file::open_in_place;
+use super::handle::{Handle, MAX_TRANSFER};
+use super::order::{self, Use};
+use super::{File, in_place, os};
+
+/// Reads a whole file.
+///
+/// Cancelling it has no effect on a regular file. It drops what it had read, so keep a [`File`] to
+/// read a pipe under a timeout.
+pub async fn read(path: impl AsRef<Path>) -> io::Result<Vec<u8>> {
+    let path = path.as_ref();
+    if let Some((handle, size)) = open_in_place(path).await
+        && size < MAX_TRANSFER as u64
+    {
+        return read_small(&handle, size as usize).await;
+    }
+    let mut bytes = Vec::new();
+    let read_stored = |path: &Path| {
+        if os::is_stream(path) {
+            return Ok(None);
+        }
+        let (mut file, mut bytes) = (std::fs::File::open(path)?, Vec::new());
+        in_place::survey(&file);
+        file.read_to_end(&mut bytes)?;
+        Ok(Some(bytes))
+    };
+    match order::look(path, read_stored).await? {
+        Some(stored) => bytes = stored,
+        None => _ = File::open(path).await?.read_to_end(&mut bytes).await?,
+    }
+    Ok(bytes)
+}
+
+/// Reads a regular file that had `size` bytes when it was opened.
+async fn read_small(handle: &Handle, size: usize) -> io::Result<Vec<u8>> {
+    // The spare byte shows whether the file has grown, without one more read to find the end.
+    let mut bytes = vec![0; size + 1];
+    let mut filled = 0;
+    loop {
+        let count = handle.read_at(&mut bytes[filled..], filled as u64).await?;
+        filled += count;
+        if count == 0 || filled == size {
+            bytes.truncate(filled);
+            return Ok(bytes);
+        }
+        if filled == bytes.len() {
+            bytes.resize(filled + filled.min(MAX_TRANSFER), 0);
+        }
+    }
+}
+
+/// Reads a whole file as text. Bytes that are not UTF-8 are an [`io::ErrorKind::InvalidData`] error.
+///
+/// Cancelling it is like cancelling [`read`].
+pub async fn read_to_string(path: impl AsRef<Path>) -> io::Result<String> {
+    String::from_utf8(read(path).await?)
+        .map_err(|error| io::Error::new(io::ErrorKind::InvalidData, error.utf8_error()))
+}
+
+/// Creates a file, or replaces what it holds, with a copy of `contents`.
+///
+/// It returns once the operating system has every byte; [`File::sync_all`] is what survives a
+/// power cut. From its first poll on, a regular file is written whole and
+/// [in order](super#order-and-cancellation), even if this is cancelled.
+pub async fn write(path: impl AsRef<Path>, contents: impl AsRef<[u8]>) -> io::Result<()> {
+    let (owned, copy) = (path.as_ref().to_owned(), contents.as_ref().to_owned());
+    let was_stored = order::change_paths(vec![(owned.clone(), Use::Write)], move || {
+        if os::is_stream(&owned) {
+            return Ok(false);
+        }
+        let mut file = std::fs::File::create(owned)?;
+        file.write_all(&copy)?;
+        os::close(file).map(|()| true)
+    });
+    if was_stored.await? {
+        return Ok(());
+    }
+    let mut stream = File::create(&path).await?;
+    stream.write_all(contents.as_ref()).await?;
+    stream.close().await
+}
+
+/// Copies a file's contents and permissions as [`std::fs::copy`] does, and returns its length.
+///
+/// From its first poll on, a regular file is copied whole and
+/// [in order](super#order-and-cancellation), even if this is cancelled.
+pub async fn copy(from: impl AsRef<Path>, to: impl AsRef<Path>) -> io::Result<u64> {
+    let (source, target) = (from.as_ref().to_owned(), to.as_ref().to_owned());
+    let paths = vec![(source.clone(), Use::Read), (target.clone(), Use::Write)];
+    let length = order::change_paths(paths, move || {
+        if os::is_stream(&source) {
+            let cause = "only a regular file can be copied; read a pipe or a device through `File`";
+            return Err(io::Error::new(io::ErrorKind::InvalidInput, cause));
+        }
+        (!os::is_stream(&target))
+            .then(|| std::fs::copy(source, target))
+            .transpose()
+    });
+    if let Some(length) = length.await? {
+        return Ok(length);
+    }
+    let source = futures::io::BufReader::with_capacity(MAX_TRANSFER, File::open(&from).await?);
+    futures::io::copy_buf(source, &mut File::create(&to).await?).await
+}

@@ -1,0 +1,189 @@
+//! Threads that start on demand, take errands from one queue, and end when they are spare.
+
+use std::collections::{HashMap, VecDeque};
+use std::io;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+/// Called with `Ok` on one of the threads, or by its submitter with the reason that there is none.
+type Errand = Box<dyn FnOnce(io::Result<()>) + Send>;
+
+/// One group of errands has at most one in this many of the threads.
+const GROUP_SHARE: usize = 8;
+
+pub(super) struct Settings {
+    limit: &'static AtomicUsize,
+    idle_life: Duration,
+    start_thread: fn(&'static Threads) -> io::Result<()>,
+}
+
+impl Settings {
+    pub(super) fn usual(limit: &'static AtomicUsize) -> Self {
+        Self {
+            limit,
+            idle_life: Duration::from_secs(10),
+            start_thread: |threads| {
+                let builder = std::thread::Builder::new().name("twoply-blocking".into());
+                builder.spawn(|| threads.serve()).map(drop)
+            },
+        }
+    }
+}
+
+pub(super) struct Threads {
+    state: Mutex<State>,
+    settings: Settings,
+}
+
+#[derive(Default)]
+struct State {
+    queue: VecDeque<(Option<u64>, Errand)>,
+    groups: HashMap<u64, Group>,
+    alive: usize,
+    /// Threads that have been started or called, and have yet to look at the queue.
+    coming: usize,
+    /// The latest to fall asleep is called first, so that a trickle of work lets the others end.
+    asleep: Vec<Arc<Condvar>>,
+}
+
+#[derive(Default)]
+struct Group {
+    /// How many of its errands are in the queue or running.
+    admitted: usize,
+    waiting: VecDeque<Errand>,
+}
+
+impl Threads {
+    pub(super) fn new(settings: Settings) -> Self {
+        let state = Mutex::default();
+        Self { state, settings }
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn limit(&self) -> usize {
+        self.settings.limit.load(Ordering::Relaxed)
+    }
+
+    pub(super) fn submit(&'static self, key: Option<u64>, errand: Errand) {
+        let mut state = self.state();
+        if let Some(group) = key.and_then(|key| state.groups.get_mut(&key))
+            && group.admitted >= self.limit().div_ceil(GROUP_SHARE)
+        {
+            return group.waiting.push_back(errand);
+        }
+        let mut called = None;
+        if state.coming <= state.queue.len() {
+            match self.find_thread(&mut state) {
+                Ok(sleeper) => called = sleeper,
+                Err(error) if state.alive == 0 => {
+                    drop(state);
+                    let message = format!(
+                        "the system refused a thread for blocking work: {error}; raise the limit \
+                         on threads or memory"
+                    );
+                    return errand(Err(io::Error::new(error.kind(), message)));
+                }
+                // One of those that are alive will get to it.
+                Err(_) => {}
+            }
+        }
+        if let Some(key) = key {
+            state.groups.entry(key).or_default().admitted += 1;
+        }
+        state.queue.push_back((key, errand));
+        drop(state);
+        called.inspect(|sleeper| sleeper.notify_one());
+    }
+
+    /// Has one more thread come to the queue, if the limit allows. Returns a sleeper to notify.
+    fn find_thread(&'static self, state: &mut State) -> io::Result<Option<Arc<Condvar>>> {
+        let sleeper = state.asleep.pop();
+        if sleeper.is_none() {
+            if state.alive >= self.limit() {
+                return Ok(None);
+            }
+            // Under the lock, so that no errand queues behind a thread that never starts.
+            (self.settings.start_thread)(self)?;
+            state.alive += 1;
+        }
+        state.coming += 1;
+        Ok(sleeper)
+    }
+
+    /// Ends the sleepers that a lowered limit forbids, and starts the threads that a raised one allows.
+    pub(super) fn apply_limit(&'static self) {
+        let mut state = self.state();
+        while let Some(sleeper) = state.asleep.pop() {
+            state.coming += 1;
+            sleeper.notify_one();
+        }
+        for _ in state.coming..state.queue.len() {
+            if self.find_thread(&mut state).is_err() {
+                break;
+            }
+        }
+    }
+
+    fn serve(&self) {
+        let (bell, mut state) = (Arc::new(Condvar::new()), self.state());
+        loop {
+            state.coming -= 1;
+            while state.alive <= self.limit()
+                && let Some((group, errand)) = state.queue.pop_front()
+            {
+                drop(state);
+                errand(Ok(()));
+                state = self.state();
+                if let Some(group) = group {
+                    state.admit_next(group);
+                }
+            }
+            let mut was_called = false;
+            if state.alive <= self.limit() {
+                (state, was_called) = self.sleep(state, &bell);
+            }
+            if !was_called {
+                state.alive -= 1;
+                return;
+            }
+        }
+    }
+
+    /// Says whether the thread was called before its idle life ran out.
+    fn sleep<'a>(
+        &self,
+        mut state: MutexGuard<'a, State>,
+        bell: &Arc<Condvar>,
+    ) -> (MutexGuard<'a, State>, bool) {
+        state.asleep.push(Arc::clone(bell));
+        let deadline = Instant::now() + self.settings.idle_life;
+        while let Some(place) = state.asleep.iter().rposition(|it| Arc::ptr_eq(it, bell)) {
+            let Some(time_left) = deadline.checked_duration_since(Instant::now()) else {
+                state.asleep.remove(place);
+                return (state, false);
+            };
+            let woken = bell.wait_timeout(state, time_left);
+            state = woken.unwrap_or_else(PoisonError::into_inner).0;
+        }
+        (state, true)
+    }
+}
+
+impl State {
+    /// Called as an errand of the group ends, by a thread that looks at the queue next.
+    fn admit_next(&mut self, key: u64) {
+        let group = self.groups.get_mut(&key).expect("it had an errand running");
+        match group.waiting.pop_front() {
+            Some(errand) => self.queue.push_back((Some(key), errand)),
+            None if group.admitted > 1 => group.admitted -= 1,
+            None => drop(self.groups.remove(&key)),
+        }
+    }
+}
+
+#[cfg(all(test, not(twoply_loom)))]
+mod tests;

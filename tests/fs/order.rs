@@ -1,0 +1,160 @@
+//! What waits for a change that is under way, and what does not.
+
+use std::io::SeekFrom;
+use std::pin::pin;
+use std::sync::mpsc;
+use std::time::Duration;
+
+use futures::{AsyncReadExt, AsyncSeekExt, AsyncWriteExt};
+use twoply::fs::{self, File};
+use twoply::task::{set_max_blocking_threads, yield_now};
+use twoply::time::timeout;
+use twoply::{Awaitable, Executor, block_on, spawn, spawn_blocking};
+
+use crate::common::isolated;
+use crate::support::{Scratch, pattern, poll_once};
+
+/// Takes the process's only blocking thread until the result is dropped.
+fn stall_blocking_threads() -> mpsc::Sender<()> {
+    let (gate, closed) = mpsc::channel();
+    set_max_blocking_threads(1);
+    spawn_blocking(move || closed.recv());
+    gate
+}
+
+#[test]
+fn block_on_and_an_executor_finish_changes_though_no_thread_is_free() {
+    isolated(|| {
+        let (scratch, _gate) = (Scratch::missing(), stall_blocking_threads());
+        block_on(async { assert!(poll_once(fs::write(&scratch, "one")).is_pending()) });
+        assert_eq!(scratch.contents(), b"one");
+
+        let executor = Executor::new();
+        executor.block_on(async { assert!(poll_once(fs::write(&scratch, "two")).is_pending()) });
+        assert_eq!(scratch.contents(), b"two");
+        executor.spawn(fs::write(scratch.as_ref().to_owned(), "three"));
+        executor.tick();
+        assert_eq!(scratch.contents(), b"two");
+        drop(executor);
+        assert_eq!(scratch.contents(), b"three");
+    });
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+#[cfg_attr(twoply_valgrind, ignore = "valgrind may refuse reads in place")]
+fn a_change_holds_up_calls_on_its_own_file_only() {
+    isolated(|| {
+        let (changed, other) = (Scratch::holding("old"), Scratch::holding("other"));
+        block_on(async {
+            let (writer, reader) = (
+                changed.open_to_update().await,
+                changed.open_to_update().await,
+            );
+            let (unrelated, mut bytes) = (other.open_to_update().await, [0; 3]);
+            let reads_in_place = poll_once(unrelated.read_at(&mut bytes, 0)).is_ready();
+            let gate = stall_blocking_threads();
+            let mut write = pin!(writer.write_all_at(b"new", 0));
+            assert!(poll_once(&mut write).is_pending());
+
+            assert_eq!(
+                poll_once(unrelated.read_at(&mut bytes, 0)).is_ready(),
+                reads_in_place
+            );
+            let waited = timeout(Duration::from_millis(5), reader.read_at(&mut bytes, 0));
+            waited.await.unwrap_err();
+            drop(gate);
+            reader.read_exact_at(&mut bytes, 0).await.unwrap();
+            assert_eq!(&bytes, b"new");
+        });
+    });
+}
+
+#[test]
+fn a_write_that_was_pending_is_written_once_beside_a_read_in_another_task() {
+    let scratch = Scratch::missing();
+    block_on(async {
+        for _ in 0..50 {
+            std::fs::write(&scratch, "").unwrap();
+            let file = File::options().read(true).append(true).open(&scratch);
+            let (mut reader, mut writer) = file.await.unwrap().split();
+            let writing = spawn(async move { writer.write_all(b"once").await });
+            let reading = spawn(async move { reader.read(&mut [0; 8]).await });
+            writing.await.unwrap().unwrap();
+            reading.await.unwrap().unwrap();
+            assert_eq!(scratch.contents(), b"once");
+        }
+    });
+}
+
+#[test]
+fn a_resumed_write_is_there_though_the_file_was_cut_meanwhile() {
+    block_on(async {
+        for appends in [false, true].into_iter().take(1 + usize::from(cfg!(unix))) {
+            let scratch = Scratch::holding("");
+            let file = File::options().write(true).append(appends).open(&scratch);
+            let mut file = file.await.unwrap();
+            while poll_once(file.write(b"record")).is_ready() {
+                file.set_len(0).await.unwrap();
+                file.seek(SeekFrom::Start(0)).await.unwrap();
+            }
+            file.set_len(2).await.unwrap();
+            file.write_all(b"record").await.unwrap();
+            assert_eq!(scratch.contents(), b"record");
+        }
+    });
+}
+
+#[test]
+fn an_endless_writer_does_not_starve_a_reader() {
+    let scratch = Scratch::holding(pattern(1000));
+    block_on(async {
+        for _ in 0..4 {
+            let file = scratch.open_to_update().await;
+            spawn(async move { while file.write_all_at(&[0], 0).await.is_ok() {} });
+        }
+        yield_now().await;
+        let (mut file, mut bytes) = (File::open(&scratch).await.unwrap(), Vec::new());
+        file.read_to_end(&mut bytes).await.unwrap();
+        assert!(bytes == pattern(1000));
+    });
+}
+
+#[test]
+fn a_path_that_is_passed_by_value_lasts_until_its_call_is_done() {
+    let guard = || tempfile::NamedTempFile::new().unwrap().into_temp_path();
+    File::open(guard()).wait().unwrap();
+    File::options().write(true).open(guard()).wait().unwrap();
+    fs::read(guard()).wait().unwrap();
+    fs::metadata(guard()).wait().unwrap();
+    fs::copy(guard(), guard()).wait().unwrap();
+    fs::remove_file(guard()).wait().unwrap();
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+#[cfg_attr(twoply_tsan, ignore = "it forbids threads after a fork")]
+fn a_forked_child_has_threads_and_an_order_of_its_own() {
+    // qemu cannot start a thread in a child of a process that had several.
+    if std::env::var_os("TWOPLY_TEST_RUNNER").is_some() {
+        return;
+    }
+    isolated(|| {
+        let (scratch, gate) = (Scratch::missing(), stall_blocking_threads());
+        assert!(poll_once(fs::write(&scratch, "parent")).is_pending());
+        let mut status = -1;
+        // SAFETY: the child leaves by `_exit`, and the pointer is to a local.
+        unsafe {
+            let child = libc::fork();
+            if child == 0 {
+                libc::alarm(60);
+                let written = fs::write(&scratch, "child").wait();
+                libc::_exit(written.is_err().into());
+            }
+            libc::waitpid(child, &mut status, 0);
+        }
+        assert_eq!((status, &*scratch.contents()), (0, &b"child"[..]));
+        drop(gate);
+        assert_eq!(fs::read(&scratch).wait().unwrap(), b"parent");
+    });
+}
