@@ -5,6 +5,7 @@ use std::pin::pin;
 use std::sync::mpsc;
 use std::time::Duration;
 
+use futures::future::join_all;
 use futures::{AsyncReadExt, AsyncSeekExt, AsyncWriteExt};
 use twoply::fs::{self, File};
 use twoply::task::{set_max_blocking_threads, yield_now};
@@ -32,7 +33,8 @@ fn block_on_and_an_executor_finish_changes_though_no_thread_is_free() {
         let executor = Executor::new();
         executor.block_on(async { assert!(poll_once(fs::write(&scratch, "two")).is_pending()) });
         assert_eq!(scratch.contents(), b"two");
-        executor.spawn(fs::write(scratch.as_ref().to_owned(), "three"));
+        let path = scratch.as_ref().to_owned();
+        executor.spawn(fs::write(path, "three"));
         executor.tick();
         assert_eq!(scratch.contents(), b"two");
         drop(executor);
@@ -66,6 +68,21 @@ fn a_change_holds_up_calls_on_its_own_file_only() {
             drop(gate);
             reader.read_exact_at(&mut bytes, 0).await.unwrap();
             assert_eq!(&bytes, b"new");
+        });
+    });
+}
+
+#[test]
+fn a_name_leads_where_a_rename_that_is_still_waiting_will_make_it() {
+    isolated(|| {
+        let (old, new) = (Scratch::holding(""), Scratch::missing());
+        block_on(async {
+            let (file, gate) = (old.open_to_update().await, stall_blocking_threads());
+            let mut writes = Box::pin(join_all((0..500).map(|at| file.write_at(b"x", at))));
+            assert!(poll_once(&mut writes).is_pending());
+            assert!(poll_once(fs::rename(&old, &new)).is_pending());
+            drop(gate);
+            assert_eq!(fs::read(&new).await.unwrap(), [b'x'; 500]);
         });
     });
 }
