@@ -115,6 +115,17 @@ mod on_other_kernels {
         }
     }
 
+    /// The heap of the main thread grows by new mappings, as this one does.
+    fn assert_a_mapping_fits(bytes: usize) {
+        let flags = libc::MAP_PRIVATE | libc::MAP_ANON;
+        // SAFETY: a new mapping disturbs nothing, and this one is never used.
+        unsafe {
+            let start = libc::mmap(std::ptr::null_mut(), bytes, libc::PROT_NONE, flags, -1, 0);
+            assert_ne!(start, libc::MAP_FAILED, "the stacks left no room");
+            libc::munmap(start, bytes);
+        }
+    }
+
     /// Makes fibers until one is refused.
     fn exhaust(most: usize) -> (Vec<Fiber>, io::Error) {
         let mut fibers = Vec::with_capacity(most);
@@ -208,7 +219,8 @@ mod on_other_kernels {
             let (fibers, error) = exhaust(200);
             assert_eq!(error.kind(), ErrorKind::OutOfMemory);
             assert!(error.to_string().contains("RLIMIT_AS"), "{error}");
-            assert!(fibers.len() > 90, "only {}", fibers.len());
+            assert!(fibers.len() > 80, "only {}", fibers.len());
+            assert_a_mapping_fits(16 * MIB);
             drop(fibers);
             Builder::new()
                 .stack_size(128 * MIB)

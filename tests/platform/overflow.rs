@@ -103,7 +103,7 @@ fn one_frame_larger_than_the_guard_does_not_leap_it() {
 
 #[cfg(unix)]
 mod other_faults {
-    use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+    use std::sync::atomic::{AtomicPtr, AtomicUsize, Ordering::Relaxed};
     use std::{mem, ptr};
 
     use super::*;
@@ -149,6 +149,36 @@ mod other_faults {
             });
         });
         assert_reported(&output, "parser", "64 KiB");
+    }
+
+    #[test]
+    #[cfg_attr(
+        any(twoply_asan, twoply_tsan, twoply_valgrind),
+        ignore = "the checker chooses the stack of each handler"
+    )]
+    fn the_previous_handler_keeps_its_room_on_every_thread() {
+        static CALLS: AtomicUsize = AtomicUsize::new(0);
+        static PAGE: AtomicPtr<u8> = AtomicPtr::new(ptr::null_mut());
+        extern "C" fn mend(_: libc::c_int) {
+            black_box(&mut [0_u8; 256 * KIB]);
+            CALLS.fetch_add(1, Relaxed);
+            // SAFETY: the address is that of the test's own page.
+            unsafe { libc::mprotect(PAGE.load(Relaxed).cast(), 1, libc::PROT_WRITE) };
+        }
+        let fault = || {
+            PAGE.store(forbidden_page(), Relaxed);
+            // SAFETY: the handler makes the page writable.
+            unsafe { PAGE.load(Relaxed).write_volatile(1) };
+        };
+        isolated(|| {
+            set_handler(mend as *const () as _, 0);
+            drop(Fiber::start(fault));
+            fault();
+            std::thread::spawn(fault).join().unwrap();
+            // SAFETY: the handler returns.
+            unsafe { libc::raise(libc::SIGSEGV) };
+            assert_eq!(CALLS.load(Relaxed), 4);
+        });
     }
 
     #[test]

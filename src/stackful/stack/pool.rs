@@ -122,15 +122,18 @@ pub(super) fn allocate(size: usize) -> io::Result<NonNull<Slot>> {
 /// The caller gives up its ownership of the slot, and no frame lives on the stack.
 #[inline]
 pub(super) unsafe fn put(pointer: NonNull<Slot>) {
-    // SAFETY: the caller owns the slot.
-    let slot = unsafe { pointer.as_ref() };
-    let size = slot.size;
     POOL.with(|pool| {
-        if slot.epoch.get() != pool.epoch.get() {
-            pool.refresh(slot);
-        }
-        slot.idle.set(false);
-        slot.next.set(pool.list(size).replace(Some(pointer)));
+        // The borrow of the slot ends here, because `tidy` may unmap it.
+        let size = {
+            // SAFETY: the caller owns the slot.
+            let slot = unsafe { pointer.as_ref() };
+            if slot.epoch.get() != pool.epoch.get() {
+                pool.refresh(slot);
+            }
+            slot.idle.set(false);
+            slot.next.set(pool.list(slot.size).replace(Some(pointer)));
+            slot.size
+        };
         pool.pooled.set(pool.pooled.get() + 1);
         let (bytes, overdrawn) = pool.bytes_until_tidy.get().overflowing_sub(size);
         pool.bytes_until_tidy.set(bytes);

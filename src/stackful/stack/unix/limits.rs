@@ -8,6 +8,26 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 /// allocation would abort it.
 const SPARE_MAPPINGS: usize = 2048;
 
+/// The most address space that stacks leave to the rest of the process, for the same reason.
+const SPARE_BYTES: usize = 32 << 20;
+
+/// The limits that each stack counts against in full.
+const RESOURCES: &[(libc::c_int, &str)] = &[
+    #[cfg(not(target_os = "openbsd"))]
+    (libc::RLIMIT_AS as _, "RLIMIT_AS (`ulimit -v`)"),
+    (libc::RLIMIT_DATA as _, "RLIMIT_DATA (`ulimit -d`)"),
+];
+
+/// How much address space a new stack must leave free, where that can run out.
+pub(super) fn spare_address_space() -> Option<usize> {
+    let limits = RESOURCES
+        .iter()
+        .filter_map(|&(resource, _)| resource_limit(resource));
+    let pointer_limit = (usize::BITS <= 32).then_some(usize::MAX);
+    let lowest = limits.chain(pointer_limit).min()?;
+    Some(SPARE_BYTES.min(lowest / 8))
+}
+
 /// Refuses one more `mprotect` guard if the `existing` ones have used up their share of mappings.
 pub(super) fn check_room_for_guard(existing: usize) -> io::Result<()> {
     // Read again whenever it is reached, so that raising the limit helps a running program.
@@ -42,15 +62,9 @@ pub(super) fn mapping_failed(error: io::Error, bytes: usize) -> io::Error {
     } else if mappings_are_used_up() {
         return out_of_mappings();
     } else {
-        #[cfg(not(target_os = "openbsd"))]
-        causes.extend(resource_limit(
-            libc::RLIMIT_AS as _,
-            "RLIMIT_AS (`ulimit -v`)",
-        ));
-        causes.extend(resource_limit(
-            libc::RLIMIT_DATA as _,
-            "RLIMIT_DATA (`ulimit -d`)",
-        ));
+        causes.extend(RESOURCES.iter().filter_map(|&(resource, name)| {
+            resource_limit(resource).map(|limit| format!("{name} of {limit} bytes"))
+        }));
         if vm_setting("overcommit_memory") == Some(2) {
             causes.push("the commit limit, as vm.overcommit_memory is 2".to_owned());
         }
@@ -84,15 +98,15 @@ fn mappings_are_used_up() -> bool {
         >= most
 }
 
-/// Describes a resource limit, if it is set.
-fn resource_limit(resource: libc::c_int, name: &str) -> Option<String> {
+/// A resource limit, if it is set.
+fn resource_limit(resource: libc::c_int) -> Option<usize> {
     let mut limit = libc::rlimit {
         rlim_cur: libc::RLIM_INFINITY,
         rlim_max: libc::RLIM_INFINITY,
     };
     // SAFETY: `getrlimit` writes only `limit`.
     unsafe { libc::getrlimit(resource as _, &mut limit) };
-    (limit.rlim_cur != libc::RLIM_INFINITY).then(|| format!("{name} of {} bytes", limit.rlim_cur))
+    (limit.rlim_cur != libc::RLIM_INFINITY).then(|| limit.rlim_cur.try_into().unwrap_or(usize::MAX))
 }
 
 /// One of Linux's `vm` settings.

@@ -34,13 +34,22 @@ pub(super) fn page_size() -> usize {
     *SIZE
 }
 
-/// Maps `bytes` of zeroed memory, none of it resident.
+/// Maps `bytes` of zeroed memory, none of it resident, unless that would starve the heap.
 pub(super) fn map(bytes: usize) -> io::Result<*mut u8> {
-    // SAFETY: a new mapping at an address that the kernel picks disturbs nothing.
-    let start = unsafe { libc::mmap(ptr::null_mut(), bytes, READ_WRITE, FLAGS, -1, 0) };
-    if start == libc::MAP_FAILED {
-        return Err(limits::mapping_failed(io::Error::last_os_error(), bytes));
+    let map = |length| {
+        // SAFETY: a new mapping at an address that the kernel picks disturbs nothing.
+        match unsafe { libc::mmap(ptr::null_mut(), length, READ_WRITE, FLAGS, -1, 0) } {
+            libc::MAP_FAILED => Err(limits::mapping_failed(io::Error::last_os_error(), bytes)),
+            start => Ok(start),
+        }
+    };
+    // Only the kernel knows how much is left, and a trial is the way to ask it.
+    if let Some(spare) = limits::spare_address_space() {
+        let length = bytes.saturating_add(spare);
+        // SAFETY: the mapping is ours, and nothing uses it.
+        unsafe { libc::munmap(map(length)?, length) };
     }
+    let start = map(bytes)?;
     // `MAP_STACK` implies this only from Linux 6.7. It fails where there are no huge pages.
     #[cfg(any(target_os = "linux", target_os = "android"))]
     // SAFETY: the mapping is ours, and the advice changes no contents.

@@ -17,6 +17,8 @@ static PREVIOUS: [OnceLock<libc::sigaction>; 2] = [const { OnceLock::new() }; 2]
 
 thread_local! {
     static PREPARED: Cell<bool> = const { Cell::new(false) };
+    /// How often in a row [`defer_to_own_stack`] has put the previous handler off.
+    static ATTEMPTS: Cell<u8> = const { Cell::new(0) };
     static SIGNAL_STACK: SignalStack = const { SignalStack(Cell::new(None)) };
 }
 
@@ -41,10 +43,9 @@ pub(in super::super) fn write_to_stderr(text: &[u8]) {
 
 fn install() {
     for (signal, previous) in SIGNALS.into_iter().zip(&PREVIOUS) {
-        // SAFETY: zeroes are a valid `sigaction`, and `handle` has the type that the flags promise.
+        // SAFETY: `handle` has the type that the flags promise.
         unsafe {
-            let mut action: libc::sigaction = mem::zeroed();
-            libc::sigaction(signal, ptr::null(), &mut action);
+            let mut action = current_action(signal);
             previous.get_or_init(|| action);
             // The mask and `SA_NODEFER` are kept, for the previous handler to run as it asked to.
             action.sa_sigaction = handle as *const () as libc::sighandler_t;
@@ -69,6 +70,9 @@ unsafe extern "C" fn handle(signal: c_int, info: *mut siginfo_t, context: *mut c
     let Some(previous) = PREVIOUS[usize::from(signal == SIGNALS[1])].get() else {
         return;
     };
+    if defer_to_own_stack(signal, code, is_fault, previous) {
+        return;
+    }
     // SAFETY: this does what the kernel would have done with `previous`, whose flags tell the
     // type of its handler.
     unsafe {
@@ -89,6 +93,60 @@ unsafe extern "C" fn handle(signal: c_int, info: *mut siginfo_t, context: *mut c
             }
             handler => mem::transmute::<libc::sighandler_t, Plain>(handler)(signal),
         }
+    }
+}
+
+/// Arranges for the signal to come again on the stack that it interrupted, if `previous` is a
+/// handler that expects the room there. Returns whether it has.
+///
+/// A handler cannot leave the small signal stack, so ours stops asking for that until the signal is
+/// back. A fiber that overflows in between ends the process with no report.
+fn defer_to_own_stack(
+    signal: c_int,
+    code: c_int,
+    is_fault: bool,
+    previous: &libc::sigaction,
+) -> bool {
+    /// Other threads can undo the request, and the interrupted code may be on the signal stack itself.
+    const MOST_ATTEMPTS: u8 = 100;
+    /// Linux's warning of damaged memory, which no instruction causes.
+    const BUS_MCEERR_AO: c_int = 5;
+
+    let is_handler = !matches!(previous.sa_sigaction, libc::SIG_DFL | libc::SIG_IGN);
+    if !is_handler || previous.sa_flags & libc::SA_ONSTACK != 0 {
+        return false;
+    }
+    let mut action = current_action(signal);
+    // A later handler that passes faults on to ours has made its own choice of stack.
+    if action.sa_sigaction != handle as *const () as libc::sighandler_t {
+        return false;
+    }
+    let can_come_again = match is_fault {
+        true => (signal, code) != (libc::SIGBUS, BUS_MCEERR_AO),
+        false => action.sa_flags & libc::SA_NODEFER == 0,
+    };
+    let defers = can_come_again
+        && current_signal_stack().ss_flags & libc::SS_ONSTACK != 0
+        && ATTEMPTS.get() < MOST_ATTEMPTS;
+    ATTEMPTS.set(if defers { ATTEMPTS.get() + 1 } else { 0 });
+    action.sa_flags &= !libc::SA_ONSTACK;
+    action.sa_flags |= if defers { 0 } else { libc::SA_ONSTACK };
+    // SAFETY: the action is ours, with one flag changed. A raised signal is blocked until we return.
+    unsafe {
+        libc::sigaction(signal, &action, ptr::null_mut());
+        if defers && !is_fault {
+            libc::raise(signal);
+        }
+    }
+    defers
+}
+
+fn current_action(signal: c_int) -> libc::sigaction {
+    // SAFETY: zeroes are a valid `sigaction`, and with no new action the call only writes that.
+    unsafe {
+        let mut action = mem::zeroed();
+        libc::sigaction(signal, ptr::null(), &mut action);
+        action
     }
 }
 
