@@ -158,6 +158,11 @@ impl<Y> futures::Stream for Stream<Y> {
             Reply::Result(()) | Reply::Nothing => Poll::Ready(None),
         })
     }
+
+    #[inline]
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        (0, self.is_terminated().then_some(0))
+    }
 }
 
 impl<Y> FusedStream for Stream<Y> {

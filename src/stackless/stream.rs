@@ -84,6 +84,11 @@ where
             _ => Poll::Ready(item),
         }
     }
+
+    #[inline]
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        (0, self.is_terminated().then_some(0))
+    }
 }
 
 impl<Y, F, Fut> FusedStream for Stream<Y, F, Fut>

@@ -121,3 +121,13 @@ fn it_runs_on_tokio_and_waits_for_its_timers() {
     }));
     assert_eq!(on_tokio(ticks.collect::<Vec<_>>()), [0, 1, 2]);
 }
+
+#[test]
+fn its_size_hint_is_zero_once_it_has_finished() {
+    use futures::Stream;
+
+    let mut stream = pin!(doubled(mpsc::unbounded().1));
+    assert_eq!(stream.size_hint(), (0, None));
+    assert_eq!(stream.next().now_or_never(), Some(None));
+    assert_eq!(stream.size_hint(), (0, Some(0)));
+}
