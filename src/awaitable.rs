@@ -2,9 +2,11 @@
 
 use std::future::poll_fn;
 use std::pin::{Pin, pin};
-use std::task::{Context, Poll, Waker};
+use std::task::{Context, Poll};
+use std::time::Instant;
 
-use crate::chain::{View, while_polling};
+use crate::chain::View;
+use crate::cleanup::{Scope, wait_in_place};
 pub use crate::stackful::cancel::Cancelled;
 use crate::stackful::cancel::Refusal;
 use crate::stackful::{Route, Unmet};
@@ -32,12 +34,21 @@ pub trait Awaitable: IntoFuture {
     ///
     /// If the fiber is [cancelled](crate::stackful#cancellation), this drops the future and unwinds.
     ///
+    /// # Clean-up
+    ///
+    /// A stack that is cancelled or unwinding cannot be suspended, so clean-up blocks the thread in
+    /// place. Timers and I/O go on meanwhile, but no task does.
+    ///
+    /// - In a destructor during unwinding, this blocks for anything. The process aborts if nothing
+    ///   could wake the future, or after ten seconds.
+    /// - In a fiber that has been given [`Cancelled`] as an error, it blocks for files,
+    ///   [`spawn_blocking`](crate::spawn_blocking) and a second of sleep, and unwinds for anything
+    ///   else. It also unwinds after ten seconds in all, where each call counts as 1 ms at least.
+    ///
     /// # Panics
     ///
     /// In a future that one of this crate's executors or another `wait` is polling, on a shared
-    /// stack, or while a [`NoSuspend`](crate::stackful::NoSuspend) guard is alive. In a destructor of a
-    /// fiber or task that is unwinding, the future is polled once, and the process aborts if it is
-    /// pending.
+    /// stack, or while a [`NoSuspend`](crate::stackful::NoSuspend) guard is alive.
     #[track_caller]
     fn wait(self) -> Self::Output;
 
@@ -45,8 +56,11 @@ pub trait Awaitable: IntoFuture {
     ///
     /// # Errors
     ///
-    /// If the fiber is cancelled, even if the future is ready. In a destructor during unwinding,
-    /// only if the future is pending after one poll.
+    /// If the fiber is cancelled, even if the future is ready. A destructor during unwinding blocks
+    /// for files, [`spawn_blocking`](crate::spawn_blocking) and a sleep of up to a second, and gets
+    /// the error for anything else that is pending, or after ten seconds.
+    ///
+    /// A body that ignores 10,000 of these errors is unwound by the next call.
     #[track_caller]
     fn try_wait(self) -> Result<Self::Output, Cancelled>;
 }
@@ -63,7 +77,7 @@ impl<F: IntoFuture> Awaitable for F {
                         return output;
                     }
                 }
-                Err(unmet) => match without_suspending(future, unmet) {
+                Err(unmet) => match without_suspending(future, unmet, Form::Plain) {
                     Ok(output) => return output,
                     Err(refusal) => refusal.unwind(),
                 },
@@ -73,17 +87,32 @@ impl<F: IntoFuture> Awaitable for F {
 
     #[inline(always)]
     fn try_wait(self) -> Result<Self::Output, Cancelled> {
-        let mut future = pin!(self.into_future());
-        loop {
-            match Route::find() {
-                Ok(route) => {
-                    if let Poll::Ready(output) = route.poll_or_suspend(future.as_mut()) {
-                        return Ok(output);
-                    }
+        try_wait_as(self.into_future(), Form::Try)
+    }
+}
+
+/// The kinds of wait, which differ only on a stack that may not be suspended.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Form {
+    Plain,
+    Try,
+    /// As `Try`, but it is also served in a cancelled fiber that is on its way out by returning.
+    TryAsCleanup,
+}
+
+#[inline(always)]
+#[track_caller]
+pub(crate) fn try_wait_as<F: Future>(future: F, form: Form) -> Result<F::Output, Cancelled> {
+    let mut future = pin!(future);
+    loop {
+        match Route::find() {
+            Ok(route) => {
+                if let Poll::Ready(output) = route.poll_or_suspend(future.as_mut()) {
+                    return Ok(output);
                 }
-                Err(unmet) => {
-                    return without_suspending(future, unmet).map_err(Refusal::into_error);
-                }
+            }
+            Err(unmet) => {
+                return without_suspending(future, unmet, form).map_err(Refusal::into_error);
             }
         }
     }
@@ -92,28 +121,49 @@ impl<F: IntoFuture> Awaitable for F {
 #[cold]
 #[inline(never)]
 #[track_caller]
-fn without_suspending<F: Future>(future: Pin<&mut F>, unmet: Unmet) -> Result<F::Output, Refusal> {
-    let Unmet::Refused(refusal) = unmet else {
-        return Ok(block(future));
-    };
-    let mut context = Context::from_waker(Waker::noop());
-    if refusal.is_unwinding()
-        && let Poll::Ready(output) = while_polling(|| future.poll(&mut context))
-    {
-        refusal.waive();
-        return Ok(output);
-    }
-    Err(refusal)
-}
-
-#[track_caller]
-fn block<F: Future>(mut future: Pin<&mut F>) -> F::Output {
+fn without_suspending<F: Future>(
+    mut future: Pin<&mut F>,
+    unmet: Unmet,
+    form: Form,
+) -> Result<F::Output, Refusal> {
     let mut output = None;
-    block_until(&mut |context| {
+    let poll = &mut |context: &mut Context<'_>| {
         let poll = future.as_mut().poll(context);
         poll.map(|ready| output = Some(ready))
-    });
-    output.expect("the future was ready")
+    };
+    match unmet {
+        Unmet::NoHost => block_until(poll),
+        Unmet::Refused(refusal) => clean_up(poll, refusal, form)?,
+    }
+    Ok(output.expect("the future was ready"))
+}
+
+/// Serves a wait that was refused, if it is part of a clean-up.
+#[track_caller]
+fn clean_up(
+    poll: &mut dyn FnMut(&mut Context<'_>) -> Poll<()>,
+    refusal: Refusal,
+    form: Form,
+) -> Result<(), Refusal> {
+    let scope = match (form, refusal.is_unwinding()) {
+        (Form::Try, false) => return Err(refusal),
+        // The body caught the unwinding, and has come back to waiting.
+        (Form::Plain, false) if refusal.has_unwound() => return Err(refusal),
+        // The alternative is an abort.
+        (Form::Plain, true) => Scope::Anything,
+        _ => Scope::SureToEnd,
+    };
+    let Some(spent) = refusal.cleanup_time() else {
+        return Err(refusal);
+    };
+    let start = Instant::now();
+    let outcome = wait_in_place(poll, scope, spent);
+    refusal.charge(start.elapsed());
+    let Err(stall) = outcome else { return Ok(()) };
+    if form == Form::Plain {
+        refusal.check_stall(stall);
+    }
+    Err(refusal)
 }
 
 /// Not generic, so that each `wait` does not bring a copy of the executor's loop.

@@ -80,10 +80,10 @@ impl Position {
         Self(frame.as_ptr())
     }
 
-    /// Whether this is the position of the frame at `address`, with no barrier up.
+    /// The frame, if it is at `address` and no barrier is up.
     #[inline(always)]
-    pub(crate) fn is_at(self, address: *mut Frame) -> bool {
-        self.0 == address
+    pub(crate) fn frame_at(self, address: usize) -> Option<NonNull<Frame>> {
+        NonNull::new(self.0).filter(|frame| frame.addr().get() == address)
     }
 
     #[inline(always)]

@@ -55,6 +55,8 @@ mod awaitable;
 #[cfg(feature = "std")]
 mod chain;
 #[cfg(feature = "std")]
+mod cleanup;
+#[cfg(feature = "std")]
 mod driver;
 #[cfg(feature = "std")]
 mod executor;

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use super::Mailbox;
 use crate::Status;
-use crate::stackful::stack;
+use crate::stackful::{leaks, stack};
 use crate::task::raw::{SchedulerRef, TaskRef};
 use crate::task::{Id, Role, with_executor};
 
@@ -128,6 +128,9 @@ pub struct Stats {
     pub stacks_in_use: usize,
     /// Stacks that this thread keeps for the next fibers.
     pub stacks_pooled: usize,
+    /// Fibers of this thread that were [cancelled](crate::stackful#cancellation) and could not be
+    /// ended. Their stacks stay in use.
+    pub fibers_leaked: usize,
 }
 
 impl Stats {
@@ -139,6 +142,7 @@ impl Stats {
             parks: scheduler.counters().parks.get(),
             stacks_in_use,
             stacks_pooled,
+            fibers_leaked: leaks::count(),
         }
     }
 }

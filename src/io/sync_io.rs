@@ -9,11 +9,12 @@ use std::time::Duration;
 use futures::io::{AsyncRead, AsyncSeek, AsyncWrite};
 
 use super::read_ahead::{DEFAULT_CAPACITY, ReadAhead};
-use crate::{Awaitable, time};
+use crate::awaitable::{Form, try_wait_as};
+use crate::time;
 
 /// Gives an asynchronous I/O object std's [`Read`], [`BufRead`], [`Write`] and [`Seek`].
 ///
-/// A call that would block [waits](Awaitable::try_wait) instead: on a fiber it suspends that fiber
+/// A call that would block [waits](crate::Awaitable::try_wait) instead: on a fiber it suspends that fiber
 /// alone, and on a plain thread it blocks the thread. So an unmodified synchronous library can read
 /// from a socket with no thread of its own.
 ///
@@ -25,9 +26,13 @@ use crate::{Awaitable, time};
 ///
 /// # Cancellation
 ///
-/// Once the fiber is cancelled, each call that needs the object fails with an error that holds
-/// [`Cancelled`](crate::Cancelled). It is not the end of the stream, and std never retries it, so
-/// the library leaves by its own error path.
+/// When the fiber is cancelled, the call that it waits in fails with an error that holds
+/// [`Cancelled`](crate::Cancelled), and so does each later read. It is not the end of the stream,
+/// and std never retries it, so the library leaves by its own error path.
+///
+/// Later writes, flushes, seeks and closes are [clean-up](crate::Awaitable#clean-up), so a
+/// `BufWriter` that is dropped keeps its bytes. They block the thread for a file. A socket or a
+/// channel gets what it can take at once, and then the call fails in the same way.
 ///
 /// # Panics
 ///
@@ -181,27 +186,36 @@ impl<T: Unpin> SyncIo<T> {
     where
         T: AsyncWrite,
     {
-        self.wait_for(self.write_timeout, AsyncWrite::poll_close)
+        self.wait_for(
+            Form::TryAsCleanup,
+            self.write_timeout,
+            AsyncWrite::poll_close,
+        )
     }
 
     #[inline]
     fn wait_for<R>(
         &mut self,
+        form: Form,
         limit: Option<Duration>,
         mut poll: impl FnMut(Pin<&mut ReadAhead<T>>, &mut Context<'_>) -> Poll<io::Result<R>>,
     ) -> io::Result<R> {
         let call = poll_fn(|context| poll(Pin::new(&mut self.io), context));
         match limit {
-            None => call.try_wait()?,
-            Some(limit) => wait_within(limit, call),
+            None => try_wait_as(call, form)?,
+            Some(limit) => wait_within(form, limit, call),
         }
     }
 }
 
 /// Not inlined, so that a stream with no limit has no timer in its frame.
 #[inline(never)]
-fn wait_within<R>(limit: Duration, call: impl Future<Output = io::Result<R>>) -> io::Result<R> {
-    time::timeout(limit, call).try_wait()??
+fn wait_within<R>(
+    form: Form,
+    limit: Duration,
+    call: impl Future<Output = io::Result<R>>,
+) -> io::Result<R> {
+    try_wait_as(time::timeout(limit, call), form)??
 }
 
 /// With a limit of zero, a call that only gave way to other tasks would fail.
@@ -216,7 +230,7 @@ fn unless_zero(limit: Option<Duration>) -> io::Result<Option<Duration>> {
 impl<T: AsyncRead + Unpin> SyncIo<T> {
     #[inline(never)]
     fn read_from_object(&mut self, target: &mut [u8]) -> io::Result<usize> {
-        self.wait_for(self.read_timeout, |io, context| {
+        self.wait_for(Form::Try, self.read_timeout, |io, context| {
             io.poll_read(context, target)
         })
     }
@@ -233,7 +247,9 @@ impl<T: AsyncRead + Unpin> SyncIo<T> {
 
     #[inline(never)]
     fn fill(&mut self) -> io::Result<()> {
-        self.wait_for(self.read_timeout, |mut io, context| io.poll_fill(context))
+        self.wait_for(Form::Try, self.read_timeout, |mut io, context| {
+            io.poll_fill(context)
+        })
     }
 }
 
@@ -274,24 +290,30 @@ impl<T: AsyncRead + Unpin> BufRead for SyncIo<T> {
 
 impl<T: AsyncWrite + Unpin> Write for SyncIo<T> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.wait_for(self.write_timeout, |io, context| {
+        self.wait_for(Form::TryAsCleanup, self.write_timeout, |io, context| {
             io.poll_write(context, bytes)
         })
     }
 
     fn write_vectored(&mut self, slices: &[IoSlice<'_>]) -> io::Result<usize> {
-        self.wait_for(self.write_timeout, |io, context| {
+        self.wait_for(Form::TryAsCleanup, self.write_timeout, |io, context| {
             io.poll_write_vectored(context, slices)
         })
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        self.wait_for(self.write_timeout, AsyncWrite::poll_flush)
+        self.wait_for(
+            Form::TryAsCleanup,
+            self.write_timeout,
+            AsyncWrite::poll_flush,
+        )
     }
 }
 
 impl<T: AsyncSeek + Unpin> Seek for SyncIo<T> {
     fn seek(&mut self, target: SeekFrom) -> io::Result<u64> {
-        self.wait_for(None, |io, context| io.poll_seek(context, target))
+        self.wait_for(Form::TryAsCleanup, None, |io, context| {
+            io.poll_seek(context, target)
+        })
     }
 }

@@ -12,7 +12,7 @@ use super::RemoteJoinHandle;
 use crate::Status;
 use crate::primitives::atomic::{AtomicBool, AtomicU8, Ordering};
 use crate::primitives::{Mutex, lock};
-use crate::task::{Failure, contain, discard_as};
+use crate::task::{Failure, contain, discard_as, wake_and_drop};
 
 /// When a job that becomes a task has its first poll.
 #[derive(Clone, Copy)]
@@ -203,7 +203,7 @@ impl<T> Slot<T> {
         match leftover {
             Exchange::Open { joiner, task } => {
                 drop(task);
-                contain(|| joiner.into_iter().for_each(Waker::wake));
+                contain(|| joiner.into_iter().for_each(wake_and_drop));
             }
             Exchange::Filled(result) => discard_as("job", result),
             Exchange::Closed => {}

@@ -26,11 +26,17 @@ use crate::task::{Failure, JoinError, poll_budget};
 pub struct RemoteJoinHandle<T> {
     job: Arc<dyn Joinable<T>>,
     joined: bool,
+    /// A task may need the very thread that waits for it, which a blocking closure does not.
+    pub(super) is_task: bool,
 }
 
 impl<T> RemoteJoinHandle<T> {
     pub(super) fn new(job: Arc<dyn Joinable<T>>) -> Self {
-        Self { job, joined: false }
+        Self {
+            job,
+            joined: false,
+            is_task: false,
+        }
     }
 
     /// Cancels the job, unless it finishes first.
@@ -61,7 +67,12 @@ impl<T> Future for RemoteJoinHandle<T> {
         if self.is_finished() {
             ready!(poll_budget(cx));
         }
-        let result = ready!(self.job.slot().poll_result(cx.waker()));
+        let Poll::Ready(result) = self.job.slot().poll_result(cx.waker()) else {
+            if !self.is_task {
+                crate::cleanup::note_job();
+            }
+            return Poll::Pending;
+        };
         self.joined = true;
         let result = result.expect("a RemoteJoinHandle was polled after it gave its result");
         Poll::Ready(result.map_err(JoinError::from))

@@ -10,7 +10,9 @@ use pin_project_lite::pin_project;
 use super::job::{JobCell, Queued, catch};
 use super::{Job, RemoteJoinHandle, Start};
 use crate::Status;
-use crate::task::{Body, Failure, FiberBody, Role, after_destructor_panicked, with_executor};
+use crate::task::{
+    Body, Failure, FiberBody, Role, after_destructor_panicked, catch_and_clear, with_executor,
+};
 
 impl Job {
     /// A job that runs the future which `make_future` returns.
@@ -20,7 +22,7 @@ impl Job {
         F: FnOnce() -> Fut + Send + 'static,
         Fut: IntoFuture<Output: Send> + 'static,
     {
-        Self::new(|| make_future().into_future(), Location::caller(), spawn)
+        Self::supervised(|| make_future().into_future())
     }
 
     /// A job that runs `body` on a fiber.
@@ -30,7 +32,18 @@ impl Job {
         F: FnOnce() -> T + Send + 'static,
         T: Send + 'static,
     {
-        Self::new(|| FiberBody::new(body), Location::caller(), spawn)
+        Self::supervised(|| FiberBody::new(body))
+    }
+
+    #[track_caller]
+    fn supervised<F, B>(make_body: F) -> (Self, RemoteJoinHandle<B::Output>)
+    where
+        F: FnOnce() -> B + Send + 'static,
+        B: Body<Output: Send>,
+    {
+        let (job, mut handle) = Self::new(make_body, Location::caller(), spawn);
+        handle.is_task = true;
+        (job, handle)
     }
 }
 
@@ -142,7 +155,9 @@ where
                 return Poll::Ready(Ok(()));
             }
         }
-        let result = match catch(|| self.as_mut().advance(make_body, cx)) {
+        let advance = |this: &mut Pin<&mut Self>| this.as_mut().advance(make_body, cx);
+        let clear = |this: &mut Pin<&mut Self>| this.as_mut().project().body.set(None);
+        let result = match catch_and_clear(&mut self, advance, clear) {
             Ok(Poll::Pending) => return Poll::Pending,
             Ok(Poll::Ready(result)) => result,
             Err(panic) => Err(panic),

@@ -7,14 +7,20 @@
 use std::any::Any;
 use std::io::{self, Write};
 use std::panic::{Location, resume_unwind};
+use std::time::Duration;
 use std::{error, fmt, process, ptr};
 
 use super::link::{Kind, Link, LinkRef};
+use super::{leaks, thread};
 
-/// How many suspensions a cancelled fiber may attempt before it is leaked.
+/// How many errors a cancelled fiber gets before it is unwound, and how many unwindings it may
+/// catch before it is leaked.
 const PATIENCE: u32 = 10_000;
-/// The same for one that may be unwinding. That cannot be leaked, so the process aborts.
+/// How many errors one that may be unwinding gets. That cannot be leaked, so the process aborts.
 const PATIENCE_WHILE_UNWINDING: u32 = 1_000_000;
+/// How long clean-up may block the thread: in each wait of a destructor that is known to be one,
+/// and otherwise in all the waits of a fiber together.
+pub(crate) const CLEANUP_LIMIT: Duration = Duration::from_secs(10);
 
 /// The fiber has been dropped, or is unwinding, so it cannot be suspended.
 ///
@@ -46,7 +52,33 @@ impl From<Cancelled> for io::Error {
     }
 }
 
-/// Whether the caller is a destructor in an unwinding.
+/// Why a wait in place was given up.
+#[derive(Clone, Copy)]
+pub(crate) enum Stall {
+    /// Nothing that it may block for could end it.
+    Endless,
+    TooLong,
+}
+
+/// What a cancelled fiber has used up. It is all zeroes until then.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Tally {
+    errors: u32,
+    unwindings: u16,
+    /// Time spent in clean-up waits.
+    milliseconds: u16,
+}
+
+impl Tally {
+    /// For a fiber that never started, and so has no call to hear of its cancellation from.
+    pub(super) const INFORMED: Self = Self {
+        errors: 1,
+        unwindings: 0,
+        milliseconds: 0,
+    };
+}
+
+/// Whether the caller is a destructor in an unwinding, or in `process::exit`.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Unwinding {
     No,
@@ -68,7 +100,12 @@ impl Refusal {
         let mut outwards = LinkRef::running().skip_while(|link| *link != outermost);
         // The panic flag is the thread's. It speaks of these fibers only if it went up after they
         // were resumed.
-        let unwinding = if !std::thread::panicking() {
+        let unwinding = if outermost
+            .and_inner()
+            .any(|link| thread::is_exiting_on(&link))
+        {
+            Unwinding::Yes
+        } else if !std::thread::panicking() {
             Unwinding::No
         } else if !outwards.any(|link| link.resumed_while_panicking.get()) {
             Unwinding::Yes
@@ -96,7 +133,7 @@ impl Refusal {
         }
     }
 
-    pub(super) fn while_unwinding() -> Self {
+    pub(super) fn in_destructor() -> Self {
         Self {
             cancelled: None,
             unwinding: Unwinding::Yes,
@@ -107,20 +144,77 @@ impl Refusal {
         self.unwinding != Unwinding::No
     }
 
-    /// Withdraws the refusal, because the future was ready in the one poll that a destructor gets.
-    pub(crate) fn waive(self) {
-        if self.unwinding == Unwinding::Perhaps {
-            // If the body has caught the unwinding, ready futures could keep it going for ever.
-            self.count(true);
+    fn tally(&self) -> Tally {
+        self.cancelled
+            .map(|link| link.tally.get())
+            .unwrap_or_default()
+    }
+
+    fn update_tally(&self, change: impl FnOnce(&mut Tally)) -> Tally {
+        let mut tally = self.tally();
+        change(&mut tally);
+        if let Some(link) = self.cancelled {
+            link.tally.set(tally);
+        }
+        tally
+    }
+
+    /// Whether the cancelled fiber has been unwound before.
+    pub(crate) fn has_unwound(&self) -> bool {
+        self.tally().unwindings > 0
+    }
+
+    /// If the caller counts as clean-up, how much of [`CLEANUP_LIMIT`] it has used.
+    ///
+    /// A body that has been given `Cancelled` as an error runs its destructors with no unwinding,
+    /// and nothing tells those from a body that carries on. So all that follows counts, to a limit.
+    pub(crate) fn cleanup_time(&self) -> Option<Duration> {
+        let tally = self.tally();
+        let spent = Duration::from_millis(tally.milliseconds.into());
+        let has_heard = tally.errors > 0 || tally.unwindings > 0;
+        match self.unwinding {
+            Unwinding::Yes => Some(Duration::ZERO),
+            // Even with no time left, a future that is ready must not start a second unwinding.
+            Unwinding::Perhaps => Some(spent),
+            Unwinding::No => (has_heard && spent < CLEANUP_LIMIT).then_some(spent),
         }
     }
 
-    /// Reports the refusal to a `try_` form.
+    /// Notes a clean-up wait that took `time`.
+    pub(crate) fn charge(&self, time: Duration) {
+        let milliseconds = u16::try_from(time.as_millis()).unwrap_or(u16::MAX);
+        // Ready futures must not keep a body going for ever, so every wait costs something.
+        let milliseconds = match self.unwinding {
+            Unwinding::Yes => return,
+            Unwinding::Perhaps => {
+                self.count_error();
+                milliseconds
+            }
+            Unwinding::No => milliseconds.max(1),
+        };
+        self.update_tally(|it| it.milliseconds = it.milliseconds.saturating_add(milliseconds));
+    }
+
+    /// Reports the refusal to a `try_` form, or unwinds a body that has ignored too many.
     #[cold]
     #[inline(never)]
     pub(crate) fn into_error(self) -> Cancelled {
-        self.count(self.is_unwinding());
+        if self.count_error() > PATIENCE && !self.is_unwinding() {
+            self.unwind();
+        }
         Cancelled
+    }
+
+    fn count_error(&self) -> u32 {
+        let Tally { errors, .. } = self.update_tally(|tally| tally.errors += 1);
+        // A fiber that was leaked in the midst of unwinding would leave its thread panicking for good.
+        if errors > PATIENCE_WHILE_UNWINDING && self.is_unwinding() {
+            abort(format_args!(
+                "a destructor in a cancelled fiber has ignored `Cancelled` \
+                 {PATIENCE_WHILE_UNWINDING} times; it must give up when it gets that error"
+            ));
+        }
+        errors
     }
 
     /// Reports the refusal to a plain form. Inlined, since each frame makes unwinding slower.
@@ -130,42 +224,49 @@ impl Refusal {
         resume_unwind(self.into_payload())
     }
 
+    /// Aborts if the caller is a destructor that `stall` leaves with no way out.
+    #[track_caller]
+    pub(crate) fn check_stall(&self, stall: Stall) {
+        if self.unwinding != Unwinding::Yes {
+            return;
+        }
+        let problem = match stall {
+            Stall::Endless => "can never end".to_owned(),
+            Stall::TooLong => format!("has blocked its thread for {CLEANUP_LIMIT:?}"),
+        };
+        abort(format_args!(
+            "the `wait` at {} is in a destructor that cannot be suspended, and {problem}; no other \
+             task of this thread runs meanwhile, so use `try_wait` for what depends on one",
+            Location::caller()
+        ));
+    }
+
     #[cold]
     #[inline(never)]
     #[track_caller]
     fn into_payload(self) -> Box<dyn Any + Send> {
         if self.unwinding == Unwinding::Yes {
             abort(format_args!(
-                "a destructor tried to suspend at {} while its stack was unwinding; use \
-                 `try_wait`, `try_emit` or `try_suspend` in destructors",
+                "a destructor tried to suspend at {} while its stack was unwinding or the process \
+                 was exiting; use `try_emit` or `try_suspend` in destructors",
                 Location::caller()
             ));
         }
-        if !cfg!(panic = "unwind")
-            && let Some(link) = self.cancelled
-        {
-            abandon(link);
+        if let Some(link) = self.cancelled {
+            if !cfg!(panic = "unwind") || link.and_inner().any(|it| it.forbids_unwinding.get()) {
+                let cause = "it was cancelled where it cannot unwind; use the `try_` forms there, \
+                             and return when they fail";
+                abandon(link, cause);
+            }
+            // Code that gets here again and again has caught the unwinding, or it would have aborted.
+            if u32::from(self.update_tally(|tally| tally.unwindings += 1).unwindings) > PATIENCE {
+                let cause = "it keeps catching its cancellation; pass a `Cancelled` payload on \
+                             with `resume_unwind`";
+                abandon(link, cause);
+            }
         }
-        // Code that gets here again and again has caught the unwinding, or it would have aborted.
-        self.count(false);
         note_unwinding();
         Box::new(Cancelled)
-    }
-
-    /// Bounds the time that a drop can take. A fiber that was leaked in the midst of unwinding would
-    /// leave its thread panicking for good.
-    fn count(&self, may_be_unwinding: bool) {
-        let Some(link) = self.cancelled else { return };
-        link.refusals.set(link.refusals.get() + 1);
-        if !may_be_unwinding && link.refusals.get() > PATIENCE {
-            abandon(link);
-        }
-        if link.refusals.get() > PATIENCE_WHILE_UNWINDING {
-            abort(format_args!(
-                "a destructor in a cancelled fiber has ignored `Cancelled` \
-                 {PATIENCE_WHILE_UNWINDING} times; it must give up when it gets that error"
-            ));
-        }
     }
 }
 
@@ -185,7 +286,7 @@ pub(super) fn rethrow(payload: Box<dyn Any + Send>) -> ! {
 }
 
 /// Leaves the chain out to `link`, which is cancelled and will not end, suspended for good.
-fn abandon(link: LinkRef) -> ! {
+fn abandon(link: LinkRef, cause: &str) -> ! {
     check_leak(&link);
     // A barrier or a guard stands for state that must be put back before anything else runs.
     let is_held = link.and_inner().any(|inner| inner.guards() > 0);
@@ -195,6 +296,7 @@ fn abandon(link: LinkRef) -> ! {
              `NoSuspend` guard; use the `try_` forms, and return when they fail"
         ));
     }
+    leaks::record(&link, link.and_inner().count(), cause);
     link.abandoned.set(true);
     if let Some(innermost) = LinkRef::running().next() {
         innermost.mark_out_to(link, true);

@@ -74,6 +74,35 @@ pub fn high_water_mark() -> Option<usize> {
     LinkRef::running().next()?.high_water_mark()
 }
 
+/// Runs `body`, whose frames a cancellation must not unwind, as when it calls C code that calls back.
+///
+/// Unwinding into C aborts the process. In here a cancelled fiber that would be unwound, because it
+/// uses a plain form or ignores 10,000 errors, is leaked instead, as under `panic = "abort"`. Real
+/// panics unwind as usual. Outside a fiber this only calls `body`.
+///
+/// ```
+/// use twoply::stackful::{self, Fiber};
+///
+/// let fiber = Fiber::start(|| {
+///     // Stands for a C library, whose callback reports `Cancelled` as an error code.
+///     stackful::without_unwinding(|| while stackful::try_suspend().is_ok() {});
+/// });
+/// drop(fiber);
+/// ```
+pub fn without_unwinding<T>(body: impl FnOnce() -> T) -> T {
+    struct Restore(LinkRef, bool);
+
+    impl Drop for Restore {
+        fn drop(&mut self) {
+            self.0.forbids_unwinding.set(self.1);
+        }
+    }
+
+    let innermost = LinkRef::running().next();
+    let _restore = innermost.map(|link| Restore(link, link.forbids_unwinding.replace(true)));
+    body()
+}
+
 /// While this is alive, an attempt to suspend the fiber that made it panics.
 ///
 /// Take one along with [state that belongs to the thread](super#thread-bound-state), before calling

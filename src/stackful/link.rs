@@ -33,6 +33,7 @@ use std::panic::Location;
 use std::ptr::{self, NonNull};
 use std::task::Context;
 
+use super::cancel::Tally;
 #[cfg(unix)]
 use super::shared::TenantRef;
 use super::stack::Stack;
@@ -88,8 +89,7 @@ pub(super) struct Link {
     pub(super) panic: Cell<Option<Box<dyn Any + Send>>>,
     /// How many `NoSuspend` guards are alive.
     guards: Cell<usize>,
-    /// How many suspensions have been refused since it was cancelled.
-    pub(super) refusals: Cell<u32>,
+    pub(super) tally: Cell<Tally>,
     pub(super) kind: Kind,
     pub(super) measured: bool,
     cancelled: Cell<bool>,
@@ -100,6 +100,8 @@ pub(super) struct Link {
     in_mid_chain: Cell<bool>,
     /// A cancellation has begun to unwind this stack. The body may have caught it since.
     pub(super) unwound: Cell<bool>,
+    /// It is inside `without_unwinding`.
+    pub(super) forbids_unwinding: Cell<bool>,
     /// It has sent its last message to a `Shortcut`, and its owner has yet to learn of that.
     pub(super) ended: Cell<bool>,
     /// Its block holds a result.
@@ -130,7 +132,7 @@ impl Link {
             home,
             panic: Cell::new(None),
             guards: Cell::new(0),
-            refusals: Cell::new(0),
+            tally: Cell::default(),
             kind,
             measured,
             cancelled: Cell::new(false),
@@ -139,6 +141,7 @@ impl Link {
             resumed_while_panicking: Cell::new(false),
             in_mid_chain: Cell::new(false),
             unwound: Cell::new(false),
+            forbids_unwinding: Cell::new(false),
             ended: Cell::new(false),
             returned: Cell::new(false),
             abandoned: Cell::new(false),
@@ -241,13 +244,12 @@ impl LinkRef {
     }
 
     /// The link at `address`, if it is the innermost and no barrier is up inside it.
+    ///
+    /// `address` may be that of a link that is gone, so the result is made from the position.
     #[inline(always)]
-    pub(super) fn innermost_at(address: *mut Link) -> Option<Self> {
-        let frame = address.wrapping_byte_add(offset_of!(Link, frame));
-        // SAFETY: if the position is this address, a running link is there (1).
-        Position::current()
-            .is_at(frame.cast())
-            .then(|| unsafe { Self::new(address) })
+    pub(super) fn innermost_at(address: usize) -> Option<Self> {
+        let frame = Position::current().frame_at(address + offset_of!(Link, frame))?;
+        Some(Self::from_frame(frame))
     }
 
     /// The running fibers, innermost first, barriers or no.

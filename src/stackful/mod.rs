@@ -18,8 +18,11 @@
 //! `wait`, `emit` and `suspend` unwind the stack. Only the first way works through C frames and
 //! under `panic = "abort"`.
 //!
-//! A fiber that would have to unwind and cannot, or that tries to suspend more than 10,000 times
-//! after it was cancelled, is leaked along with its stack. A scoped one aborts the process instead.
+//! Clean-up can still [`wait`](crate::Awaitable::wait): it blocks the thread in place.
+//!
+//! A body that ignores 10,000 errors is unwound. One that [cannot unwind](without_unwinding), or
+//! that catches 10,000 unwindings, is leaked along with its stack, and that is reported. A scoped
+//! one aborts the process instead.
 //!
 //! # Thread-bound state
 //!
@@ -35,9 +38,11 @@ mod builder;
 pub(crate) mod cancel;
 mod current;
 mod entry;
+mod exiting;
 mod fiber;
 mod future;
 mod generator;
+pub(crate) mod leaks;
 mod link;
 mod raw;
 mod scoped;
@@ -49,7 +54,9 @@ mod switch;
 mod thread;
 
 pub use builder::Builder;
-pub use current::{Current, NoSuspend, current, high_water_mark, remaining_stack, try_current};
+pub use current::{
+    Current, NoSuspend, current, high_water_mark, remaining_stack, try_current, without_unwinding,
+};
 pub use fiber::{Fiber, exit, suspend, try_suspend};
 pub use future::{FiberFuture, Stream, awaitable, stream};
 pub use generator::{Coroutine, Generator, Yielder, coroutine, generator};

@@ -21,7 +21,7 @@ use std::task::Context;
 use std::{fmt, io, ptr};
 
 use super::builder::Builder;
-use super::cancel::{self, Cancelled};
+use super::cancel::{self, Cancelled, Tally};
 use super::entry::{Block, entry, start};
 use super::link::{FiberId, Home, Kind, Link, LinkRef};
 #[cfg(unix)]
@@ -29,7 +29,7 @@ use super::shared::{SharedStack, Tenant, TenantRef, Visit};
 use super::stack::Stack;
 use super::suspend::{Port, address_of};
 use super::switch::{self, Message};
-use super::thread;
+use super::{leaks, thread};
 use crate::Status;
 
 /// A control block that is larger than this does not count against the size of its stack.
@@ -216,6 +216,7 @@ impl<Y, In, R> Raw<Y, In, R> {
             "a fiber that was suspended earlier cannot be resumed while its thread is ending, as \
              it may be borrowing thread-locals that are gone; finish it before the thread returns"
         );
+        thread::watch_for_exit();
         // SAFETY: the link is ours, and the visit puts its frames in place until the reply is read.
         let reply = unsafe {
             #[cfg(unix)]
@@ -407,7 +408,12 @@ pub(super) unsafe fn cancel(link: LinkRef) {
         return cancel::check_leak(&link);
     }
     if !thread::admit(&link) {
-        return cancel::check_leak(&link);
+        cancel::check_leak(&link);
+        let cause = "it was still suspended when its thread ended; finish or drop it before that";
+        return leaks::record(&link, 1, cause);
+    }
+    if !link.started.get() {
+        link.tally.set(Tally::INFORMED);
     }
     // SAFETY: the link is ours and suspended, and the visit puts its frames in place. Once
     // cancelled it can only end (7), and leaves no result.

@@ -14,6 +14,7 @@ use std::task::{Context, Poll};
 use std::thread::panicking;
 
 use super::cancel::Refusal;
+use super::exiting::is_inside_exit;
 use super::link::{FiberId, Kind, Link, LinkRef};
 use super::switch::Message;
 use crate::chain::{self, Position};
@@ -54,15 +55,15 @@ impl<Y, In> Port<Y, In> {
     #[inline(always)]
     #[track_caller]
     pub(super) fn emit(&mut self, item: Y) -> Result<In, Refusal> {
-        let is_usual = LinkRef::innermost_at(self.link)
+        let is_usual = LinkRef::innermost_at(self.link.addr())
             .is_some_and(|link| link.is_open_as(self.id))
             && !panicking();
         if !is_usual {
             check_emit(self.id)?;
         }
         let mut item = ManuallyDrop::new(item);
-        // SAFETY: the innermost link has our id, so it is the one that we were made for (7), and
-        // no barrier is up.
+        // SAFETY: the innermost link has our id, so it is the one that we were made for (7) and
+        // our pointer to it is still good. No barrier is up.
         unsafe {
             let (link, input) = LinkRef::new(self.link).leave(address_of(&mut item));
             link.position().make_current();
@@ -248,7 +249,7 @@ fn find_route() -> Result<Route, Unmet> {
     match passed {
         Some((innermost, host)) if host.kind == Kind::Host => Ok(Route { innermost, host }),
         _ if !beyond.is_barred() => Err(Unmet::NoHost),
-        _ if panicking() => Err(Unmet::Refused(Refusal::while_unwinding())),
+        _ if panicking() || is_inside_exit() => Err(Unmet::Refused(Refusal::in_destructor())),
         _ => panic!(
             "`wait`, or a method of `SyncIo`, was called from async code (a future that an executor \
              or another `wait` is polling), which cannot be suspended; use `.await` there, or run \

@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::num::NonZeroU64;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use super::link::{FiberId, Link};
+use super::link::{FiberId, Link, LinkRef};
 
 /// Threads take this many ids at a time, so that making a fiber needs no atomic operation.
 const RUN: u64 = 1 << 12;
@@ -13,6 +13,7 @@ thread_local! {
     static LAST_ID: Cell<u64> = const { Cell::new(0) };
     static IS_ENDING: Cell<bool> = const { Cell::new(false) };
     static ATTENTION: Cell<usize> = const { Cell::new(usize::MAX) };
+    static EARLY_SENTINEL: Sentinel = const { Sentinel };
     static SENTINEL: Sentinel = const { Sentinel };
 }
 
@@ -50,7 +51,15 @@ pub(super) fn attention_mask() -> usize {
     ATTENTION.get()
 }
 
-/// Sets the sentinel up, once a fiber has given control back. It precedes the destructors of all
+/// Sets a sentinel up before the thread's first fiber runs, which may call `process::exit` at once.
+#[inline]
+pub(super) fn watch_for_exit() {
+    if attention_mask() != 0 && !is_ending() {
+        EARLY_SENTINEL.with(|_| ());
+    }
+}
+
+/// Sets another up, once a fiber has given control back. It precedes the destructors of all
 /// thread-locals that are in use by then, so the later that is, the more of them it covers.
 #[inline]
 pub(super) fn watch_for_end() {
@@ -64,6 +73,18 @@ pub(super) fn watch_for_end() {
 pub(super) fn note_end() {
     IS_ENDING.set(true);
     ATTENTION.set(usize::MAX);
+    // Fibers are running now only if one of them called `process::exit`. To suspend one would be to
+    // return from that call. Loom's chain is out of reach by now.
+    if !cfg!(twoply_loom) {
+        LinkRef::running()
+            .filter(|link| is_exiting_on(link))
+            .for_each(|link| link.cancel());
+    }
+}
+
+/// Whether `link`, which is running, is one that `process::exit` was called under.
+pub(super) fn is_exiting_on(link: &Link) -> bool {
+    is_ending() && !link.started_in_teardown.get()
 }
 
 #[inline]

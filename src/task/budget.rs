@@ -27,24 +27,28 @@ impl Budget {
     pub(super) fn restore(&self, saved: &Self) {
         self.0.set(saved.0.get());
     }
+}
 
-    #[cold]
-    fn refuse(&self, cx: &Context<'_>) -> Poll<()> {
-        // Every branch of a `select!` must be refused for the task to yield. But something that
-        // polls on and on without yielding, such as another library's `block_on`, must get through,
-        // and so must a destructor during unwinding, which cannot suspend.
-        let waiter = Waiter::new(cx.waker());
-        let patience = match waiter {
-            Waiter::Task(_) => REFUSALS,
-            Waiter::Foreign(_) => OPERATIONS,
-        };
-        if self.0.get() < -patience || std::thread::panicking() {
-            self.refill();
-            return Poll::Ready(());
-        }
-        waiter.wake();
-        Poll::Pending
+/// Deals with an operation that has overdrawn the budget to `left`.
+///
+/// A waker's code may suspend the fiber that we are on until the executor is gone, so none of it
+/// runs while the executor is borrowed.
+#[cold]
+fn refuse(left: i32, cx: &Context<'_>) -> Poll<()> {
+    // Every branch of a `select!` must be refused for the task to yield. But something that
+    // polls on and on without yielding, such as another library's `block_on`, must get through,
+    // and so must a destructor during unwinding, which cannot suspend.
+    let waiter = Waiter::new(cx.waker());
+    let patience = match waiter {
+        Waiter::Task(_) => REFUSALS,
+        Waiter::Foreign(_) => OPERATIONS,
+    };
+    if left < -patience || std::thread::panicking() {
+        with_entered(|scheduler| scheduler.map(|scheduler| scheduler.budget().refill()));
+        return Poll::Ready(());
     }
+    waiter.wake();
+    Poll::Pending
 }
 
 /// Call before an operation that could be ready for ever. If pending, the task has been woken.
@@ -53,17 +57,13 @@ impl Budget {
 /// spend its budget on the first few every time, and never reach the rest.
 #[inline]
 pub(crate) fn poll_budget(cx: &Context<'_>) -> Poll<()> {
-    with_entered(|scheduler| {
-        let Some(scheduler) = scheduler else {
-            return Poll::Ready(());
-        };
-        let budget = scheduler.budget();
-        let left = budget.0.get() - 1;
-        budget.0.set(left);
-        if left < 0 {
-            budget.refuse(cx)
-        } else {
-            Poll::Ready(())
-        }
-    })
+    let left = with_entered(|scheduler| {
+        let Budget(left) = scheduler?.budget();
+        left.set(left.get() - 1);
+        Some(left.get())
+    });
+    match left {
+        Some(left) if left < 0 => refuse(left, cx),
+        _ => Poll::Ready(()),
+    }
 }

@@ -62,6 +62,14 @@ impl<F: FnOnce() -> T + 'static, T> Body for FiberBody<F, T> {
         }
     }
 
+    /// What a closure holds may wait as it is dropped, which it can do only on a fiber.
+    fn prepare_to_cancel(mut self: Pin<&mut Self>) {
+        if std::mem::needs_drop::<F>() && matches!(*self, Self::Queued(..)) {
+            // With no stack to be had, the closure has been dropped here instead.
+            let _ = self.start();
+        }
+    }
+
     fn waiting_at(&self) -> Option<&'static Location<'static>> {
         match self {
             Self::Started(fiber) => fiber.waiting_at(),

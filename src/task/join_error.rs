@@ -1,8 +1,9 @@
 //! The ways in which a task can fail to produce its output.
 
 use std::any::Any;
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::{Mutex, PoisonError};
+use std::task::Waker;
 use std::{fmt, io};
 
 use super::Id;
@@ -50,6 +51,48 @@ pub(crate) fn contain(action: impl FnOnce()) {
     if let Err(payload) = catch_unwind(AssertUnwindSafe(action)) {
         drop_payload(payload);
     }
+}
+
+/// Runs `poll` on `body`. If that panics, `clear` drops the body while the panic is still under way,
+/// so that its destructors see it: a lock is poisoned, and a transaction rolls back.
+#[inline(always)]
+pub(crate) fn catch_and_clear<B, T>(
+    body: &mut B,
+    poll: impl FnOnce(&mut B) -> T,
+    clear: impl Fn(&mut B) + Copy,
+) -> Result<T, Failure> {
+    struct Clear<'a, B, F: Fn(&mut B)>(&'a mut B, F);
+
+    impl<B, F: Fn(&mut B)> Drop for Clear<'_, B, F> {
+        fn drop(&mut self) {
+            contain(|| (self.1)(self.0));
+        }
+    }
+
+    let guarded = || {
+        let guard = Clear(body, clear);
+        let output = poll(guard.0);
+        std::mem::forget(guard);
+        output
+    };
+    catch_unwind(AssertUnwindSafe(guarded)).map_err(Failure::panicked)
+}
+
+/// As [`Waker::wake`], but it cannot abort the process.
+///
+/// That would drop the waker during the unwinding of a panic in its `wake`, where a second panic is
+/// fatal. Here the first panic goes to the caller, unless the caller is unwinding already.
+#[inline(never)]
+pub(crate) fn wake_and_drop(waker: Waker) {
+    let woken = catch_unwind(AssertUnwindSafe(|| waker.wake_by_ref()));
+    let dropped = catch_unwind(AssertUnwindSafe(|| drop(waker)));
+    let mut panics = [woken, dropped].into_iter().filter_map(Result::err);
+    let Some(first) = panics.next() else { return };
+    panics.for_each(drop_payload);
+    if std::thread::panicking() {
+        return drop_payload(first);
+    }
+    resume_unwind(first)
 }
 
 #[cold]

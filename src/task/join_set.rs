@@ -80,6 +80,10 @@ impl<B: Body> Body for Member<B> {
         self.project().body.shortcut()
     }
 
+    fn prepare_to_cancel(self: Pin<&mut Self>) {
+        self.project().body.prepare_to_cancel();
+    }
+
     fn waiting_at(&self) -> Option<&'static Location<'static>> {
         self.body.waiting_at()
     }

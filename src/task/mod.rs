@@ -46,6 +46,8 @@ pub use crate::{spawn as spawn_local, spawn_blocking};
 
 pub(crate) use budget::poll_budget;
 pub(crate) use fiber::FiberBody;
-pub(crate) use join_error::{Failure, after_destructor_panicked, contain, discard_as};
+pub(crate) use join_error::{
+    Failure, after_destructor_panicked, catch_and_clear, contain, discard_as, wake_and_drop,
+};
 pub(crate) use raw::{Body, Role, Waiter};
 pub(crate) use spawn::{boxing_if_large, with_executor};

@@ -2,7 +2,7 @@
 
 use std::fmt;
 use std::pin::Pin;
-use std::task::{Context, Poll, ready};
+use std::task::{Context, Poll};
 use std::time::{Duration, Instant};
 
 use crate::driver::{Driver, Timer, clock};
@@ -127,7 +127,10 @@ impl Future for Sleep {
 
     #[inline]
     fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<()> {
-        ready!(self.poll_deadline(context));
+        if self.poll_deadline(context).is_pending() {
+            crate::cleanup::note_sleep(self.deadline);
+            return Poll::Pending;
+        }
         poll_budget(context)
     }
 }

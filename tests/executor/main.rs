@@ -7,6 +7,7 @@ mod crowds;
 mod diagnosis;
 mod embedding;
 mod endings;
+mod foreign_code;
 mod join_set;
 mod limits;
 mod order;

@@ -11,7 +11,7 @@ use std::{hint, io};
 use twoply::stackful::{self, Fiber};
 use twoply::{Awaitable, Cancelled, Generator, Status};
 
-use crate::common::{Counter, Trace, assert_panics, isolated, on_drop};
+use crate::common::{Counter, Trace, assert_panics, in_child, isolated, on_drop};
 use crate::support::{never, suspended};
 
 /// How many attempts to suspend a cancelled fiber is allowed.
@@ -147,17 +147,43 @@ fn a_fiber_that_keeps_catching_is_leaked() {
     assert!(!std::thread::panicking());
 }
 
-#[test]
-fn a_chain_that_keeps_ignoring_the_error_is_leaked() {
-    let errors = Counter::default();
-    let counter = errors.clone();
+/// Cancels a chain that ignores its errors inside `wrap`. Returns the errors and the drops.
+fn cancel_a_chain_that_ignores_errors(wrap: fn(&mut dyn FnMut())) -> (usize, usize) {
+    let (errors, drops) = (Counter::default(), Counter::default());
+    let (counter, guard) = (errors.clone(), drops.guard());
     drop(suspended(stackful::awaitable(move || {
-        let results =
+        let _guard = guard;
+        let mut results =
             stackful::generator(|mut y| (0..PATIENCE * 2).for_each(|_| y.emit(never().try_wait())));
-        results.for_each(|_| counter.add());
+        wrap(&mut || results.by_ref().for_each(|_| counter.add()));
     })));
-    assert_eq!(errors.get(), PATIENCE);
     assert_eq!(stackful::try_current(), None);
+    (errors.get(), drops.get())
+}
+
+#[test]
+fn a_chain_that_keeps_ignoring_the_error_is_unwound() {
+    let outcome = cancel_a_chain_that_ignores_errors(|body| {
+        stackful::without_unwinding(|| ());
+        body();
+    });
+    assert_eq!(outcome, (PATIENCE, 1));
+    assert_eq!(twoply::Executor::new().stats().fibers_leaked, 0);
+}
+
+#[test]
+fn a_chain_that_may_not_unwind_is_leaked_counted_and_reported_once() {
+    let output = in_child(|| {
+        for round in 1..=2 {
+            let outcome =
+                cancel_a_chain_that_ignores_errors(|body| stackful::without_unwinding(body));
+            assert_eq!(outcome, (PATIENCE, 0));
+            assert_eq!(twoply::Executor::new().stats().fibers_leaked, 2 * round);
+        }
+    });
+    assert!(output.status.success(), "{output:?}");
+    let stderr = String::from_utf8_lossy(&output.stderr);
+    assert_eq!(stderr.matches("was leaked with all").count(), 1, "{stderr}");
 }
 
 /// Leaves a thread reading a fiber's local after `end` has had the fiber, and other fibers have run.
@@ -170,9 +196,7 @@ fn assert_stack_outlives(end: fn(Fiber)) {
             std::thread::scope(|scope| {
                 let local = hint::black_box(&local);
                 scope.spawn(move || answer.send(asked.recv().map(|()| local.to_vec())));
-                for _ in 0..PATIENCE * 2 {
-                    let _ = stackful::try_suspend();
-                }
+                stackful::without_unwinding(stackful::suspend);
                 std::process::abort();
             });
         }));

@@ -4,6 +4,8 @@
 mod common;
 
 mod cancellation;
+mod cleanup;
+mod exiting;
 mod manual;
 mod reentry;
 mod scoped;

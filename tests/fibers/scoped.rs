@@ -122,7 +122,7 @@ fn a_scoped_generator_may_be_leaked_along_with_what_it_borrows() {
 fn a_scoped_generator_that_cannot_be_ended_aborts() {
     assert_aborts("a scoped fiber could not be ended", || {
         stackful::scoped(
-            |mut y| while y.try_emit(()).is_err() {},
+            |mut y| stackful::without_unwinding(|| y.emit(())),
             |items| items.next(),
         );
     });

@@ -109,10 +109,9 @@ fn the_stack_stays_usable_after_a_panic_an_exit_or_a_leak() {
     assert_eq!(counter.next(), Some(2));
     std::mem::forget(started(&stack, stackful::suspend));
     assert_eq!(counter.next(), Some(3));
-    drop(started(
-        &stack,
-        || while stackful::try_suspend().is_err() {},
-    ));
+    drop(started(&stack, || {
+        stackful::without_unwinding(stackful::suspend)
+    }));
     assert_eq!(counter.next(), Some(4));
     let drops = Counter::default();
     let guard = drops.guard();

@@ -69,7 +69,7 @@ fn a_fiber_is_not_leaked_from_inside_a_guard() {
         drop(Fiber::start(|| {
             let _ = stackful::try_suspend();
             let _guard = NoSuspend::new();
-            while stackful::try_suspend().is_err() {}
+            stackful::without_unwinding(|| while stackful::try_suspend().is_err() {});
         }));
     });
 }
@@ -167,7 +167,9 @@ fn a_thread_local_that_drops_part_of_a_leaked_chain_does_not_resume_it() {
     isolated(|| {
         let thread = std::thread::spawn(|| {
             Fiber::new(|| ()).resume();
-            INNER.set(Some(Fiber::new(|| while never().try_wait().is_err() {})));
+            INNER.set(Some(Fiber::new(|| {
+                stackful::without_unwinding(|| never().wait())
+            })));
             drop(suspended(stackful::awaitable(|| {
                 INNER.with_borrow_mut(|inner| inner.as_mut().map(Fiber::resume));
                 std::process::exit(4);

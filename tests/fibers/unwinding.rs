@@ -15,7 +15,7 @@ use crate::support::{assert_aborts, never, pause, poll, suspended, while_panicki
 fn flusher(trace: &Trace) -> OnDrop {
     let trace = trace.clone();
     on_drop(move || {
-        let results = (ready(1).wait(), ready(2).try_wait(), pause().try_wait());
+        let results = (ready(1).wait(), ready(2).try_wait(), never().try_wait());
         trace.push(format!("{results:?}"));
     })
 }
@@ -31,14 +31,14 @@ fn waiting_flusher(trace: &Trace) -> stackful::FiberFuture<()> {
 }
 
 #[test]
-fn a_destructor_gets_one_poll_while_its_fiber_is_cancelled() {
+fn a_destructor_is_not_suspended_while_its_fiber_is_cancelled() {
     let trace = Trace::default();
     drop(waiting_flusher(&trace));
     assert_eq!(trace.take(), FLUSHED);
 }
 
 #[test]
-fn a_destructor_gets_one_poll_while_its_fiber_panics() {
+fn a_destructor_is_not_suspended_while_its_fiber_panics() {
     let trace = Trace::default();
     let flusher = flusher(&trace);
     let mut future = stackful::awaitable(move || {
@@ -50,7 +50,7 @@ fn a_destructor_gets_one_poll_while_its_fiber_panics() {
 }
 
 #[test]
-fn a_destructor_gets_one_poll_while_its_task_panics() {
+fn a_destructor_is_not_suspended_while_its_task_panics() {
     let trace = Trace::default();
     assert_panics("the task fails", || {
         twoply::block_on(async {
@@ -67,7 +67,7 @@ fn a_generator_in_a_destructor_emits_but_does_not_suspend_the_unwinding_fiber() 
     let events = trace.clone();
     let mut future = stackful::awaitable(move || {
         let _cleanup = on_drop(move || {
-            let mut results = stackful::generator(|mut y| y.emit(pause().try_wait()));
+            let mut results = stackful::generator(|mut y| y.emit(never().try_wait()));
             events.push(format!("{:?}", results.next()));
         });
         panic!("the body fails");
@@ -94,12 +94,12 @@ fn emit_and_suspend_are_refused_during_unwinding() {
 }
 
 #[test]
-fn a_plain_wait_that_is_pending_during_unwinding_aborts() {
-    assert_aborts("use `try_wait`", || {
-        drop(suspended(stackful::awaitable(|| {
-            let _flusher = on_drop(|| pause().wait());
-            never().wait();
-        })));
+fn a_plain_suspension_during_unwinding_aborts() {
+    assert_aborts("use `try_emit` or `try_suspend`", || {
+        drop(Fiber::start(|| {
+            let _pause = on_drop(stackful::suspend);
+            stackful::suspend();
+        }));
     });
 }
 

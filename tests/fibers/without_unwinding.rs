@@ -62,13 +62,18 @@ fn assert_aborts(case: &str, expected: &str) {
 fn the_error_path_runs_destructors_through_a_generator_and_c_frames() {
     assert_prints(
         "error-path",
-        "dropped inner\ndropped outer\n0 stacks in use\n",
+        "dropped inner\ndropped outer\n0 stacks in use, 0 leaked\n",
     );
 }
 
 #[test]
 fn a_plain_suspension_leaks_its_fiber() {
-    assert_prints("plain", "2 stacks in use\n");
+    assert_prints("plain", "2 stacks in use, 2 leaked\n");
+}
+
+#[test]
+fn a_body_that_ignores_the_error_is_leaked() {
+    assert_prints("ignoring", "2 stacks in use, 2 leaked\n");
 }
 
 #[test]

@@ -1,6 +1,8 @@
 use std::cell::RefCell;
+use std::future::pending;
 use std::io::{self, BufRead, BufWriter, ErrorKind, Read, Write};
 use std::rc::Rc;
+use std::time::Duration;
 
 use flate2::Compression;
 use flate2::write::GzEncoder;
@@ -160,4 +162,59 @@ fn a_buffered_writer_in_a_panicking_fiber_does_not_suspend_it() {
         });
         assert!(outcome.unwrap_err().is_panic());
     });
+}
+
+#[test]
+fn a_buffered_file_keeps_its_bytes_however_its_fiber_is_cancelled() {
+    let endings: [fn(); 3] = [
+        || pending().wait(),
+        || assert!(pending::<()>().try_wait().is_err()),
+        || assert!(std::panic::catch_unwind(|| pending::<()>().wait()).is_err()),
+    ];
+    let folder = tempfile::tempdir().unwrap();
+    for (index, ending) in endings.into_iter().enumerate() {
+        let path = folder.path().join(index.to_string());
+        let mut file = SyncIo::new(twoply::fs::File::create(&path).wait().unwrap());
+        file.set_write_timeout(Some(Duration::from_secs(3600)))
+            .unwrap();
+        let mut log = BufWriter::new(file);
+        log.write_all(b"held back").unwrap();
+        cancel(move || {
+            let _log = log;
+            ending();
+        });
+        assert_eq!(std::fs::read(path).unwrap(), b"held back");
+    }
+}
+
+#[test]
+fn clean_up_does_not_wait_for_the_timeout_of_a_stalled_write() {
+    let mut peer = SyncIo::new(Stalled);
+    peer.set_write_timeout(Some(Duration::from_millis(1)))
+        .unwrap();
+    let write = cancel(move || {
+        pending::<()>().try_wait().unwrap_err();
+        peer.write(b"x")
+    });
+    assert_cancelled(write.unwrap());
+}
+
+#[test]
+fn a_cancelled_fiber_that_goes_on_writing_is_stopped() {
+    let outcome = cancel(|| {
+        pending::<()>().try_wait().unwrap_err();
+        let mut sink = SyncIo::new(futures::io::sink());
+        let writes = (0..20_000).take_while(|_| sink.write(b"x").is_ok()).count();
+        (writes, sink.flush())
+    });
+    let (writes, flush) = outcome.unwrap();
+    assert!((1..=10_000).contains(&writes), "{writes} writes");
+    assert_cancelled(flush);
+}
+
+#[test]
+#[expect(clippy::lines_filter_map_ok, reason = "it is what is being tested")]
+fn a_parser_that_skips_errors_is_unwound() {
+    let lines = cancel(|| SyncIo::new(Stalled).lines().filter_map(Result::ok).count());
+    assert_eq!(lines, None);
 }

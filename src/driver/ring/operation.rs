@@ -75,6 +75,9 @@ impl Future for FileOp {
     fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
         let Self { driver, key } = &mut *self;
         let poll = driver.poll_job(key, context);
+        if poll.is_pending() {
+            crate::cleanup::note_job();
+        }
         poll.map(|completion| (completion.result, completion.buffer))
     }
 }

@@ -9,7 +9,9 @@ use std::task::{Context, Poll};
 use super::arena::Shape;
 use super::header::{DOOMED, Header, JOINABLE, RUNNING, TaskPtr};
 use crate::stackful::Shortcut;
-use crate::task::join_error::{Failure, after_destructor_panicked, discard};
+use crate::task::join_error::{
+    Failure, after_destructor_panicked, catch_and_clear, contain, discard,
+};
 
 /// What a cell is for.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -41,6 +43,9 @@ pub(crate) trait Body: 'static {
     fn shortcut(self: Pin<&mut Self>) -> Option<Shortcut<'_>> {
         None
     }
+
+    /// Called on a fiber's body just before it is dropped unfinished.
+    fn prepare_to_cancel(self: Pin<&mut Self>) {}
 
     /// Asked only of fibers.
     fn waiting_at(&self) -> Option<&'static Location<'static>> {
@@ -132,14 +137,24 @@ unsafe fn poll<B: Body>(task: TaskPtr) {
     let waker = task.borrowed_waker();
     let mut cx = Context::from_waker(&waker);
     // SAFETY: the body is there, never moves, and is ours while `RUNNING` (invariant 6).
-    let body = unsafe { Pin::new_unchecked(&mut *stage::<B>(task)) };
-    let result = match catch_unwind(AssertUnwindSafe(|| body.poll(&mut cx))) {
-        Ok(Poll::Pending) => return task.change(0, RUNNING),
-        Ok(Poll::Ready(result)) => result,
-        Err(payload) => Err(Failure::panicked(payload)),
-    };
-    // SAFETY: still `RUNNING`.
-    unsafe { finish::<B>(task, result) }
+    let poll = |body: &mut *mut B| unsafe { Pin::new_unchecked(&mut **body) }.poll(&mut cx);
+    // SAFETY: as above. After a panic, nothing below uses the body.
+    let clear = |body: &mut *mut B| unsafe { body.drop_in_place() };
+    // SAFETY: still `RUNNING`, and the body is there unless it panicked.
+    unsafe {
+        match catch_and_clear(&mut stage::<B>(task), poll, clear) {
+            Ok(Poll::Pending) => task.change(0, RUNNING),
+            Ok(Poll::Ready(result)) => finish::<B>(task, result),
+            Err(panic) => fail::<B>(task, panic),
+        }
+    }
+}
+
+/// As `store_result`, kept out of the way of the poll.
+#[cold]
+unsafe fn fail<B: Body>(task: TaskPtr, panic: Failure) {
+    // SAFETY: passed on to the caller.
+    unsafe { store_result::<B>(task, Err(panic)) }
 }
 
 unsafe fn shortcut<B: Body>(task: TaskPtr) -> Option<Shortcut<'static>> {
@@ -148,6 +163,10 @@ unsafe fn shortcut<B: Body>(task: TaskPtr) -> Option<Shortcut<'static>> {
 }
 
 unsafe fn cancel<B: Body>(task: TaskPtr) {
+    if B::ROLE == Role::Fiber {
+        // SAFETY: as in `poll`.
+        contain(|| unsafe { Pin::new_unchecked(&mut *stage::<B>(task)) }.prepare_to_cancel());
+    }
     // SAFETY: the caller has set `RUNNING`.
     unsafe { finish::<B>(task, Err(Failure::CANCELLED)) }
 }
@@ -161,6 +180,13 @@ unsafe fn finish<B: Body>(task: TaskPtr, mut result: Result<B::Output, Failure>)
     if let Err(payload) = dropped {
         result = after_destructor_panicked(result, Failure::panicked(payload));
     }
+    // SAFETY: the body has just gone.
+    unsafe { store_result::<B>(task, result) }
+}
+
+/// Completes a task that the caller holds by `RUNNING`, and whose body has been dropped.
+#[inline(always)]
+unsafe fn store_result<B: Body>(task: TaskPtr, result: Result<B::Output, Failure>) {
     if !B::ROLE.is_spawned_by_user() {
         let internal = &task.core().internal;
         internal.set(internal.get() - 1);

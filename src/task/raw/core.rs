@@ -55,6 +55,8 @@ pub(super) struct Core {
     /// Those of `live` that the user did not spawn.
     pub(super) internal: Cell<usize>,
     pub(super) closing: Cell<bool>,
+    /// An entry is under way, though that of another core may lie inside it.
+    pub(super) is_in_use: Cell<bool>,
     ids: IdSource,
     pub(super) arena: Arena,
     names: RefCell<HashMap<Id, StdArc<str>>>,
@@ -85,6 +87,7 @@ impl Core {
             live: Cell::new(0),
             internal: Cell::new(0),
             closing: Cell::new(false),
+            is_in_use: Cell::new(false),
             ids,
             arena: Arena::new(),
             names: RefCell::default(),

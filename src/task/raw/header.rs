@@ -118,7 +118,7 @@ impl TaskPtr {
     fn wake_joiner(self) {
         match self.joiner.take() {
             Some(Waiter::Task(task)) => task.0.schedule(),
-            Some(Waiter::Foreign(waker)) => contain(|| waker.wake()),
+            Some(foreign) => contain(|| foreign.wake()),
             None => {}
         }
     }

@@ -32,7 +32,8 @@
 //! 7. A task is in the run queue, once, exactly while it is `QUEUED`, and never when `FINISHED`.
 //!    The queue is popped only while no task of that core is `RUNNING`.
 //! 8. `ENTERED` is null or points to a live core at its home. A barrier stands for as long, so no
-//!    fiber switch can leave an entry half done.
+//!    fiber switch can leave an entry half done. A fiber that was resumed inside the entry can
+//!    outlast it, so whoever borrows the core through `ENTERED` lets nothing suspend meanwhile.
 //! 9. No borrow of a core's state is held while user code runs: polls, destructors, foreign wakers.
 
 #![allow(unsafe_code)]

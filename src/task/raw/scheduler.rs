@@ -67,6 +67,11 @@ impl Scheduler {
 
 impl Drop for Scheduler {
     fn drop(&mut self) {
+        // Only `process::exit` drops what is borrowed, if a thread-local holds it. The task that
+        // called that is in mid-poll, and its state is not fit to be dropped.
+        if self.get().core().is_in_use.get() {
+            return;
+        }
         self.cancel_all();
         self.get().core().arena.with_cells(|cells| {
             for survivor in cells.filter(|cell| cell.refs.get() != 0) {
@@ -84,6 +89,8 @@ impl Drop for Scheduler {
 pub(crate) struct SchedulerRef<'a>(NonNull<Core>, PhantomData<&'a Scheduler>);
 
 /// Calls `action` with the executor that this thread is running, if any.
+///
+/// `action` runs foreign code only behind a barrier of its own (invariant 8).
 #[inline(always)]
 pub(crate) fn with_entered<R>(action: impl FnOnce(Option<SchedulerRef<'_>>) -> R) -> R {
     action(NonNull::new(entered().cast_mut()).map(|core| SchedulerRef(core, PhantomData)))
@@ -257,6 +264,7 @@ impl<'a> Entered<'a> {
     #[inline]
     fn new(scheduler: SchedulerRef<'a>) -> Self {
         scheduler.core().queue.set_alarm(false);
+        scheduler.core().is_in_use.set(true);
         Self {
             scheduler,
             outer: replace_entered(scheduler.0.as_ptr()),
@@ -333,6 +341,7 @@ impl Drop for Entered<'_> {
             unsafe { root.complete(false) };
         }
         core.current.set(None);
+        core.is_in_use.set(false);
         replace_entered(self.outer);
     }
 }

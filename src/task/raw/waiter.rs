@@ -5,6 +5,7 @@ use std::task::Waker;
 
 use super::header::{FINISHED, TaskRef};
 use super::waker::entered_task;
+use crate::task::wake_and_drop;
 
 /// A waker for wait lists that never leave their thread.
 ///
@@ -59,7 +60,7 @@ impl Waiter {
     pub(crate) fn wake(self) {
         match self {
             Self::Task(task) => task.0.schedule(),
-            Self::Foreign(waker) => waker.wake(),
+            Self::Foreign(waker) => wake_and_drop(waker),
         }
     }
 }

@@ -50,9 +50,11 @@ fn main() {
             unsafe { qsort(bytes.as_mut_ptr().cast(), 3, 1, wait_to_compare) };
         }),
         "plain" => cancel_during(|| pending().wait()),
+        "ignoring" => cancel_during(|| while pending::<()>().try_wait().is_err() {}),
         "scoped" => _ = stackful::scoped(|mut y| y.emit(()), |items| items.next()),
         "exit" => drop(Fiber::start(|| stackful::exit())),
         case => panic!("no case is named {case}"),
     }
-    println!("{} stacks in use", Executor::new().stats().stacks_in_use);
+    let stats = Executor::new().stats();
+    println!("{} stacks in use, {} leaked", stats.stacks_in_use, stats.fibers_leaked);
 }

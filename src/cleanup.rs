@@ -1,0 +1,171 @@
+//! Waiting in place: how clean-up code gets its result on a stack that may not be suspended.
+//!
+//! The thread's other tasks stand still meanwhile. So a caller that has a way to give up blocks
+//! only for what is sure to end without them. A future is opaque, so those things announce
+//! themselves as they are polled, through [`note_job`] and [`note_sleep`].
+
+use std::cell::Cell;
+use std::rc::Rc;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::task::{Context, Poll, Wake, Waker};
+use std::time::{Duration, Instant};
+
+use crate::chain::while_polling;
+use crate::driver::{Driver, Unparker, clock};
+use crate::stackful::cancel::{CLEANUP_LIMIT, Stall};
+
+/// How far into its clean-up a caller that can give up still sleeps. It may be a loop of retries.
+const SLEEP_LIMIT: Duration = Duration::from_secs(1);
+/// How often in a row such a caller's future may wake itself. It may be spinning on another task.
+const YIELD_LIMIT: u32 = 1000;
+
+/// What a wait blocks for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Scope {
+    /// Whatever holds its waker.
+    Anything,
+    /// Files, closures on the blocking threads, and short sleeps.
+    SureToEnd,
+}
+
+/// What has announced itself during one poll.
+#[derive(Clone, Copy, Default)]
+struct Notes {
+    has_job: bool,
+    sleeps: usize,
+    first_deadline: Option<Instant>,
+}
+
+thread_local! {
+    /// `Some` while a wait in place polls its future.
+    static NOTES: Cell<Option<Notes>> = const { Cell::new(None) };
+}
+
+/// Says that the future being polled is pending on work that ends with no help from this thread's tasks.
+#[inline]
+pub(crate) fn note_job() {
+    if let Some(mut notes) = NOTES.get() {
+        notes.has_job = true;
+        NOTES.set(Some(notes));
+    }
+}
+
+/// Says that the future being polled is pending on a sleep. The timer of a timeout does not count.
+#[inline]
+pub(crate) fn note_sleep(deadline: Instant) {
+    if let Some(mut notes) = NOTES.get() {
+        notes.sleeps += 1;
+        notes.first_deadline = Some(notes.first_deadline.map_or(deadline, |it| it.min(deadline)));
+        NOTES.set(Some(notes));
+    }
+}
+
+impl Notes {
+    /// `wakers` is how many clones of its waker the future has handed out.
+    fn are_sure_to_end(self, wakers: usize, spent: Duration) -> bool {
+        let is_near = |deadline: Instant| {
+            deadline.saturating_duration_since(clock::now()) <= SLEEP_LIMIT.saturating_sub(spent)
+        };
+        // A sleep beside something else, as in a `select!`, is a timeout by another name.
+        self.has_job || (wakers <= self.sleeps && self.first_deadline.is_some_and(is_near))
+    }
+}
+
+struct Signal {
+    is_woken: AtomicBool,
+    unparker: Unparker,
+}
+
+impl Wake for Signal {
+    fn wake(self: Arc<Self>) {
+        self.is_woken.store(true, Ordering::Release);
+        self.unparker.unpark();
+    }
+}
+
+/// The thread's driver, borrowed from whoever was running it, if anybody was.
+struct Loan {
+    driver: Rc<Driver>,
+    was_driven: bool,
+    outer_notes: Option<Notes>,
+}
+
+impl Loan {
+    fn begin() -> Self {
+        let driver = Driver::current();
+        let was_driven = driver.is_driven();
+        driver.set_driven(true);
+        Self {
+            driver,
+            was_driven,
+            outer_notes: NOTES.get(),
+        }
+    }
+}
+
+impl Drop for Loan {
+    fn drop(&mut self) {
+        NOTES.set(self.outer_notes);
+        self.driver.set_driven(self.was_driven);
+        if !self.was_driven {
+            self.driver.leave();
+        }
+        // A park may have taken an unpark that was meant for an executor.
+        self.driver.unparker().unpark();
+    }
+}
+
+/// Polls until `poll` is ready, with timers and I/O running but no task. `spent` is the part of
+/// [`CLEANUP_LIMIT`] that is used up already.
+pub(crate) fn wait_in_place(
+    poll: &mut dyn FnMut(&mut Context<'_>) -> Poll<()>,
+    scope: Scope,
+    spent: Duration,
+) -> Result<(), Stall> {
+    let (loan, start) = (Loan::begin(), Instant::now());
+    let spent = || spent + start.elapsed();
+    let signal = Arc::new(Signal {
+        is_woken: AtomicBool::new(false),
+        unparker: loan.driver.unparker(),
+    });
+    let waker = Waker::from(Arc::clone(&signal));
+    let mut yields = 0;
+    // The barrier also covers the wakers that the driver calls.
+    while_polling(|| {
+        loop {
+            NOTES.set(Some(Notes::default()));
+            if poll(&mut Context::from_waker(&waker)).is_ready() {
+                return Ok(());
+            }
+            let notes = NOTES.take().unwrap_or_default();
+            // Counted first, since a waker sets the flag before it goes. Two counts are our own.
+            let wakers = Arc::strong_count(&signal) - 2;
+            std::sync::atomic::fence(Ordering::Acquire);
+            let is_woken = signal.is_woken.load(Ordering::Acquire);
+            yields = if is_woken && !notes.has_job {
+                yields + 1
+            } else {
+                0
+            };
+            let may_end = match scope {
+                Scope::Anything => is_woken || wakers > 0,
+                Scope::SureToEnd if is_woken => yields <= YIELD_LIMIT,
+                Scope::SureToEnd => notes.are_sure_to_end(wakers, spent()),
+            };
+            if !may_end {
+                return Err(Stall::Endless);
+            }
+            loop {
+                let left = CLEANUP_LIMIT.checked_sub(spent()).ok_or(Stall::TooLong)?;
+                // After a wake this does not sleep, and gives timers and I/O their turn.
+                let is_woken = signal.is_woken.load(Ordering::Acquire);
+                loan.driver
+                    .park(Some(if is_woken { Duration::ZERO } else { left }));
+                if signal.is_woken.swap(false, Ordering::Acquire) {
+                    break;
+                }
+            }
+        }
+    })
+}
