@@ -54,18 +54,20 @@ pub(super) fn guard_failed(error: io::Error) -> io::Error {
     )
 }
 
-/// Explains why `mmap` refused `bytes`.
-pub(super) fn mapping_failed(error: io::Error, bytes: usize) -> io::Error {
+/// Explains why `mmap` refused `bytes`. `page_fits` says whether it still grants a single page.
+///
+/// A busy server may get here thousands of times a second, so files are read as a last resort.
+pub(super) fn mapping_failed(error: io::Error, bytes: usize, page_fits: bool) -> io::Error {
     let mut causes = Vec::new();
     if error.kind() == io::ErrorKind::WouldBlock {
         causes.push("RLIMIT_MEMLOCK (`ulimit -l`), as this process locks its memory".to_owned());
-    } else if mappings_are_used_up() {
+    } else if !page_fits && mappings_are_used_up() {
         return out_of_mappings();
     } else {
         causes.extend(RESOURCES.iter().filter_map(|&(resource, name)| {
             resource_limit(resource).map(|limit| format!("{name} of {limit} bytes"))
         }));
-        if vm_setting("overcommit_memory") == Some(2) {
+        if causes.is_empty() && vm_setting("overcommit_memory") == Some(2) {
             causes.push("the commit limit, as vm.overcommit_memory is 2".to_owned());
         }
     }

@@ -36,20 +36,11 @@ pub(super) fn page_size() -> usize {
 
 /// Maps `bytes` of zeroed memory, none of it resident, unless that would starve the heap.
 pub(super) fn map(bytes: usize) -> io::Result<*mut u8> {
-    let map = |length| {
-        // SAFETY: a new mapping at an address that the kernel picks disturbs nothing.
-        match unsafe { libc::mmap(ptr::null_mut(), length, READ_WRITE, FLAGS, -1, 0) } {
-            libc::MAP_FAILED => Err(limits::mapping_failed(io::Error::last_os_error(), bytes)),
-            start => Ok(start),
-        }
-    };
     // Only the kernel knows how much is left, and a trial is the way to ask it.
-    if let Some(spare) = limits::spare_address_space() {
-        let length = bytes.saturating_add(spare);
-        // SAFETY: the mapping is ours, and nothing uses it.
-        unsafe { libc::munmap(map(length)?, length) };
-    }
-    let start = map(bytes)?;
+    let room = limits::spare_address_space().map(|spare| try_out(bytes.saturating_add(spare)));
+    let start = room.unwrap_or(Ok(())).and_then(|()| mmap(bytes));
+    let start = start
+        .map_err(|error| limits::mapping_failed(error, bytes, try_out(page_size()).is_ok()))?;
     // `MAP_STACK` implies this only from Linux 6.7. It fails where there are no huge pages.
     #[cfg(any(target_os = "linux", target_os = "android"))]
     // SAFETY: the mapping is ours, and the advice changes no contents.
@@ -57,6 +48,21 @@ pub(super) fn map(bytes: usize) -> io::Result<*mut u8> {
         libc::madvise(start, bytes, libc::MADV_NOHUGEPAGE);
     }
     Ok(start.cast())
+}
+
+fn mmap(bytes: usize) -> io::Result<*mut libc::c_void> {
+    // SAFETY: a new mapping at an address that the kernel picks disturbs nothing.
+    match unsafe { libc::mmap(ptr::null_mut(), bytes, READ_WRITE, FLAGS, -1, 0) } {
+        libc::MAP_FAILED => Err(io::Error::last_os_error()),
+        start => Ok(start),
+    }
+}
+
+/// Finds out whether `bytes` could be mapped.
+fn try_out(bytes: usize) -> io::Result<()> {
+    // SAFETY: the mapping is ours, and nothing uses it.
+    unsafe { libc::munmap(mmap(bytes)?, bytes) };
+    Ok(())
 }
 
 /// Unmaps `range`. This can fail, as a hole in a merged mapping makes one mapping more.
