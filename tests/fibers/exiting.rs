@@ -1,7 +1,8 @@
 //! `process::exit` runs thread-local destructors on top of the task or fiber that called it.
 
 // Windows stops the other threads first, so a destructor there cannot count on them.
-#![cfg(unix)]
+// LeakSanitizer searches only the stack in use, so an exit from a fiber misleads it.
+#![cfg(all(unix, not(twoply_asan)))]
 
 use std::cell::Cell;
 use std::process::exit;
