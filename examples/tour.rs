@@ -140,9 +140,15 @@ fn split_words(text: &str) -> impl Iterator<Item = &str> {
 /// Whether `character` combines with the one before it, as an accent or a virama does.
 fn is_mark(character: char) -> bool {
     // std shows its table of marks in one way only: it escapes a mark, unless something precedes it.
-    !character.is_ascii()
+    let is_in_table = !character.is_ascii()
         && character.escape_debug().len() > 1
-        && format!("a{character}").escape_debug().count() == 2
+        && format!("a{character}").escape_debug().count() == 2;
+    // These are the marks that std counts neither there nor among the letters.
+    is_in_table
+        || matches!(
+            character,
+            '\u{f3e}' | '\u{f3f}' | '\u{1ce1}' | '\u{1cf7}' | '\u{abec}'
+        )
 }
 
 /// Reads a file of any size in chunks that end between words, and notes what became of it.

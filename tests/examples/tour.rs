@@ -65,6 +65,7 @@ fn marks_and_joiners_do_not_split_their_word() {
         "ไม่ใช่",
         "か\u{3099}き",
         "می\u{200c}خواهم",
+        "ꯀ\u{abec}ꯁ",
         "co\u{ad}operate",
     ] {
         let folder = folder(&[("text", format!("{word}, {word}").as_bytes())]);
