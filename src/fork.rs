@@ -2,12 +2,14 @@
 //!
 //! # Invariants
 //!
-//! 1. A `PerProcess` points to nothing, or to a box that is never freed.
+//! 1. A `ProcessCell` points to nothing, or to a box that lasts as long as the cell does. A box that
+//!    the cell has stopped pointing to is never freed.
 
 #![allow(unsafe_code)]
 
 use std::marker::PhantomData;
 use std::ptr;
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicPtr, AtomicU32, Ordering};
 
 static FORKS: AtomicU32 = AtomicU32::new(0);
@@ -17,6 +19,7 @@ static FORKS: AtomicU32 = AtomicU32::new(0);
 pub(crate) struct Process(u32);
 
 impl Process {
+    #[inline]
     pub(crate) fn current() -> Self {
         #[cfg(unix)]
         count_forks();
@@ -31,6 +34,7 @@ impl Process {
 }
 
 #[cfg(unix)]
+#[inline]
 fn count_forks() {
     extern "C" fn in_child() {
         FORKS.fetch_add(1, Ordering::Relaxed);
@@ -44,29 +48,90 @@ fn count_forks() {
     }
 }
 
-/// A static that a forked child makes afresh. The parent's is left untouched: it may be locked.
-pub(crate) struct PerProcess<T>(AtomicPtr<(Process, T)>, PhantomData<T>);
+/// A cell that is filled once, and that a forked child finds empty.
+///
+/// The child never drops the parent's value, which may be locked, or name the parent's poller.
+pub(crate) struct ProcessCell<T>(AtomicPtr<(Process, T)>, PhantomData<OnceLock<T>>);
 
-impl<T: Default + Sync> PerProcess<T> {
+impl<T> ProcessCell<T> {
     pub(crate) const fn new() -> Self {
         Self(AtomicPtr::new(ptr::null_mut()), PhantomData)
     }
 
-    pub(crate) fn get(&'static self) -> &'static T {
-        loop {
-            let known = self.0.load(Ordering::Acquire);
+    #[inline]
+    fn latest(&self) -> Option<&(Process, T)> {
+        // SAFETY: invariant 1.
+        unsafe { self.0.load(Ordering::Acquire).as_ref() }
+    }
+
+    #[inline]
+    pub(crate) fn get(&self) -> Option<&T> {
+        let (process, value) = self.latest()?;
+        process.is_current().then_some(value)
+    }
+
+    /// What an ancestor put here, until this process fills the cell.
+    pub(crate) fn inherited(&self) -> Option<&T> {
+        let (process, value) = self.latest()?;
+        (!process.is_current()).then_some(value)
+    }
+
+    /// Threads that race may each call `make`. One value is kept.
+    #[inline]
+    pub(crate) fn get_or_init(&self, make: impl FnOnce() -> T) -> &T {
+        self.get().unwrap_or_else(|| self.fill(make()))
+    }
+
+    #[cold]
+    fn fill(&self, value: T) -> &T {
+        let fresh = Box::into_raw(Box::new((Process::current(), value)));
+        let unless_filled = |known: *mut (Process, T)| {
             // SAFETY: invariant 1.
-            if let Some((process, value)) = unsafe { known.as_ref() }
-                && process.is_current()
-            {
-                return value;
-            }
-            let fresh = Box::into_raw(Box::new((Process::current(), T::default())));
-            let (won, lost) = (Ordering::Release, Ordering::Relaxed);
-            if self.0.compare_exchange(known, fresh, won, lost).is_err() {
-                // SAFETY: nothing else has seen this box.
-                drop(unsafe { Box::from_raw(fresh) });
-            }
+            let known = unsafe { known.as_ref() };
+            known.is_none_or(|it| !it.0.is_current()).then_some(fresh)
+        };
+        let (won, lost) = (Ordering::AcqRel, Ordering::Acquire);
+        if self.0.fetch_update(won, lost, unless_filled).is_err() {
+            // SAFETY: nothing else has seen this box.
+            drop(unsafe { Box::from_raw(fresh) });
         }
+        self.get().expect("just filled")
+    }
+}
+
+impl<T> Default for ProcessCell<T> {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl<T> From<T> for ProcessCell<T> {
+    fn from(value: T) -> Self {
+        let cell = Self::new();
+        cell.fill(value);
+        cell
+    }
+}
+
+impl<T> Drop for ProcessCell<T> {
+    fn drop(&mut self) {
+        if self.get().is_some() {
+            // SAFETY: invariant 1, and nothing borrows the cell any more.
+            drop(unsafe { Box::from_raw(*self.0.get_mut()) });
+        }
+    }
+}
+
+/// A static that a forked child makes afresh.
+pub(crate) struct PerProcess<T>(ProcessCell<T>);
+
+impl<T: Default> PerProcess<T> {
+    pub(crate) const fn new() -> Self {
+        Self(ProcessCell::new())
+    }
+
+    #[inline]
+    pub(crate) fn get(&self) -> &T {
+        self.0.get_or_init(T::default)
     }
 }

@@ -1,34 +1,54 @@
 //! Whether a thread uses io_uring.
 
-use std::cell::{Cell, OnceCell};
+use std::cell::Cell;
 use std::io;
-use std::sync::LazyLock;
+use std::time::{Duration, Instant};
 
 use super::Driver;
 use super::ring::Ring;
+use crate::fork::{PerProcess, ProcessCell};
 
 const VARIABLE: &str = "TWOPLY_IO";
 
+/// A thread that lacked the descriptors or the memory for a ring tries again after this long.
+const RETRY_PERIOD: Duration = Duration::from_millis(100);
+
+static ALLOWED: PerProcess<Allowed> = PerProcess::new();
+
 /// What the environment says: whether it allows a ring, or the value that makes no sense.
-static ALLOWED: LazyLock<Result<bool, String>> = LazyLock::new(|| {
-    let value = std::env::var_os(VARIABLE).unwrap_or_default();
-    match &*value.to_string_lossy() {
-        "" | "io_uring" => Ok(true),
-        "readiness" => Ok(false),
-        other => Err(other.to_owned()),
+struct Allowed(Result<bool, String>);
+
+impl Default for Allowed {
+    fn default() -> Self {
+        let value = std::env::var_os(VARIABLE).unwrap_or_default();
+        Self(match &*value.to_string_lossy() {
+            "" | "io_uring" => Ok(true),
+            "readiness" => Ok(false),
+            other => Err(other.to_owned()),
+        })
     }
-});
+}
 
 /// False if the environment keeps the process to calls that every seccomp filter knows.
+#[allow(dead_code, reason = "only some systems have newer calls to avoid")]
 pub(crate) fn allows_new_system_calls() -> bool {
-    *ALLOWED != Ok(false)
+    ALLOWED.get().0 != Ok(false)
+}
+
+/// Where new operations go.
+#[derive(Clone, Copy, Default)]
+enum Choice {
+    #[default]
+    Ring,
+    /// The program said so, or the system refused a ring.
+    Readiness,
+    ReadinessUntil(Instant),
 }
 
 #[derive(Default)]
 pub(super) struct RingSlot {
-    ring: OnceCell<Ring>,
-    /// New operations go by readiness: the program said so, or the ring could not be had.
-    passed_over: Cell<bool>,
+    ring: ProcessCell<Ring>,
+    choice: Cell<Choice>,
 }
 
 impl RingSlot {
@@ -37,28 +57,42 @@ impl RingSlot {
     pub(super) fn get(&self) -> Option<&Ring> {
         self.ring.get()
     }
+
+    pub(super) fn inherited(&self) -> Option<&Ring> {
+        self.ring.inherited()
+    }
 }
 
 impl Driver {
     /// Whether new operations go to the ring, which this makes if need be.
     #[inline]
     pub(crate) fn uses_ring(&self) -> bool {
-        !self.ring.passed_over.get() && (self.ring.get().is_some() || self.choose_ring().is_ok())
+        match self.ring.choice.get() {
+            Choice::Ring => self.ring.get().is_some() || self.choose_ring().is_ok(),
+            Choice::Readiness => false,
+            Choice::ReadinessUntil(retry) => retry <= Instant::now() && self.choose_ring().is_ok(),
+        }
     }
 
     pub(crate) fn choose_readiness(&self) {
-        self.ring.passed_over.set(true);
+        self.ring.choice.set(Choice::Readiness);
     }
 
     #[cold]
     pub(crate) fn choose_ring(&self) -> io::Result<()> {
         let outcome = self.start_ring();
-        self.ring.passed_over.set(outcome.is_err());
+        self.ring.choice.set(match &outcome {
+            Ok(()) => Choice::Ring,
+            Err(error) if is_shortage(error) => {
+                Choice::ReadinessUntil(Instant::now() + RETRY_PERIOD)
+            }
+            Err(_) => Choice::Readiness,
+        });
         outcome
     }
 
     fn start_ring(&self) -> io::Result<()> {
-        match &*ALLOWED {
+        match &ALLOWED.get().0 {
             Ok(true) => {}
             Ok(false) => {
                 let reason = format!("io_uring is turned off by {VARIABLE}=readiness");
@@ -71,12 +105,22 @@ impl Driver {
         if self.ring.get().is_none() {
             let ring = Ring::new()?;
             // Unparks reach a thread that waits in the ring by way of the reactor.
-            let reactor = self.start_reactor()?;
+            self.start_reactor()?;
             if self.watched.get().is_some() {
-                ring.report_to(reactor)?;
+                ring.report_to(&self.reactor)?;
             }
             self.ring.ring.get_or_init(|| ring);
         }
         Ok(())
     }
+}
+
+/// Whether `error` says that something has run out, which may be had again.
+fn is_shortage(error: &io::Error) -> bool {
+    #[cfg(unix)]
+    if let Some(libc::EMFILE | libc::ENFILE | libc::ENOSPC) = error.raw_os_error() {
+        return true;
+    }
+    use io::ErrorKind::{Interrupted, OutOfMemory, WouldBlock};
+    matches!(error.kind(), Interrupted | OutOfMemory | WouldBlock)
 }

@@ -7,32 +7,39 @@
 //! | timers and other threads | a condition variable (`parker`) | that variable |
 //! | readiness too | mio's poller (`reactor`) | a descriptor in the poller |
 //! | completions too | `io_uring_enter` (`ring`), which also watches the poller | the same |
+//!
+//! What belongs to the kernel or to other threads is kept in a `ProcessCell`, so a forked child
+//! cannot reach its parent's. `Driver::notice_fork` puts the rest in order.
 
 mod backend;
 pub(crate) mod clock;
 #[cfg(not(twoply_ring))]
 mod no_ring;
 pub(crate) mod os;
+mod pace;
 mod parker;
 mod reactor;
 #[cfg(twoply_ring)]
 mod ring;
 mod slab;
 mod source;
+mod ticker;
 mod timers;
 mod waiters;
 mod wheel;
 
-use std::cell::{Cell, OnceCell, RefCell};
+use std::cell::{Cell, RefCell};
 use std::io;
 use std::mem::ManuallyDrop;
 use std::rc::{Rc, Weak};
 use std::time::{Duration, Instant};
 
+use crate::fork::{Process, ProcessCell};
 use crate::primitives::per_thread;
 use backend::RingSlot;
 #[cfg(not(twoply_ring))]
 use no_ring as ring;
+use pace::Pace;
 use parker::Parker;
 use reactor::Reactor;
 use timers::Timers;
@@ -40,10 +47,11 @@ use waiters::WakeQueue;
 
 #[allow(unused_imports, reason = "only some systems have newer calls to avoid")]
 pub(crate) use backend::allows_new_system_calls;
+pub(crate) use pace::TurnRequest;
 pub(crate) use parker::{ClockHold, Unparker};
 pub(crate) use reactor::Direction;
 #[cfg(twoply_ring)]
-pub(crate) use ring::{Completion, SocketOp};
+pub(crate) use ring::{Completion, SocketOp, Ticket};
 pub(crate) use ring::{FileOp, read_at};
 pub(crate) use source::{Pollable, Seat, Source};
 pub(crate) use timers::Timer;
@@ -63,12 +71,14 @@ per_thread! {
 
 /// What a thread waits on when it has nothing to run. A thread has one at a time.
 pub(crate) struct Driver {
+    process: Cell<Process>,
     parker: Parker,
+    pace: Pace,
     timers: Timers,
     ring: RingSlot,
-    reactor: OnceCell<Reactor>,
+    reactor: Reactor,
     /// The host's handle on the reactor, once it has asked for one.
-    watched: OnceCell<mio::Registry>,
+    watched: ProcessCell<mio::Registry>,
     woken: WakeQueue,
     driven: Cell<bool>,
     /// When `poll_busy` last looked for I/O, or was first called, since the last park.
@@ -85,12 +95,15 @@ impl Driver {
 
     #[cold]
     fn install() -> Rc<Self> {
+        let pace = Pace::default();
         let driver = Rc::new(Self {
-            parker: Parker::new(),
+            process: Cell::new(Process::current()),
+            parker: Parker::new(pace.request.clone()),
+            pace,
             timers: Timers::default(),
             ring: RingSlot::default(),
-            reactor: OnceCell::new(),
-            watched: OnceCell::new(),
+            reactor: Reactor::default(),
+            watched: ProcessCell::new(),
             woken: WakeQueue::default(),
             driven: Cell::new(false),
             busy_since: Cell::new(None),
@@ -98,6 +111,26 @@ impl Driver {
         let _ = CURRENT.try_with(|current| **current.borrow_mut() = Rc::downgrade(&driver));
         let _ = OWNER.try_with(|owner| owner.set(Some(driver.clone())));
         driver
+    }
+
+    /// Comes before the driver is asked for events, and before it makes a poller.
+    #[inline]
+    fn notice_fork(&self) {
+        if !self.process.get().is_current() {
+            self.start_afresh();
+        }
+    }
+
+    /// Nothing that the parent asked of the kernel will be answered here, so every waiter is woken.
+    #[cold]
+    fn start_afresh(&self) {
+        self.process.set(Process::current());
+        self.reactor.mark_all_ready(&self.woken);
+        if let Some(ring) = self.ring.inherited() {
+            ring.disown_jobs(&self.woken);
+        }
+        // The ticker is the parent's too.
+        self.pace.request.tick();
     }
 
     pub(crate) fn unparker(&self) -> Unparker {
@@ -108,6 +141,7 @@ impl Driver {
     ///
     /// Takes the unpark token: look at the inbox afterwards.
     pub(crate) fn park(&self, limit: Option<Duration>) {
+        self.notice_fork();
         self.busy_since.set(None);
         self.timers.trim();
         let next_wake = match self.timers.next_wake() {
@@ -136,15 +170,39 @@ impl Driver {
     /// Gives timers and I/O their turn while tasks are runnable. Leaves the unpark token alone.
     #[inline]
     pub(crate) fn poll_busy(&self) {
-        if self.has_waiters() {
-            self.take_turn();
+        self.notice_fork();
+        self.pace.begin_turn();
+        // Runs under loom, or on a paused clock, must repeat exactly.
+        let is_timed = || !cfg!(twoply_loom) && !clock::is_paused();
+        // One wake from another thread is a sign of more to come.
+        let expects_events = self.has_waiters() || (self.parker.has_token() && is_timed());
+        if !expects_events {
+            return self.pace.relax();
         }
+        let real_now = Instant::now();
+        self.take_turn(real_now);
+        match is_timed() {
+            true => self.pace.keep_watch(real_now),
+            false => self.pace.relax(),
+        }
+    }
+
+    /// How many polls may come before the next `poll_busy`, unless `turn_request` is raised.
+    #[inline]
+    pub(crate) fn polls_between_turns(&self) -> u32 {
+        self.pace.polls_between_turns()
+    }
+
+    #[inline]
+    pub(crate) fn turn_request(&self) -> &TurnRequest {
+        &self.pace.request
     }
 
     /// Wakes whatever is ready, without blocking.
     ///
     /// Takes the unpark token: look at the inbox afterwards.
     pub(crate) fn poll_now(&self) {
+        self.notice_fork();
         self.look_for_io();
         self.parker.take_token();
         self.fire_timers();
@@ -167,10 +225,10 @@ impl Driver {
         if let Some(registry) = self.watched.get() {
             return Ok(std::os::fd::AsFd::as_fd(registry));
         }
-        let reactor = self.start_reactor()?;
-        let registry = reactor.with_registry(mio::Registry::try_clone)?;
+        self.start_reactor()?;
+        let registry = self.reactor.with_registry(mio::Registry::try_clone)?;
         if let Some(ring) = self.ring.get() {
-            ring.report_to(reactor)?;
+            ring.report_to(&self.reactor)?;
             // What it finished before now has signalled nothing.
             self.parker.signal_poller();
         }
@@ -193,6 +251,7 @@ impl Driver {
     /// Records whether an executor is running on this thread.
     #[inline]
     pub(crate) fn set_driven(&self, driven: bool) {
+        self.notice_fork();
         self.driven.set(driven);
     }
 
@@ -212,26 +271,30 @@ impl Driver {
         );
     }
 
+    /// Comes before `what` waits for I/O.
+    #[inline]
+    fn begin_wait(&self, what: &str) {
+        self.assert_driven(what);
+        self.pace.note_waiter();
+    }
+
     /// Wakes the timers that are due, and says whether there were any.
     #[inline]
     pub(crate) fn fire_timers(&self) -> bool {
         !self.timers.is_empty() && self.timers.fire(clock::now())
     }
 
-    fn start_reactor(&self) -> io::Result<&Reactor> {
-        if let Some(reactor) = self.reactor.get() {
-            return Ok(reactor);
+    fn start_reactor(&self) -> io::Result<()> {
+        if !self.reactor.is_started() {
+            self.notice_fork();
+            self.parker.attach(self.reactor.start()?);
         }
-        let (reactor, waker) = Reactor::new()?;
-        self.parker.attach(waker);
-        Ok(self.reactor.get_or_init(|| reactor))
+        Ok(())
     }
 
     #[inline]
     fn has_io_waiters(&self) -> bool {
-        self.reactor.get().is_some_and(|reactor| {
-            reactor.has_waiters() || self.busy_ring().is_some() || !self.woken.is_empty()
-        })
+        self.reactor.has_waiters() || self.busy_ring().is_some() || !self.woken.is_empty()
     }
 
     #[inline]
@@ -241,12 +304,10 @@ impl Driver {
 
     /// The reactor, if anybody needs its events. They keep until somebody does.
     fn busy_reactor(&self) -> Option<&Reactor> {
-        let reactor = self.reactor.get()?;
-        (reactor.has_waiters() || self.watched.get().is_some()).then_some(reactor)
+        (self.reactor.has_waiters() || self.watched.get().is_some()).then_some(&self.reactor)
     }
 
-    fn take_turn(&self) {
-        let real_now = Instant::now();
+    fn take_turn(&self, real_now: Instant) {
         let now = clock::reading_at(real_now);
         let timer_is_due = self.timers.next_look().is_some_and(|due| due <= now);
         if self.has_io_waiters() {
@@ -303,7 +364,7 @@ impl Driver {
     fn sleep(&self, limit: Option<(Instant, Duration)>) {
         let timeout = limit.map(|(_, timeout)| timeout);
         let ring = self.busy_ring();
-        let Some(reactor) = self.busy_reactor().or(ring.and(self.reactor.get())) else {
+        let Some(reactor) = self.busy_reactor().or(ring.and(Some(&self.reactor))) else {
             return match timeout {
                 Some(timeout) => {
                     os::without_timer_slack(timeout, || self.parker.park(Some(timeout)));

@@ -30,6 +30,10 @@ impl Ring {
         match *self {}
     }
 
+    pub(super) fn disown_jobs(&self, _: &WakeQueue) {
+        match *self {}
+    }
+
     pub(super) fn submit(&self) {
         match *self {}
     }

@@ -45,7 +45,7 @@ pub(crate) fn receive_from_appending(
 }
 
 /// Answers `WouldBlock` unless a call in `direction` would return at once.
-#[cfg(unix)]
+#[cfg(all(unix, not(target_vendor = "apple")))]
 pub(crate) fn probe(io: &impl std::os::fd::AsFd, direction: Direction) -> io::Result<()> {
     let mut request = libc::pollfd {
         fd: std::os::fd::AsRawFd::as_raw_fd(&io.as_fd()),
@@ -57,6 +57,39 @@ pub(crate) fn probe(io: &impl std::os::fd::AsFd, direction: Direction) -> io::Re
     };
     // SAFETY: invariant 1.
     probe_result(unsafe { libc::poll(&mut request, 1, 0) })
+}
+
+/// Answers `WouldBlock` unless a call in `direction` would return at once.
+///
+/// Apple's `poll` does not support devices, so this asks `select`.
+#[cfg(target_vendor = "apple")]
+pub(crate) fn probe(io: &impl std::os::fd::AsFd, direction: Direction) -> io::Result<()> {
+    unsafe extern "C" {
+        /// The form of the call that takes sets of any size.
+        #[link_name = "select$DARWIN_EXTSN"]
+        fn select(
+            count: libc::c_int,
+            read: *mut u32,
+            write: *mut u32,
+            error: *mut u32,
+            timeout: *mut libc::timeval,
+        ) -> libc::c_int;
+    }
+    let descriptor = std::os::fd::AsRawFd::as_raw_fd(&io.as_fd());
+    let (word, bit) = (descriptor as usize / 32, descriptor % 32);
+    let mut set = vec![0_u32; word + 1];
+    set[word] = 1 << bit;
+    let none = std::ptr::null_mut();
+    let (read, write) = match direction {
+        Direction::Read => (set.as_mut_ptr(), none),
+        Direction::Write => (none, set.as_mut_ptr()),
+    };
+    let mut at_once = libc::timeval {
+        tv_sec: 0,
+        tv_usec: 0,
+    };
+    // SAFETY: invariant 1, and the set has a bit for each descriptor that is counted.
+    probe_result(unsafe { select(descriptor + 1, read, write, none, &mut at_once) })
 }
 
 /// Answers `WouldBlock` unless a call in `direction` would return at once.
@@ -76,6 +109,25 @@ pub(crate) fn probe(
     };
     // SAFETY: invariant 1.
     probe_result(unsafe { WSAPoll(&mut request, 1, 0) })
+}
+
+/// Runs `spawn` so that the thread which it starts takes none of the program's signals.
+pub(super) fn with_signals_blocked<T>(spawn: impl FnOnce() -> T) -> T {
+    #[cfg(unix)]
+    // SAFETY: invariant 1, and a set of signals is all integers.
+    let usual = unsafe {
+        let (mut all, mut usual) = std::mem::zeroed();
+        libc::sigfillset(&mut all);
+        libc::pthread_sigmask(libc::SIG_BLOCK, &all, &mut usual);
+        usual
+    };
+    let thread = spawn();
+    #[cfg(unix)]
+    // SAFETY: invariant 1.
+    unsafe {
+        libc::pthread_sigmask(libc::SIG_SETMASK, &usual, std::ptr::null_mut());
+    }
+    thread
 }
 
 fn probe_result(ready: i32) -> io::Result<()> {

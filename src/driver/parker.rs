@@ -15,6 +15,8 @@
 use std::sync::{OnceLock, PoisonError};
 use std::time::Duration;
 
+use super::pace::TurnRequest;
+use crate::fork::{Process, ProcessCell};
 use crate::primitives::atomic::{AtomicU8, AtomicUsize, Ordering};
 use crate::primitives::{Arc, Condvar, Mutex, lock};
 
@@ -29,6 +31,14 @@ const ONE_HOLD: usize = 2;
 
 struct Shared {
     state: AtomicU8,
+    /// Gets the attention of a thread that is too busy to park.
+    turn: std::sync::Arc<TurnRequest>,
+    sleep: ProcessCell<Sleep>,
+}
+
+/// What involves other threads or the kernel, and so is of no use to a forked child.
+#[derive(Default)]
+struct Sleep {
     /// `ONE_HOLD` for each hold, and `HOLDS_MATTER`.
     clock_holds: AtomicUsize,
     mutex: Mutex<()>,
@@ -41,13 +51,11 @@ struct Shared {
 pub(super) struct Parker(Arc<Shared>);
 
 impl Parker {
-    pub(super) fn new() -> Self {
+    pub(super) fn new(turn: std::sync::Arc<TurnRequest>) -> Self {
         Self(Arc::new(Shared {
             state: AtomicU8::new(AWAKE),
-            clock_holds: AtomicUsize::new(0),
-            mutex: Mutex::new(()),
-            condvar: Condvar::new(),
-            poller: OnceLock::new(),
+            turn,
+            sleep: Sleep::default().into(),
         }))
     }
 
@@ -58,6 +66,12 @@ impl Parker {
     /// Marks the thread awake, and says whether it had been unparked.
     pub(super) fn take_token(&self) -> bool {
         self.0.state.swap(AWAKE, Ordering::AcqRel) == NOTIFIED
+    }
+
+    /// Whether there has been an unpark since the thread last parked.
+    #[inline]
+    pub(super) fn has_token(&self) -> bool {
+        self.0.state.load(Ordering::Relaxed) == NOTIFIED
     }
 
     /// Announces how the thread is about to sleep. False if a token is waiting.
@@ -71,7 +85,7 @@ impl Parker {
 
     /// Sleeps with no descriptor. May return early.
     pub(super) fn park(&self, timeout: Option<Duration>) {
-        let Shared { mutex, condvar, .. } = &*self.0;
+        let Sleep { mutex, condvar, .. } = self.0.sleep();
         let guard = lock(mutex);
         if self.announce(ON_CONDVAR) {
             match timeout {
@@ -84,7 +98,7 @@ impl Parker {
 
     /// Gives unparkers their way to interrupt the poller.
     pub(super) fn attach(&self, waker: mio::Waker) {
-        self.0.poller.get_or_init(|| waker);
+        self.0.sleep().poller.get_or_init(|| waker);
     }
 
     /// Sends unparks to the poller until the next `take_token`. False if a token is waiting.
@@ -97,19 +111,33 @@ impl Parker {
     }
 
     pub(super) fn hold_clock(&self) -> ClockHold {
-        self.0.clock_holds.fetch_add(ONE_HOLD, Ordering::Relaxed);
-        ClockHold(self.unparker())
+        self.0
+            .sleep()
+            .clock_holds
+            .fetch_add(ONE_HOLD, Ordering::Relaxed);
+        ClockHold(self.unparker(), Process::current())
     }
 
     pub(super) fn clock_is_held(&self) -> bool {
-        self.0.clock_holds.fetch_or(HOLDS_MATTER, Ordering::AcqRel) >= ONE_HOLD
+        self.0
+            .sleep()
+            .clock_holds
+            .fetch_or(HOLDS_MATTER, Ordering::AcqRel)
+            >= ONE_HOLD
     }
 }
 
 impl Shared {
+    #[inline]
+    fn sleep(&self) -> &Sleep {
+        self.sleep.get_or_init(Sleep::default)
+    }
+
     fn signal_poller(&self) {
-        let waker = self.poller.get().expect("a poller is attached before use");
-        waker.wake().expect("failed to wake the I/O poller");
+        // A forked child may inherit the state, but never the poller.
+        if let Some(waker) = self.sleep().poller.get() {
+            waker.wake().expect("failed to wake the I/O poller");
+        }
     }
 }
 
@@ -123,10 +151,15 @@ impl Unparker {
         match self.0.state.swap(NOTIFIED, Ordering::AcqRel) {
             ON_CONDVAR => {
                 // The sleeper holds the lock from its announcement until it waits.
-                drop(lock(&self.0.mutex));
-                self.0.condvar.notify_one();
+                drop(lock(&self.0.sleep().mutex));
+                self.0.sleep().condvar.notify_one();
             }
-            ON_POLLER => self.0.signal_poller(),
+            ON_POLLER => {
+                // A thread that a host watches is in this state while it runs tasks, too.
+                self.0.turn.raise();
+                self.0.signal_poller();
+            }
+            AWAKE => self.0.turn.raise(),
             _ => {}
         }
     }
@@ -135,11 +168,14 @@ impl Unparker {
 /// Keeps a paused clock from jumping while work goes on elsewhere.
 ///
 /// Drop it after waking whoever waits for that work.
-pub(crate) struct ClockHold(Unparker);
+pub(crate) struct ClockHold(Unparker, Process);
 
 impl Drop for ClockHold {
     fn drop(&mut self) {
-        let holds = &self.0.0.clock_holds;
+        if !self.1.is_current() {
+            return;
+        }
+        let holds = &self.0.0.sleep().clock_holds;
         let unnoticed = |holds| (holds & HOLDS_MATTER == 0).then(|| holds - ONE_HOLD);
         if holds
             .fetch_update(Ordering::Release, Ordering::Relaxed, unnoticed)

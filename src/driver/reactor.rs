@@ -14,6 +14,7 @@ use mio::{Events, Poll, Registry, Token};
 use super::os::Alarm;
 use super::slab::Slab;
 use super::waiters::{Waiters, WakeQueue};
+use crate::fork::ProcessCell;
 
 /// For descriptors whose only job is to end a wait.
 pub(super) const INTERRUPT: Token = Token(usize::MAX - 1);
@@ -42,29 +43,41 @@ impl Readiness {
     }
 }
 
+#[derive(Default)]
 pub(super) struct Reactor {
-    poller: RefCell<(Poll, Events)>,
+    poller: ProcessCell<Poller>,
     sources: RefCell<Slab<Rc<Readiness>>>,
     waiting: Cell<usize>,
+}
+
+/// The kernel's side of a reactor.
+struct Poller {
+    queue: RefCell<(Poll, Events)>,
     alarm: Alarm,
 }
 
 impl Reactor {
-    /// Also returns the way to interrupt a wait from another thread.
-    pub(super) fn new() -> io::Result<(Self, mio::Waker)> {
+    #[inline]
+    pub(super) fn is_started(&self) -> bool {
+        self.poller.get().is_some()
+    }
+
+    /// Makes the poller, and returns the way to interrupt a wait from another thread.
+    pub(super) fn start(&self) -> io::Result<mio::Waker> {
         let poll = Poll::new()?;
         let waker = mio::Waker::new(poll.registry(), INTERRUPT)?;
-        let reactor = Self {
-            alarm: Alarm::new(poll.registry(), INTERRUPT)?,
-            poller: RefCell::new((poll, Events::with_capacity(EVENTS_PER_POLL))),
-            sources: RefCell::default(),
-            waiting: Cell::new(0),
-        };
-        Ok((reactor, waker))
+        let alarm = Alarm::new(poll.registry(), INTERRUPT)?;
+        let queue = RefCell::new((poll, Events::with_capacity(EVENTS_PER_POLL)));
+        self.poller.get_or_init(|| Poller { queue, alarm });
+        Ok(waker)
+    }
+
+    fn poller(&self) -> &Poller {
+        self.poller.get().expect("the reactor has been started")
     }
 
     pub(super) fn with_registry<T>(&self, action: impl FnOnce(&Registry) -> T) -> T {
-        action(self.poller.borrow().0.registry())
+        action(self.poller().queue.borrow().0.registry())
     }
 
     #[inline]
@@ -111,6 +124,14 @@ impl Reactor {
         self.edit_waiters(readiness, side, |waiters| waiters.drain_into(woken));
     }
 
+    /// Has every waiter try its call again.
+    pub(super) fn mark_all_ready(&self, woken: &WakeQueue) {
+        for (_, readiness) in self.sources.borrow_mut().iter_mut() {
+            self.mark_ready(readiness, Direction::Read, woken);
+            self.mark_ready(readiness, Direction::Write, woken);
+        }
+    }
+
     /// Takes the events that are there, and says whether there were any.
     pub(super) fn look(&self, woken: &WakeQueue) -> bool {
         self.poll(Some(Duration::ZERO), woken)
@@ -118,15 +139,28 @@ impl Reactor {
 
     /// Waits for an event, for at most the given time from the given reading of the real clock.
     pub(super) fn wait(&self, limit: Option<(Instant, Duration)>, woken: &WakeQueue) {
-        let timeout = limit.and_then(|(now, timeout)| self.alarm.cover(now, timeout));
+        let timeout = limit.and_then(|(now, timeout)| self.poller().alarm.cover(now, timeout));
         self.poll(timeout, woken);
     }
 
+    /// Takes every event that was there, since an edge-triggered host will not hear of it again.
+    /// It stops after that, so that a flood cannot keep tasks from running.
     fn poll(&self, timeout: Option<Duration>, woken: &WakeQueue) -> bool {
-        let (poll, events) = &mut *self.poller.borrow_mut();
+        let first = self.poll_once(timeout, woken);
+        if first == EVENTS_PER_POLL {
+            // kqueue reports each direction apart.
+            let batches = 2 * self.sources.borrow().len() / EVENTS_PER_POLL;
+            let _ = (0..=batches).all(|_| self.poll_once(Some(Duration::ZERO), woken) == first);
+        }
+        first != 0
+    }
+
+    /// Returns how many events it took. An interruption counts as one.
+    fn poll_once(&self, timeout: Option<Duration>, woken: &WakeQueue) -> usize {
+        let (poll, events) = &mut *self.poller().queue.borrow_mut();
         match poll.poll(events, timeout) {
             Ok(()) => {}
-            Err(error) if error.kind() == io::ErrorKind::Interrupted => return true,
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => return 1,
             Err(error) => panic!("failed to poll for I/O: {error}"),
         }
         let mut sources = self.sources.borrow_mut();
@@ -145,6 +179,6 @@ impl Reactor {
                 self.mark_ready(readiness, Direction::Write, woken);
             }
         }
-        !events.is_empty()
+        events.iter().count()
     }
 }

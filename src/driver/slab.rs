@@ -42,6 +42,10 @@ impl<T> Slab<T> {
         self.slots.get_mut(key)?.as_mut()
     }
 
+    pub(super) fn len(&self) -> usize {
+        self.slots.len() - self.vacant.len()
+    }
+
     pub(super) fn iter_mut(&mut self) -> impl Iterator<Item = (usize, &mut T)> {
         let slots = self.slots.iter_mut().enumerate();
         slots.filter_map(|(key, slot)| Some((key, slot.as_mut()?)))

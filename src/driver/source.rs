@@ -11,6 +11,7 @@ use mio::{Interest, Token};
 use super::Driver;
 use super::reactor::{Direction, Reactor, Readiness};
 use super::waiters::Waiters;
+use crate::fork::Process;
 use crate::task::{Waiter, poll_budget};
 
 #[cfg(windows)]
@@ -26,7 +27,8 @@ pub(crate) struct Source<T: Pollable> {
     readiness: Rc<Readiness>,
     driver: Rc<Driver>,
     token: Token,
-    interest: Cell<Option<Interest>>,
+    /// What the poller of this process has been asked to report.
+    interest: Cell<Option<(Process, Interest)>>,
     /// How many of the ring's jobs name the descriptor.
     #[cfg(twoply_ring)]
     pub(super) ring_jobs: Cell<usize>,
@@ -35,7 +37,8 @@ pub(crate) struct Source<T: Pollable> {
 impl<T: Pollable> Source<T> {
     pub(crate) fn new(io: T) -> io::Result<Self> {
         let driver = Driver::current();
-        let (token, readiness) = driver.start_reactor()?.add();
+        driver.start_reactor()?;
+        let (token, readiness) = driver.reactor.add();
         let source = Self {
             io: Some(io),
             readiness,
@@ -136,6 +139,13 @@ impl<T: Pollable> Source<T> {
         }
     }
 
+    /// Whether anything waits to hear that the descriptor is ready.
+    #[cfg(twoply_ring)]
+    #[inline]
+    pub(crate) fn has_waiters(&self, direction: Direction) -> bool {
+        self.readiness.waiters[direction as usize].borrow().len() != 0
+    }
+
     /// Makes the next call try, whatever the last one met.
     #[cfg(unix)]
     pub(crate) fn assume_ready(&self, direction: Direction) {
@@ -144,7 +154,7 @@ impl<T: Pollable> Source<T> {
 
     /// Acts as if the kernel had reported the descriptor ready.
     #[cfg(unix)]
-    pub(crate) fn declare_ready(&self, direction: Direction) {
+    fn declare_ready(&self, direction: Direction) {
         let woken = &self.driver.woken;
         self.reactor().mark_ready(&self.readiness, direction, woken);
         woken.wake_all();
@@ -161,7 +171,13 @@ impl<T: Pollable> Source<T> {
 
     #[inline]
     fn reactor(&self) -> &Reactor {
-        self.driver.reactor.get().expect("started with the source")
+        &self.driver.reactor
+    }
+
+    #[inline]
+    fn interest(&self) -> Option<Interest> {
+        let (process, interest) = self.interest.get()?;
+        process.is_current().then_some(interest)
     }
 
     #[inline]
@@ -187,9 +203,9 @@ impl<T: Pollable> Source<T> {
 
     #[inline]
     fn prepare_to_wait(&self, direction: Direction) -> io::Result<()> {
-        self.driver.assert_driven("socket or descriptor");
+        self.driver.begin_wait("socket or descriptor");
         #[cfg(unix)]
-        if !self.interest.get().is_some_and(|it| direction.is_in(it)) {
+        if !self.interest().is_some_and(|it| direction.is_in(it)) {
             self.subscribe(direction)?;
         }
         #[cfg(windows)]
@@ -202,7 +218,8 @@ impl<T: Pollable> Source<T> {
     #[cold]
     fn subscribe(&self, direction: Direction) -> io::Result<()> {
         use std::os::fd::AsRawFd;
-        let earlier = self.interest.get();
+        self.driver.start_reactor()?;
+        let earlier = self.interest();
         let interest = earlier.map_or(direction.interest(), |it| it | direction.interest());
         let descriptor = self.get().as_fd().as_raw_fd();
         let source = &mut mio::unix::SourceFd(&descriptor);
@@ -210,7 +227,7 @@ impl<T: Pollable> Source<T> {
             None => registry.register(source, self.token, interest),
             Some(_) => registry.reregister(source, self.token, interest),
         })?;
-        self.interest.set(Some(interest));
+        self.interest.set(Some((Process::current(), interest)));
         Ok(())
     }
 
@@ -219,21 +236,22 @@ impl<T: Pollable> Source<T> {
     fn subscribe_to_both(mut self) -> io::Result<Self> {
         let interest = Interest::READABLE | Interest::WRITABLE;
         let io = self.io.as_mut().expect("present until the source ends");
-        let reactor = self.driver.start_reactor()?;
+        let reactor = &self.driver.reactor;
         reactor.with_registry(|registry| registry.register(io, self.token, interest))?;
-        self.interest.set(Some(interest));
+        self.interest.set(Some((Process::current(), interest)));
         Ok(self)
     }
 
     fn unsubscribe(&mut self) {
-        let (Some(_), Some(io)) = (self.interest.take(), &mut self.io) else {
+        let (Some(_), Some(io)) = (self.interest(), &mut self.io) else {
             return;
         };
+        self.interest.set(None);
         #[cfg(unix)]
         let descriptor = std::os::fd::AsRawFd::as_raw_fd(&io.as_fd());
         #[cfg(unix)]
         let io = &mut mio::unix::SourceFd(&descriptor);
-        let reactor = self.driver.reactor.get().expect("started with the source");
+        let reactor = &self.driver.reactor;
         // This fails only if the kernel has forgotten the descriptor already.
         let _ = reactor.with_registry(|registry| registry.deregister(io));
     }

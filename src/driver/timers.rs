@@ -150,6 +150,7 @@ impl Timer {
     #[inline]
     pub(crate) fn start(driver: Rc<Driver>, deadline: Instant, waker: &Waker) -> Self {
         let waiter = Waiter::new(waker);
+        driver.pace.note_waiter();
         let timers = &driver.timers;
         let key = timers.edit(|it| {
             it.expect(deadline);
@@ -172,6 +173,7 @@ impl Timer {
             return;
         }
         let waiter = Waiter::new(waker);
+        self.driver.pace.note_waiter();
         let _displaced = timers.edit(|it| match it.wheel.get_mut(self.key) {
             Some((_, earlier)) => Some(std::mem::replace(earlier, waiter)),
             None => {

@@ -1,13 +1,15 @@
 //! Runs closures from other threads on an executor.
 //!
 //! A hidden task empties the box. Because it holds a real waker, an executor with an open mailbox is
-//! never taken to be deadlocked; it ends when the last sender does.
+//! never taken to be deadlocked; it ends when the last sender does. A forked child finds the box
+//! closed, since the executor's thread may have stayed behind.
 
 use std::panic::Location;
 use std::pin::Pin;
 use std::task::{Context, Poll, Waker};
 
-use crate::primitives::{Arc, Mutex, lock};
+use crate::fork::ProcessCell;
+use crate::primitives::{Arc, Mutex, MutexGuard, lock};
 use crate::task::raw::{SchedulerRef, with_entered};
 use crate::task::{Body, Failure, Role, with_executor};
 
@@ -21,11 +23,28 @@ struct Contents {
     closed: bool,
 }
 
+struct Shared(ProcessCell<Mutex<Contents>>);
+
+impl Shared {
+    fn lock(&self) -> MutexGuard<'_, Contents> {
+        lock(self.0.get_or_init(|| Mutex::new(Contents::closed())))
+    }
+}
+
+impl Contents {
+    fn closed() -> Self {
+        Self {
+            closed: true,
+            ..Self::default()
+        }
+    }
+}
+
 /// Posts closures to one executor, from any thread.
 #[derive(Clone)]
 pub(crate) struct Mailbox(Arc<Sender>);
 
-struct Sender(Arc<Mutex<Contents>>);
+struct Sender(Arc<Shared>);
 
 impl Mailbox {
     /// A mailbox of the executor that this thread is running.
@@ -39,7 +58,7 @@ impl Mailbox {
 
     /// `READ_ONLY` promises that no letter wakes or spawns a task.
     pub(super) fn open<const READ_ONLY: bool>(scheduler: SchedulerRef<'_>) -> Self {
-        let contents = Arc::new(Mutex::new(Contents::default()));
+        let contents = Arc::new(Shared(Mutex::new(Contents::default()).into()));
         scheduler.spawn(
             Carrier::<READ_ONLY>(Arc::clone(&contents)),
             Location::caller(),
@@ -49,7 +68,7 @@ impl Mailbox {
 
     /// Has `letter` run on the executor, or dropped if the executor goes first.
     pub(crate) fn post(&self, letter: Letter) {
-        let mut contents = lock(&self.0.0);
+        let mut contents = self.0.0.lock();
         if contents.closed {
             drop(contents);
             return drop(letter);
@@ -63,7 +82,7 @@ impl Mailbox {
 
 impl Drop for Sender {
     fn drop(&mut self) {
-        let mut contents = lock(&self.0);
+        let mut contents = self.0.lock();
         contents.closed = true;
         if let Some(carrier) = contents.carrier.take() {
             carrier.wake();
@@ -71,7 +90,7 @@ impl Drop for Sender {
     }
 }
 
-struct Carrier<const READ_ONLY: bool>(Arc<Mutex<Contents>>);
+struct Carrier<const READ_ONLY: bool>(Arc<Shared>);
 
 impl<const READ_ONLY: bool> Body for Carrier<READ_ONLY> {
     type Output = ();
@@ -87,7 +106,7 @@ impl<const READ_ONLY: bool> Body for Carrier<READ_ONLY> {
                 scheduler.counters().monitor_polls.update(|polls| polls + 1);
             });
         }
-        let mut contents = lock(&self.0);
+        let mut contents = self.0.lock();
         contents.carrier = Some(cx.waker().clone());
         let (letters, closed) = (std::mem::take(&mut contents.letters), contents.closed);
         drop(contents);
@@ -104,11 +123,7 @@ impl<const READ_ONLY: bool> Body for Carrier<READ_ONLY> {
 
 impl<const READ_ONLY: bool> Drop for Carrier<READ_ONLY> {
     fn drop(&mut self) {
-        let closed = Contents {
-            closed: true,
-            ..Contents::default()
-        };
-        let undelivered = std::mem::replace(&mut *lock(&self.0), closed);
+        let undelivered = std::mem::replace(&mut *self.0.lock(), Contents::closed());
         drop(undelivered);
     }
 }

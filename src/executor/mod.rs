@@ -12,6 +12,7 @@ use std::rc::{Rc, Weak};
 use std::time::Instant;
 
 use crate::driver::Driver;
+use crate::fork::Process;
 use crate::fs::finish_changes;
 use crate::primitives::per_thread;
 use crate::task::raw::{Scheduler, with_entered};
@@ -21,7 +22,7 @@ pub(crate) use run::Run;
 
 per_thread! {
     /// Kept between calls of `block_on`, so that a call allocates nothing.
-    static SPARE: Cell<Option<Executor>> = Cell::new(None);
+    static SPARE: Cell<Option<(Process, Executor)>> = Cell::new(None);
     /// The executors that another event loop watches.
     static WATCHED: RefCell<Vec<Weak<Scheduler>>> = RefCell::new(Vec::new());
 }
@@ -45,16 +46,27 @@ per_thread! {
 pub fn block_on<F: Future>(future: F) -> F::Output {
     let (future, site) = (pin!(Some(future)), Location::caller());
     refuse_nesting("block_on");
-    let spare = SPARE.try_with(Cell::take).ok().flatten();
-    let mut executor = spare.unwrap_or_default();
+    let (process, mut executor) = take_spare();
     // Caught so that the tasks left over are cancelled on a thread that is not unwinding.
     let outcome = catch_unwind(AssertUnwindSafe(|| executor.run_to_end(future, site)));
     let scheduler = Rc::get_mut(&mut executor.scheduler).expect("nobody can watch this executor");
     scheduler.cancel_all();
     finish_changes();
     // During thread teardown there is nowhere to keep it.
-    let _ = SPARE.try_with(|spare| spare.set(Some(executor)));
+    let _ = SPARE.try_with(|spare| spare.set(Some((process, executor))));
     outcome.unwrap_or_else(|payload| resume_unwind(payload))
+}
+
+#[inline]
+fn take_spare() -> (Process, Executor) {
+    match SPARE.try_with(Cell::take).ok().flatten() {
+        Some(spare) if spare.0.is_current() => spare,
+        inherited => {
+            // A thread of the parent may have been half way through a late wake.
+            std::mem::forget(inherited);
+            (Process::current(), Executor::new())
+        }
+    }
 }
 
 /// Whether anything is queued on the executor that this thread is running.
@@ -190,7 +202,8 @@ impl Executor {
     ///
     /// Watch it from another event loop, with [`next_deadline`](Self::next_deadline) as the timeout;
     /// do not read it. It belongs to the thread, so tick each of the thread's executors when it is
-    /// readable.
+    /// readable. It serves a level-triggered loop and an edge-triggered one alike. A forked child
+    /// must ask for its own.
     #[cfg(unix)]
     pub fn watch_fd(&self) -> std::io::Result<std::os::fd::BorrowedFd<'_>> {
         let descriptor = self.driver.watch_fd()?;

@@ -5,13 +5,11 @@ use std::pin::Pin;
 use std::task::Poll;
 use std::time::{Duration, Instant};
 
-use crate::driver::Driver;
+use crate::driver::{Driver, TurnRequest};
 use crate::stackful::stack;
 use crate::task::Dump;
 use crate::task::raw::{Entered, SchedulerRef, Stop};
 
-/// Timers, I/O and other threads get a turn after this many polls.
-const POLLS_BETWEEN_EVENTS: u32 = 64;
 /// Proving a deadlock may visit every task, so it is tried only once all has been quiet this long,
 const QUIET_BEFORE_PROOF: Duration = Duration::from_millis(50);
 /// and this much longer for each task, which keeps the proof to a small part of the quiet.
@@ -21,6 +19,7 @@ const QUIET_FOR_EACH_TASK: Duration = Duration::from_micros(2);
 pub(crate) struct Run<'a, 'b> {
     entered: &'a mut Entered<'b>,
     driver: &'a Driver,
+    turn: &'a TurnRequest,
     polls_until_events: u32,
     /// How many polls there had been, other than a monitor's, when the quiet began, and when that was.
     quiet_since: Option<(u64, Instant)>,
@@ -32,7 +31,8 @@ impl<'a, 'b> Run<'a, 'b> {
         Self {
             entered,
             driver,
-            polls_until_events: POLLS_BETWEEN_EVENTS,
+            turn: driver.turn_request(),
+            polls_until_events: driver.polls_between_turns(),
             quiet_since: None,
         }
     }
@@ -82,7 +82,12 @@ impl<'a, 'b> Run<'a, 'b> {
     #[inline]
     pub(super) fn until_empty(&mut self) -> Stop {
         loop {
-            match self.entered.poll_tasks(&mut self.polls_until_events) {
+            match self
+                .entered
+                .poll_tasks(&mut self.polls_until_events, self.turn)
+            {
+                // The turn can wait: a park is as good as one.
+                Stop::Spent if !self.has_runnable() => return Stop::Empty,
                 Stop::Spent => self.take_events_while_busy(),
                 stop => return stop,
             }
@@ -94,14 +99,14 @@ impl<'a, 'b> Run<'a, 'b> {
         let mark = self.entered.mark();
         while !self.entered.has_reached(mark) {
             self.count_poll();
-            self.entered.poll_tasks(&mut 1);
+            self.entered.poll_tasks(&mut 1, self.turn);
         }
     }
 
     /// Brings the next turn of timers, I/O and other threads one poll nearer.
     #[inline(always)]
     pub(crate) fn count_poll(&mut self) {
-        if self.polls_until_events == 0 {
+        if self.polls_until_events == 0 || self.turn.is_raised() {
             self.take_events_while_busy();
         }
         self.polls_until_events -= 1;
@@ -109,8 +114,8 @@ impl<'a, 'b> Run<'a, 'b> {
 
     #[cold]
     fn take_events_while_busy(&mut self) {
-        self.polls_until_events = POLLS_BETWEEN_EVENTS;
         self.driver.poll_busy();
+        self.polls_until_events = self.driver.polls_between_turns();
         self.scheduler().drain_inbox();
     }
 
@@ -121,7 +126,7 @@ impl<'a, 'b> Run<'a, 'b> {
     }
 
     /// Sleeps, unless there is a task to run, for `limit` at most. It may return early.
-    pub(crate) fn park(&self, limit: Option<Duration>) {
+    pub(crate) fn park(&mut self, limit: Option<Duration>) {
         let scheduler = self.scheduler();
         scheduler.tidy();
         if scheduler.has_runnable() {
@@ -130,6 +135,7 @@ impl<'a, 'b> Run<'a, 'b> {
         scheduler.counters().parks.update(|parks| parks + 1);
         let limit = [limit, stack::tidy_when_idle()].into_iter().flatten().min();
         self.driver.park(limit);
+        self.polls_until_events = self.polls_until_events.max(1);
         scheduler.drain_inbox();
     }
 

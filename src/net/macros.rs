@@ -211,7 +211,8 @@ macro_rules! writing {
     };
     (@trait $type:ty) => {
         /// A write that is cancelled has written nothing. Nothing is buffered, so there is nothing
-        /// to flush. Closing ends the stream in this direction only.
+        /// to flush. Closing ends the stream in this direction only, and succeeds if the peer
+        /// has gone.
         impl futures::io::AsyncWrite for $type {
             #[inline]
             fn poll_write(
@@ -245,7 +246,7 @@ macro_rules! writing {
                 self: std::pin::Pin<&mut Self>,
                 _: &mut std::task::Context<'_>,
             ) -> std::task::Poll<std::io::Result<()>> {
-                std::task::Poll::Ready(self.socket().get().shutdown(std::net::Shutdown::Write))
+                std::task::Poll::Ready(self.socket().close())
             }
         }
     };

@@ -1,5 +1,11 @@
 //! Calls that own their buffer: on the ring where there is one, and on readiness otherwise.
 //!
+//! On readiness a call touches the socket only while it is polled, and the ring is made to agree:
+//!
+//! - A receive is on the ring only while it is the socket's one reader. Any other recalls it, and
+//!   gets what it had taken.
+//! - A send on the ring never waits, and a direct call has it submitted first.
+//!
 //! They are written out by hand because nested `async fn`s made them several times larger, and a
 //! server with many connections finds each one cold in the cache.
 
@@ -13,7 +19,7 @@ use crate::driver::{Direction, Seat, os};
 #[cfg(twoply_ring)]
 use {
     super::socket::Salvage,
-    crate::driver::{Completion, SocketOp},
+    crate::driver::{Completion, SocketOp, Ticket},
     crate::executor::has_runnable_tasks,
 };
 
@@ -75,35 +81,56 @@ impl<'a, S: Kind> Receive<'a, S> {
         let operation = match &mut self.operation {
             Some(operation) => operation,
             None => {
-                let is_free = !socket.receiving_on_ring.get() && !socket.has_salvage();
+                let source = &socket.source;
                 let is_new = !self.seat.is_taken() && self.buffer.capacity() != 0;
-                if !(is_free && is_new && socket.source.driver().can_use_ring()) {
+                let is_alone = socket.receiving_on_ring.get().is_none()
+                    && !source.has_waiters(Direction::Read);
+                if !(is_new && is_alone && !socket.has_salvage() && source.driver().can_use_ring())
+                {
                     return Poll::Ready(None);
                 }
-                socket.receiving_on_ring.set(true);
-                self.operation.insert(match S::IS_DATAGRAM {
-                    true => SocketOp::receive_from(&socket.source, take(&mut self.buffer)),
-                    false => SocketOp::receive(&socket.source, take(&mut self.buffer)),
-                })
+                // So that the next reader gets as far as recalling this one.
+                source.assume_ready(Direction::Read);
+                let operation = match S::IS_DATAGRAM {
+                    true => SocketOp::receive_from(source, take(&mut self.buffer)),
+                    false => SocketOp::receive(source, take(&mut self.buffer)),
+                };
+                socket.receiving_on_ring.set(operation.ticket());
+                self.operation.insert(operation)
             }
         };
+        let ticket = operation.ticket();
         let completion = ready!(operation.poll(context));
-        socket.receiving_on_ring.set(false);
+        socket.end_receive(ticket);
         self.operation = None;
         Poll::Ready(Some(completion))
     }
+}
 
-    #[cfg(twoply_ring)]
+#[cfg(twoply_ring)]
+impl<S: Kind> Socket<S> {
+    /// If that receive was recalled, another may have its place.
+    #[inline]
+    fn end_receive(&self, ticket: Option<Ticket>) {
+        if self.receiving_on_ring.get() == ticket {
+            self.receiving_on_ring.set(None);
+        }
+    }
+
+    #[inline]
+    pub(super) fn recall_receive(&self) {
+        if let Some(ticket) = self.receiving_on_ring.take() {
+            self.keep_for_next_reader(self.source.driver().recall(ticket));
+        }
+    }
+
     #[cold]
-    fn salvage(&mut self) {
-        let completion = self.operation.as_mut().and_then(SocketOp::settle);
-        self.socket.receiving_on_ring.set(false);
+    fn keep_for_next_reader(&self, completion: Option<Completion>) {
         if let Some(completion) = completion.filter(|completion| !did_nothing(completion)) {
             let sender = completion.sender();
-            let bytes = (completion.result).map(|_| io::Cursor::new(completion.buffer));
-            let salvage = Box::new(Salvage { bytes, sender });
-            self.socket.salvage.replace(Some(salvage));
-            self.socket.source.declare_ready(Direction::Read);
+            let bytes = completion.into_received().map(io::Cursor::new);
+            self.salvage
+                .replace(Some(Box::new(Salvage { bytes, sender })));
         }
     }
 }
@@ -112,8 +139,9 @@ impl<'a, S: Kind> Receive<'a, S> {
 impl<S: Kind> Drop for Receive<'_, S> {
     #[inline]
     fn drop(&mut self) {
-        if self.operation.is_some() {
-            self.salvage();
+        if let Some(operation) = &mut self.operation {
+            self.socket.end_receive(operation.ticket());
+            self.socket.keep_for_next_reader(operation.settle());
         }
     }
 }
@@ -209,8 +237,11 @@ impl<'a, S: Kind> Transmit<'a, S> {
             }
         }
         let bytes = &self.buffer[self.sent..];
-        self.seat.poll(context, |socket| match target {
-            Some(target) => socket.call(|it| it.send_to(bytes, &(*target).into())),
+        self.seat.poll(context, |_| match target {
+            Some(target) => self
+                .socket
+                .after_sends()
+                .call(|it| it.send_to(bytes, &(*target).into())),
             None => self.socket.try_write(bytes),
         })
     }
@@ -233,6 +264,7 @@ impl<'a, S: Kind> Transmit<'a, S> {
                 if self.seat.is_taken() || !driver.can_use_ring() || !has_company() {
                     return Poll::Ready(None);
                 }
+                self.socket.has_queued_send.set(true);
                 self.operation.insert(match target {
                     Some(target) => SocketOp::send_to(source, take(&mut self.buffer), *target),
                     None => SocketOp::send(source, take(&mut self.buffer), self.sent),

@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 use std::io::{self, IoSlice, IoSliceMut, Read};
-use std::net::SocketAddr;
+use std::net::{Shutdown, SocketAddr};
 use std::task::{Context, Poll};
 
 use socket2::SockRef;
@@ -19,10 +19,10 @@ pub(super) trait AsHandle: AsSocket + std::os::windows::io::AsRawSocket {}
 #[cfg(windows)]
 impl<T: AsSocket + std::os::windows::io::AsRawSocket> AsHandle for T {}
 
-/// A peer that has gone is an error, never a signal. Apple's sockets are made that way.
-#[cfg(all(unix, not(target_vendor = "apple")))]
+/// A peer that has gone is an error, never a signal.
+#[cfg(unix)]
 const SEND_FLAGS: i32 = libc::MSG_NOSIGNAL;
-#[cfg(not(all(unix, not(target_vendor = "apple"))))]
+#[cfg(windows)]
 const SEND_FLAGS: i32 = 0;
 
 /// The most slices that every system takes in one call.
@@ -58,7 +58,7 @@ kind!(mio::net::UdpSocket, datagram: true, short_read_drains: false);
 #[cfg(unix)]
 kind!(mio::net::UnixStream, datagram: false, short_read_drains: false);
 
-/// What a receive on the ring had taken from the kernel when it was cancelled.
+/// What a receive on the ring had taken from the kernel when it was cancelled or recalled.
 pub(super) struct Salvage {
     pub(super) bytes: io::Result<io::Cursor<Vec<u8>>>,
     pub(super) sender: Option<SocketAddr>,
@@ -73,16 +73,36 @@ pub(super) struct Socket<S: Kind> {
     pub(super) salvage: RefCell<Option<Box<Salvage>>>,
     /// The ring has one receive for a socket at a time, so that there is one salvage at most.
     #[cfg(twoply_ring)]
-    pub(super) receiving_on_ring: std::cell::Cell<bool>,
+    pub(super) receiving_on_ring: std::cell::Cell<Option<crate::driver::Ticket>>,
+    /// The ring may hold a send that the kernel has yet to see.
+    #[cfg(twoply_ring)]
+    pub(super) has_queued_send: std::cell::Cell<bool>,
+}
+
+/// Older Apple systems know only this way to keep a write from raising `SIGPIPE`.
+pub(super) fn refuse_sigpipe(_socket: &impl AsHandle) {
+    // It fails only if the connection has ended, and then `SEND_FLAGS` has to do.
+    #[cfg(target_vendor = "apple")]
+    let _ = SockRef::from(_socket).set_nosigpipe(true);
+}
+
+/// Comes before `accept`, which on Apple's systems drops a connection that it has no descriptor for.
+pub(super) fn check_room_to_accept(_listener: &impl AsHandle) -> io::Result<()> {
+    #[cfg(target_vendor = "apple")]
+    drop(_listener.as_fd().try_clone_to_owned()?);
+    Ok(())
 }
 
 impl<S: Kind> Socket<S> {
     pub(super) fn new(socket: S) -> io::Result<Self> {
+        refuse_sigpipe(&socket);
         Ok(Self {
             source: Source::new(socket)?,
             salvage: RefCell::new(None),
             #[cfg(twoply_ring)]
-            receiving_on_ring: false.into(),
+            receiving_on_ring: None.into(),
+            #[cfg(twoply_ring)]
+            has_queued_send: false.into(),
         })
     }
 
@@ -91,7 +111,29 @@ impl<S: Kind> Socket<S> {
         self.source.get()
     }
 
+    /// The socket, for a call that must come after every send that has been polled.
+    #[inline]
+    pub(super) fn after_sends(&self) -> &S {
+        #[cfg(twoply_ring)]
+        if self.has_queued_send.take() {
+            self.source.driver().submit_batch();
+        }
+        self.get()
+    }
+
+    /// Ends the stream in this direction. If the peer has ended the connection, that is done.
+    pub(super) fn close(&self) -> io::Result<()> {
+        use io::ErrorKind::{ConnectionAborted, ConnectionReset, NotConnected};
+        let has_ended = |kind| matches!(kind, NotConnected | ConnectionReset | ConnectionAborted);
+        match SockRef::from(self.after_sends()).shutdown(Shutdown::Write) {
+            Err(error) if has_ended(error.kind()) => Ok(()),
+            result => result,
+        }
+    }
+
     pub(super) fn into_std<T: From<OwnedHandle>>(self) -> io::Result<T> {
+        #[cfg(twoply_ring)]
+        self.recall_receive();
         let socket = self.source.into_inner().into();
         #[cfg(unix)]
         if let Some(salvage) = self.salvage.into_inner() {
@@ -104,8 +146,11 @@ impl<S: Kind> Socket<S> {
         Ok(T::from(socket))
     }
 
+    /// Comes before every read, and first takes back what the ring has received for another.
     #[inline]
     pub(super) fn has_salvage(&self) -> bool {
+        #[cfg(twoply_ring)]
+        self.recall_receive();
         cfg!(twoply_ring) && self.salvage.borrow().is_some()
     }
 
@@ -138,11 +183,11 @@ impl<S: Kind> Socket<S> {
 
     #[inline]
     pub(super) fn try_read(&self, buffer: &mut [u8]) -> io::Result<usize> {
-        if self.has_salvage() {
-            return Ok(self.read_salvage(buffer, false)?.0);
-        }
         if buffer.is_empty() && !S::IS_DATAGRAM {
             return Ok(0);
+        }
+        if self.has_salvage() {
+            return Ok(self.read_salvage(buffer, false)?.0);
         }
         let count = self.get().call(|socket| (&*socket).read(buffer))?;
         Ok(self.note_read(count, buffer.len()))
@@ -163,7 +208,8 @@ impl<S: Kind> Socket<S> {
 
     #[inline]
     pub(super) fn try_write(&self, bytes: &[u8]) -> io::Result<usize> {
-        self.get().call(|it| it.send_with_flags(bytes, SEND_FLAGS))
+        self.after_sends()
+            .call(|it| it.send_with_flags(bytes, SEND_FLAGS))
     }
 
     #[inline]
@@ -172,7 +218,7 @@ impl<S: Kind> Socket<S> {
             return Ok(0);
         };
         let slices = &slices[first..slices.len().min(first + MAX_SLICES)];
-        self.get()
+        self.after_sends()
             .call(|socket| socket.send_vectored_with_flags(slices, SEND_FLAGS))
     }
 

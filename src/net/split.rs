@@ -14,7 +14,7 @@ macro_rules! halves {
                 let stream = std::rc::Rc::new(self);
                 let write = OwnedWriteHalf {
                     stream: stream.clone(),
-                    ends_stream: true,
+                    ends_stream_in: Some(crate::fork::Process::current()),
                 };
                 (OwnedReadHalf(stream), write)
             }
@@ -34,11 +34,11 @@ macro_rules! halves {
 
         #[doc = concat!("The writing half from [`", stringify!($stream), "::into_split`].")]
         ///
-        /// Dropping it ends the stream in that direction.
+        /// Dropping it ends the stream in that direction, except in a child that was forked since.
         #[derive(Debug)]
         pub struct OwnedWriteHalf {
             stream: std::rc::Rc<$stream>,
-            ends_stream: bool,
+            ends_stream_in: Option<crate::fork::Process>,
         }
 
         /// The halves that `reunite` was given, which are of different streams.
@@ -72,13 +72,13 @@ macro_rules! halves {
 
             /// Drops this half, but leaves the stream open until the other is dropped too.
             pub fn forget(mut self) {
-                self.ends_stream = false;
+                self.ends_stream_in = None;
             }
         }
 
         impl Drop for OwnedWriteHalf {
             fn drop(&mut self) {
-                if self.ends_stream {
+                if self.ends_stream_in.is_some_and(crate::fork::Process::is_current) {
                     // This fails only if the connection has ended already.
                     let _ = self.stream.shutdown(std::net::Shutdown::Write);
                 }

@@ -63,7 +63,10 @@ impl UdpSocket {
     ///
     /// It waits only to look up a host name, and has then changed nothing.
     pub async fn connect(&self, address: impl ToSocketAddrs) -> io::Result<()> {
-        each_address(address, |address| ready(self.0.get().connect(address))).await
+        each_address(address, |address| {
+            ready(self.0.after_sends().connect(address))
+        })
+        .await
     }
 
     /// Sends a datagram to the [connected](Self::connect) peer.
@@ -84,7 +87,7 @@ impl UdpSocket {
         let target = first_address(target).await?;
         self.0
             .source
-            .run(Write, |it| it.send_to(bytes, target))
+            .run(Write, |_| self.try_send_to(bytes, target))
             .await
     }
 
@@ -194,7 +197,7 @@ impl UdpSocket {
 
     /// [`send_to`](Self::send_to), but fails with `WouldBlock` instead of waiting.
     pub fn try_send_to(&self, bytes: &[u8], target: SocketAddr) -> io::Result<usize> {
-        self.0.get().send_to(bytes, target)
+        self.0.after_sends().send_to(bytes, target)
     }
 
     /// [`recv`](Self::recv), but fails with `WouldBlock` instead of waiting.
@@ -218,7 +221,7 @@ impl UdpSocket {
         target: SocketAddr,
     ) -> Poll<io::Result<usize>> {
         let source = &self.0.source;
-        source.poll_run(Write, context, |socket| socket.send_to(bytes, target))
+        source.poll_run(Write, context, |_| self.try_send_to(bytes, target))
     }
 
     /// One poll of [`recv_from`](Self::recv_from).

@@ -11,6 +11,7 @@ use std::num::NonZero;
 use std::sync::Arc;
 use std::{fmt, io};
 
+use crate::fork::ProcessCell;
 use crate::primitives::atomic::{AtomicBool, Ordering, fence};
 use crate::primitives::{Mutex, lock, thread};
 use crate::remote::{Job, RemoteJoinHandle};
@@ -28,6 +29,7 @@ use sleepers::Sleepers;
 /// but cannot starve it.
 ///
 /// Clones share the workers. Dropping the last clone [shuts the pool down](Self::shutdown).
+/// In a forked child, the first job starts new workers; the parent's jobs stay with the parent.
 ///
 /// # Examples
 ///
@@ -44,6 +46,13 @@ pub struct Pool(Arc<Owner>);
 
 /// What the clones of a pool share, and the workers do not.
 struct Owner {
+    threads: usize,
+    /// Outlasts a fork, unlike the workers.
+    is_shut_down: std::sync::atomic::AtomicBool,
+    workers: ProcessCell<Workers>,
+}
+
+struct Workers {
     shared: Arc<Shared>,
     threads: Mutex<Vec<thread::JoinHandle<()>>>,
 }
@@ -82,28 +91,16 @@ impl Pool {
             let advice = "ask for at least one thread and at most 32,768; one a core is usual";
             return Err(io::Error::new(io::ErrorKind::InvalidInput, advice));
         }
-        let (queues, batches) = Queues::new(threads);
-        let owner = Owner {
-            shared: Arc::new(Shared {
-                queues,
-                sleepers: Sleepers::new(),
-                closed: AtomicBool::new(false),
-            }),
-            threads: Mutex::new(Vec::new()),
-        };
-        for (index, batch) in batches.into_iter().enumerate() {
-            let shared = owner.shared.clone();
-            let thread = thread::Builder::new()
-                .name(format!("twoply-pool-{index}"))
-                .spawn(move || worker::run(&shared, index, batch))?;
-            lock(&owner.threads).push(thread);
-        }
-        Ok(Self(Arc::new(owner)))
+        Ok(Self(Arc::new(Owner {
+            threads,
+            is_shut_down: false.into(),
+            workers: Workers::start(threads)?.into(),
+        })))
     }
 
     /// How many workers the pool was made with.
     pub fn threads(&self) -> usize {
-        self.0.shared.queues.workers()
+        self.0.threads
     }
 
     /// Queues a job. The worker that takes it calls `make_future` and runs the result as a task.
@@ -131,12 +128,12 @@ impl Pool {
     }
 
     fn submit<T>(&self, (job, handle): (Job, RemoteJoinHandle<T>)) -> RemoteJoinHandle<T> {
-        let shared = &self.0.shared;
-        if shared.is_closed() {
+        let shared = self.0.workers().map(|workers| &workers.shared);
+        let Some(shared) = shared.filter(|shared| !shared.is_closed()) else {
             // Only this job: the caller may be the destructor of one that is being cancelled.
             drop(job);
             return handle;
-        }
+        };
         shared.queues.push(job);
         shared.sleepers.call_one();
         // After the fence in that call: either this sees the flag, or the shutdown sees the job.
@@ -154,11 +151,60 @@ impl Pool {
     ///
     /// Called on one of the pool's own workers, it does not wait.
     pub fn shutdown(&self) {
-        self.0.shut_down();
+        self.0.is_shut_down.store(true, Ordering::SeqCst);
+        std::sync::atomic::fence(Ordering::SeqCst);
+        if let Some(workers) = self.0.workers.get() {
+            workers.shut_down();
+        }
     }
 }
 
 impl Owner {
+    #[inline]
+    fn workers(&self) -> Option<&Workers> {
+        self.workers.get().or_else(|| self.restart())
+    }
+
+    /// Gives a forked child workers of its own, unless the pool has been shut down.
+    #[cold]
+    fn restart(&self) -> Option<&Workers> {
+        if self.is_shut_down.load(Ordering::SeqCst) {
+            return None;
+        }
+        let workers = self.workers.get_or_init(|| {
+            Workers::start(self.threads)
+                .unwrap_or_else(|error| panic!("cannot restart a Pool after a fork: {error}"))
+        });
+        // Either this sees the flag, or the shutdown sees the workers.
+        std::sync::atomic::fence(Ordering::SeqCst);
+        if self.is_shut_down.load(Ordering::SeqCst) {
+            workers.shut_down();
+        }
+        Some(workers)
+    }
+}
+
+impl Workers {
+    fn start(threads: usize) -> io::Result<Self> {
+        let (queues, batches) = Queues::new(threads);
+        let workers = Self {
+            shared: Arc::new(Shared {
+                queues,
+                sleepers: Sleepers::new(),
+                closed: AtomicBool::new(false),
+            }),
+            threads: Mutex::new(Vec::new()),
+        };
+        for (index, batch) in batches.into_iter().enumerate() {
+            let shared = workers.shared.clone();
+            let thread = thread::Builder::new()
+                .name(format!("twoply-pool-{index}"))
+                .spawn(move || worker::run(&shared, index, batch))?;
+            lock(&workers.threads).push(thread);
+        }
+        Ok(workers)
+    }
+
     fn shut_down(&self) {
         self.shared.closed.store(true, Ordering::Release);
         fence(Ordering::SeqCst);
@@ -175,7 +221,7 @@ impl Owner {
     }
 }
 
-impl Drop for Owner {
+impl Drop for Workers {
     fn drop(&mut self) {
         self.shut_down();
     }
@@ -193,7 +239,7 @@ impl fmt::Debug for Pool {
         formatter
             .debug_struct("Pool")
             .field("threads", &self.threads())
-            .field("shut_down", &self.0.shared.is_closed())
+            .field("shut_down", &self.0.is_shut_down.load(Ordering::Relaxed))
             .finish()
     }
 }

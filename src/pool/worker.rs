@@ -100,7 +100,7 @@ impl Worker<'_> {
         }
     }
 
-    fn sleep(&mut self, run: &Run<'_, '_>) {
+    fn sleep(&mut self, run: &mut Run<'_, '_>) {
         let (pool, since) = (self.pool, Instant::now());
         // A lingering worker hears only calls, so it must have no task that could be woken.
         let lingers = self.is_in_demand && run.scheduler().live_tasks() == 0;

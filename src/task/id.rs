@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::fmt;
 use std::num::NonZeroU64;
-use std::sync::{Mutex, PoisonError};
+use std::sync::atomic::{AtomicU64, Ordering};
 
 /// Tells a task from every other that the process has had.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -37,9 +37,8 @@ impl IdSource {
 
     #[cold]
     fn claim_block() -> NonZeroU64 {
-        static NEXT: Mutex<u64> = Mutex::new(0);
-        let mut next = NEXT.lock().unwrap_or_else(PoisonError::into_inner);
-        *next += BLOCK;
-        NonZeroU64::MIN.saturating_add(*next - BLOCK)
+        // Not a lock, which a forked child could inherit held.
+        static NEXT: AtomicU64 = AtomicU64::new(0);
+        NonZeroU64::MIN.saturating_add(NEXT.fetch_add(BLOCK, Ordering::Relaxed))
     }
 }

@@ -101,3 +101,27 @@ fn a_watched_executor_can_still_block() {
     crate::owned::large_messages_on_many_streams_come_back_unchanged();
     settle(&executor);
 }
+
+/// An edge-triggered host would not hear again of events that a tick left behind.
+#[test]
+fn one_tick_takes_every_event_however_many_there_are() {
+    use twoply::net::UnixStream;
+    crate::common::isolated(|| {
+        if !crate::support::limit_descriptors(4096) {
+            return;
+        }
+        let executor = Executor::new();
+        executor.watch_fd().unwrap();
+        let wait = |_| {
+            let (near, far) = UnixStream::pair().unwrap();
+            (far, executor.spawn(async move { near.readable().await }))
+        };
+        let crowd: Vec<_> = (0..1500).map(wait).collect();
+        executor.run_until_stalled();
+        for (far, _) in &crowd {
+            far.try_write(b"x").unwrap();
+        }
+        executor.tick();
+        assert!(crowd.iter().all(|(_, task)| task.is_finished()));
+    });
+}

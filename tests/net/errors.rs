@@ -104,16 +104,7 @@ mod linux {
             run(async {
                 let listener = listener().await;
                 let client = TcpStream::connect(listener.local_addr().unwrap()).await;
-                let mut limit = libc::rlimit {
-                    rlim_cur: 0,
-                    rlim_max: 0,
-                };
-                // SAFETY: both pointers are to a local.
-                unsafe {
-                    assert_eq!(libc::getrlimit(libc::RLIMIT_NOFILE, &mut limit), 0);
-                    limit.rlim_cur = 64;
-                    assert_eq!(libc::setrlimit(libc::RLIMIT_NOFILE, &limit), 0);
-                }
+                assert!(crate::support::limit_descriptors(64));
                 let open = || std::fs::File::open("/dev/null").ok();
                 let hoard: Vec<_> = std::iter::from_fn(open).take(64).collect();
                 for _ in 0..2 {
@@ -187,4 +178,16 @@ mod linux {
             });
         });
     }
+}
+
+#[test]
+fn closing_succeeds_after_the_peer_has_reset_the_connection() {
+    run(async {
+        let (mut client, server) = tcp_pair().await;
+        drop(server);
+        while client.write_all(b"x").await.is_ok() {
+            twoply::time::sleep(crate::support::MOMENT).await;
+        }
+        client.close().await.unwrap();
+    });
 }

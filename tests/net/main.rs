@@ -11,6 +11,11 @@ mod descriptors;
 #[cfg(unix)]
 mod embedding;
 mod errors;
+// The thread sanitizer lets no thread start after a fork.
+#[cfg(all(unix, not(twoply_tsan)))]
+mod fork;
+#[cfg(unix)]
+mod model;
 mod owned;
 mod tcp;
 mod udp;

@@ -91,3 +91,25 @@ pub fn nothing_is_written_after_a_write_is_cancelled() {
         assert!((queued + 1..queued + 1_000_000).contains(&received.len()));
     });
 }
+
+#[test]
+fn an_owned_send_that_is_held_comes_before_later_datagrams_and_the_end() {
+    run(async {
+        let (left, right) = udp_pair().await;
+        let (client, mut server) = tcp_pair().await;
+        // With another task to run, owned sends are only queued.
+        spawn(async {});
+        let mut datagram = std::pin::pin!(left.send_owned(vec![1]));
+        let _ = futures::poll!(&mut datagram);
+        left.try_send_to(&[2], right.local_addr().unwrap()).unwrap();
+        let mut write = std::pin::pin!(client.write_owned(vec![3]));
+        let _ = futures::poll!(&mut write);
+        client.shutdown(std::net::Shutdown::Write).unwrap();
+
+        let mut received = right.recv_owned(vec![0]).await.1;
+        received.extend(right.recv_owned(vec![0]).await.1);
+        let rest = futures::AsyncReadExt::read_to_end(&mut server, &mut received);
+        rest.await.unwrap();
+        assert_eq!(received, [1, 2, 3]);
+    });
+}

@@ -75,3 +75,18 @@ pub async fn fill(stream: &TcpStream) -> usize {
 pub fn open_descriptors() -> usize {
     std::fs::read_dir("/proc/self/fd").unwrap().count()
 }
+
+/// Sets how many descriptors the process may have. False if the system allows fewer.
+#[cfg(unix)]
+pub fn limit_descriptors(count: libc::rlim_t) -> bool {
+    let mut limit = libc::rlimit {
+        rlim_cur: 0,
+        rlim_max: 0,
+    };
+    // SAFETY: the pointers are to a local.
+    unsafe {
+        libc::getrlimit(libc::RLIMIT_NOFILE, &mut limit);
+        limit.rlim_cur = count;
+        libc::setrlimit(libc::RLIMIT_NOFILE, &limit) == 0
+    }
+}

@@ -73,3 +73,28 @@ fn datagrams_keep_their_bounds() {
         assert_eq!(right.recv(&mut [0; 8]).await.unwrap(), 2);
     });
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_path_that_starts_with_a_zero_byte_is_an_abstract_name() {
+    use std::os::linux::net::SocketAddrExt;
+    let folder = tempfile::tempdir().unwrap();
+    let name = format!("\0{}", folder.path().display());
+    run(async {
+        let listener = UnixListener::bind(&name).unwrap();
+        let client = UnixStream::connect(&name).await.unwrap();
+        for address in [listener.local_addr(), client.peer_addr()] {
+            let expected = &name.as_bytes()[1..];
+            assert_eq!(address.unwrap().as_abstract_name(), Some(expected));
+        }
+
+        let receiver = UnixDatagram::bind(&name).unwrap();
+        let sender = UnixDatagram::unbound().unwrap();
+        sender.send_to(b"a", &name).await.unwrap();
+        sender.connect(&name).unwrap();
+        sender.send(b"bc").await.unwrap();
+        for len in [1, 2] {
+            assert_eq!(receiver.recv(&mut [0; 8]).await.unwrap(), len);
+        }
+    });
+}

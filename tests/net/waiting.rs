@@ -241,3 +241,23 @@ fn waits_that_were_given_up_do_not_hide_a_deadlock() {
     });
     receiver.recv_timeout(PATIENCE).unwrap();
 }
+
+#[cfg(unix)]
+#[test]
+fn a_ready_socket_waits_for_no_more_than_two_slow_polls() {
+    let (near, far) = twoply::net::UnixStream::pair().unwrap();
+    let polls = crate::common::Counter::default();
+    let counted = polls.clone();
+    twoply::block_on(async {
+        spawn(async move {
+            far.try_write(b"x").unwrap();
+            while counted.get() < 100 {
+                std::thread::sleep(MOMENT);
+                twoply::task::yield_now().await;
+                counted.add();
+            }
+        });
+        near.read_owned(vec![0]).await.0.unwrap();
+    });
+    assert!(polls.get() <= 2, "{} polls", polls.get());
+}

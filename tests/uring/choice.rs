@@ -138,3 +138,21 @@ fn the_environment_can_turn_the_ring_off_and_a_typo_is_named() {
         assert!(stderr.contains(expected), "{stderr}");
     }
 }
+
+#[test]
+#[cfg_attr(twoply_valgrind, ignore = "valgrind only pretends to lower the limit")]
+fn a_thread_gets_its_ring_once_descriptors_can_be_had_again() {
+    isolated(|| {
+        let usual = std::thread::spawn(backend).join().unwrap();
+        assert!(crate::support::limit_descriptors(64));
+        let hoard: Vec<_> = std::iter::from_fn(|| std::fs::File::open("/dev/null").ok()).collect();
+        assert_eq!(backend(), Backend::Readiness);
+        drop(hoard);
+        run(async {
+            while backend() != usual {
+                twoply::time::sleep(crate::support::MOMENT).await;
+            }
+        });
+        exchange_owned_buffers();
+    });
+}

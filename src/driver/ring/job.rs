@@ -14,6 +14,13 @@ use socket2::{SockAddr, SockAddrStorage};
 
 use crate::task::Waiter;
 
+/// No UDP datagram is longer.
+const LONGEST_DATAGRAM: usize = 1 << 16;
+
+/// A send acts as it is submitted or not at all. One that waited in the kernel for room would go
+/// out with no poll, and so in another order than on readiness.
+const SEND_FLAGS: i32 = libc::MSG_NOSIGNAL | libc::MSG_DONTWAIT;
+
 /// Reads and receives fill the buffer's spare capacity.
 pub(super) enum Request {
     Read {
@@ -33,8 +40,10 @@ pub(super) enum Request {
 /// A datagram's address, and the structures by which the kernel finds it and the buffer.
 pub(super) struct Envelope {
     header: libc::msghdr,
-    payload: libc::iovec,
+    payload: [libc::iovec; 2],
     address: SockAddrStorage,
+    /// Takes what does not fit in the buffer, in case the datagram goes to a reader with more room.
+    overflow: Vec<u8>,
 }
 
 pub(super) enum Stage {
@@ -57,6 +66,26 @@ pub(crate) struct Completion {
 }
 
 impl Completion {
+    /// How an operation ends in a child that was forked while it was under way.
+    #[cold]
+    pub(super) fn left_to_parent() -> Self {
+        let reason = "this operation was under way when the process forked, and only the parent \
+                      finishes it; start it again in the child";
+        Self {
+            result: Err(io::Error::other(reason)),
+            buffer: Vec::new(),
+            envelope: None,
+        }
+    }
+
+    /// All that was received, even if it did not fit in the buffer.
+    pub(crate) fn into_received(mut self) -> io::Result<Vec<u8>> {
+        if let Some(envelope) = &self.envelope {
+            self.buffer.extend(&envelope.overflow);
+        }
+        self.result.map(|_| self.buffer)
+    }
+
     /// Who sent the datagram that was received.
     pub(crate) fn sender(&self) -> Option<std::net::SocketAddr> {
         let envelope = self.envelope.as_ref()?;
@@ -80,20 +109,23 @@ impl Envelope {
         header.msg_namelen = address.as_ref().map_or(room, SockAddr::len);
         Box::new(Self {
             header,
-            payload: libc::iovec {
+            payload: [libc::iovec {
                 iov_base: std::ptr::null_mut(),
                 iov_len: 0,
-            },
+            }; 2],
+            overflow: Vec::new(),
             address: address.map_or_else(SockAddrStorage::zeroed, SockAddr::as_storage),
         })
     }
 
     fn enclose(&mut self, payload: *mut u8, len: u32) -> *mut libc::msghdr {
-        self.payload.iov_base = payload.cast();
-        self.payload.iov_len = len as usize;
+        self.payload[0].iov_base = payload.cast();
+        self.payload[0].iov_len = len as usize;
+        self.payload[1].iov_base = self.overflow.as_mut_ptr().cast();
+        self.payload[1].iov_len = self.overflow.capacity();
         self.header.msg_name = (&raw mut self.address).cast();
-        self.header.msg_iov = &raw mut self.payload;
-        self.header.msg_iovlen = 1;
+        self.header.msg_iov = (&raw mut self.payload).cast();
+        self.header.msg_iovlen = if self.overflow.capacity() == 0 { 1 } else { 2 };
         &raw mut self.header
     }
 }
@@ -150,17 +182,32 @@ impl Job {
             Request::Send { socket, start } => {
                 let bytes = &self.buffer[*start..];
                 opcode::Send::new(Fd(*socket), bytes.as_ptr(), clamp(bytes.len()))
-                    .flags(libc::MSG_NOSIGNAL)
+                    .flags(SEND_FLAGS)
                     .build()
             }
             Request::ReceiveFrom(socket, envelope) => {
+                let beyond = LONGEST_DATAGRAM.saturating_sub(room as usize);
+                envelope.overflow.reserve_exact(beyond);
                 opcode::RecvMsg::new(Fd(*socket), envelope.enclose(spare, room)).build()
             }
             Request::SendTo(socket, envelope) => {
                 let header = envelope.enclose(self.buffer.as_mut_ptr(), clamp(self.buffer.len()));
-                opcode::SendMsg::new(Fd(*socket), header).build()
+                opcode::SendMsg::new(Fd(*socket), header)
+                    .flags(SEND_FLAGS as u32)
+                    .build()
             }
         }
+    }
+
+    /// Finishes a receive, and leaves in its place a cancelled one with as much room.
+    pub(super) fn take_outcome(&mut self) -> Completion {
+        let socket = self.socket().expect("only a receive is recalled");
+        let cancelled = Self {
+            stage: Stage::Complete(-libc::ECANCELED),
+            request: Request::Receive(socket),
+            buffer: Vec::with_capacity(self.buffer.capacity()),
+        };
+        std::mem::replace(self, cancelled).finish()
     }
 
     #[inline]
@@ -170,13 +217,18 @@ impl Job {
             std::mem::forget(self);
             unreachable!("a job is finished only once it is complete");
         };
-        let result = usize::try_from(result).map_err(|_| io::Error::from_raw_os_error(-result));
+        let mut result = usize::try_from(result).map_err(|_| io::Error::from_raw_os_error(-result));
         let sends = matches!(self.request, Request::Send { .. } | Request::SendTo(..));
-        if let (Ok(count), false) = (&result, sends) {
-            let len = self.buffer.len() + count;
-            assert!(len <= self.buffer.capacity());
-            // SAFETY: invariant 4.
-            unsafe { self.buffer.set_len(len) };
+        if let (Ok(count), false) = (&mut result, sends) {
+            let beyond = count.saturating_sub(self.buffer.capacity() - self.buffer.len());
+            *count -= beyond;
+            // SAFETY: invariant 4, and the count is now within the capacity.
+            unsafe { self.buffer.set_len(self.buffer.len() + *count) };
+            if let Request::ReceiveFrom(_, envelope) = &mut self.request {
+                assert!(beyond <= envelope.overflow.capacity());
+                // SAFETY: invariant 4.
+                unsafe { envelope.overflow.set_len(beyond) };
+            }
         }
         let envelope = match self.request {
             Request::ReceiveFrom(_, envelope) if result.is_ok() => Some(envelope),

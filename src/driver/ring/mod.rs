@@ -13,6 +13,7 @@
 //! 3. An operation's user data is its job's key, and it completes exactly once. A cancellation
 //!    takes effect in queue order, so it cannot hit a later holder of the key.
 //! 4. The kernel has initialised as many bytes as a read or a receive reports.
+//! 5. The kernel works on the memory of the process that made the ring, never on a forked child's.
 
 #![allow(unsafe_code)]
 
@@ -37,7 +38,7 @@ use crate::task::Waiter;
 use job::{Job, Request, Stage};
 
 pub(crate) use job::Completion;
-pub(crate) use operation::{FileOp, SocketOp, read_at};
+pub(crate) use operation::{FileOp, SocketOp, Ticket, read_at};
 
 /// A fuller queue is submitted early. The kernel keeps completions that do not fit.
 const SUBMISSIONS: u32 = 256;
@@ -105,6 +106,24 @@ impl Ring {
     pub(super) fn submit(&self) {
         if self.has_queued() {
             expect_entry(self.enter(0, None));
+        }
+    }
+
+    /// Like `submit`, but goes on until the kernel has taken everything.
+    fn submit_all(&self, woken: &WakeQueue) {
+        while self.has_queued() {
+            expect_entry(self.enter(0, None));
+            self.reap(woken);
+        }
+    }
+
+    /// Drops a forked child's copies of the jobs (invariant 5), and wakes those who wait for them.
+    pub(super) fn disown_jobs(&self, woken: &WakeQueue) {
+        let mut jobs = ManuallyDrop::into_inner(self.jobs.take());
+        for (_, job) in jobs.iter_mut() {
+            if let Stage::Awaited(waiter) = &mut job.stage {
+                waiter.take().into_iter().for_each(|it| woken.push(it));
+            }
         }
     }
 
@@ -199,20 +218,33 @@ impl Ring {
         in_flight
     }
 
-    /// Cancels an operation on a socket, waits for its outcome and frees the key.
+    /// Cancels an operation on a socket, and waits for its outcome.
     ///
     /// Such an operation is either done or waiting for readiness, so this does not block.
-    #[cold]
-    fn settle(&self, key: usize, woken: &WakeQueue) -> Completion {
+    fn cut_short(&self, key: usize, woken: &WakeQueue) {
         let in_flight = || self.jobs.borrow_mut().get_mut(key).unwrap().is_in_flight();
-        self.restage(key, Stage::Awaited(None));
         self.cancel(key, woken);
         while in_flight() {
             expect_entry(self.enter(1, None));
             self.reap(woken);
         }
+    }
+
+    /// Cuts an operation short, and frees the key.
+    #[cold]
+    fn settle(&self, key: usize, woken: &WakeQueue) -> Completion {
+        self.restage(key, Stage::Awaited(None));
+        self.cut_short(key, woken);
         let job = self.jobs.borrow_mut().remove(key);
         job.expect("the key is held").finish()
+    }
+
+    /// Cuts a receive short and takes its outcome. The key's holder is told that it was cancelled.
+    #[cold]
+    fn recall(&self, key: usize, woken: &WakeQueue) -> Completion {
+        self.cut_short(key, woken);
+        let mut jobs = self.jobs.borrow_mut();
+        jobs.get_mut(key).expect("the key is held").take_outcome()
     }
 
     /// Cancels an operation without waiting: its job is dropped when it completes.

@@ -12,11 +12,31 @@ use std::task::{Context, Poll};
 use super::Ring;
 use super::job::{Completion, Envelope, Job, Request};
 use crate::driver::{Driver, Source};
+use crate::fork::Process;
+
+/// Names an operation, until its future has had the outcome.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) struct Ticket {
+    key: u32,
+    process: Process,
+}
 
 impl Driver {
     #[inline]
-    fn started_ring(&self) -> &Ring {
-        self.ring.get().expect("operations start only on a ring")
+    fn start_job(&self, request: Request, buffer: Vec<u8>) -> Ticket {
+        let ring = self.ring.get().expect("operations start only on a ring");
+        let key = ring.start(request, buffer, &self.woken);
+        Ticket {
+            key: u32::try_from(key).expect("too many I/O operations are under way"),
+            process: self.process.get(),
+        }
+    }
+
+    /// An operation's ring and key, unless they are the parent's.
+    #[inline]
+    fn find_job(&self, ticket: Ticket) -> Option<(&Ring, usize)> {
+        let ring = self.ring.get().filter(|_| ticket.process.is_current())?;
+        Some((ring, ticket.key as usize))
     }
 
     /// Whether an operation may be started now.
@@ -31,14 +51,30 @@ impl Driver {
         self.ring.get().is_some_and(Ring::has_queued)
     }
 
-    /// Takes `key` once the operation is complete.
+    /// Has the kernel act on all that is queued.
+    pub(crate) fn submit_batch(&self) {
+        if let Some(ring) = self.ring.get() {
+            ring.submit_all(&self.woken);
+        }
+    }
+
+    /// Takes the outcome of a receive from its future, which is told that it was cancelled.
+    pub(crate) fn recall(&self, ticket: Ticket) -> Option<Completion> {
+        let (ring, key) = self.find_job(ticket)?;
+        Some(ring.recall(key, &self.woken))
+    }
+
+    /// Takes `ticket` once the operation is complete.
     #[inline]
-    fn poll_job(&self, key: &mut Option<usize>, context: &Context<'_>) -> Poll<Completion> {
-        let held = key.expect("an I/O operation was polled after it finished");
-        let poll = self.started_ring().poll(held, context.waker());
+    fn poll_job(&self, ticket: &mut Option<Ticket>, context: &Context<'_>) -> Poll<Completion> {
+        let held = ticket.expect("an I/O operation was polled after it finished");
+        let poll = match self.find_job(held) {
+            Some((ring, key)) => ring.poll(key, context.waker()),
+            None => Poll::Ready(Completion::left_to_parent()),
+        };
         match poll {
-            Poll::Ready(_) => *key = None,
-            Poll::Pending => self.assert_driven("I/O operation"),
+            Poll::Ready(_) => *ticket = None,
+            Poll::Pending => self.begin_wait("I/O operation"),
         }
         poll
     }
@@ -59,22 +95,22 @@ pub(crate) fn read_at(
     buffer.reserve(len);
     let file = file.clone();
     let request = Request::Read { file, len, offset };
-    let key = Some(driver.started_ring().start(request, buffer, &driver.woken));
-    Ok(FileOp { driver, key })
+    let ticket = Some(driver.start_job(request, buffer));
+    Ok(FileOp { driver, ticket })
 }
 
 /// A read of a file. Dropping it cancels the read, which may already have moved the position.
 pub(crate) struct FileOp {
     driver: Rc<Driver>,
-    key: Option<usize>,
+    ticket: Option<Ticket>,
 }
 
 impl Future for FileOp {
     type Output = (io::Result<usize>, Vec<u8>);
 
     fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
-        let Self { driver, key } = &mut *self;
-        let poll = driver.poll_job(key, context);
+        let Self { driver, ticket } = &mut *self;
+        let poll = driver.poll_job(ticket, context);
         if poll.is_pending() {
             crate::cleanup::note_job();
         }
@@ -84,8 +120,8 @@ impl Future for FileOp {
 
 impl Drop for FileOp {
     fn drop(&mut self) {
-        if let Some(key) = self.key {
-            self.driver.started_ring().abandon(key, &self.driver.woken);
+        if let Some((ring, key)) = self.ticket.and_then(|it| self.driver.find_job(it)) {
+            ring.abandon(key, &self.driver.woken);
         }
     }
 }
@@ -95,7 +131,7 @@ impl Drop for FileOp {
 /// Start one only if `Driver::can_use_ring` says so.
 pub(crate) struct SocketOp<'a, T: AsFd> {
     source: &'a Source<T>,
-    key: Option<usize>,
+    ticket: Option<Ticket>,
 }
 
 impl<'a, T: AsFd> SocketOp<'a, T> {
@@ -131,14 +167,19 @@ impl<'a, T: AsFd> SocketOp<'a, T> {
     ) -> Self {
         let driver = source.driver();
         let request = request(source.get().as_fd().as_raw_fd());
-        let key = Some(driver.started_ring().start(request, buffer, &driver.woken));
+        let ticket = Some(driver.start_job(request, buffer));
         source.ring_jobs.set(source.ring_jobs.get() + 1);
-        Self { source, key }
+        Self { source, ticket }
+    }
+
+    #[inline]
+    pub(crate) fn ticket(&self) -> Option<Ticket> {
+        self.ticket
     }
 
     #[inline]
     pub(crate) fn poll(&mut self, context: &Context<'_>) -> Poll<Completion> {
-        let poll = self.source.driver().poll_job(&mut self.key, context);
+        let poll = self.source.driver().poll_job(&mut self.ticket, context);
         if poll.is_ready() {
             self.count_off();
         }
@@ -148,12 +189,11 @@ impl<'a, T: AsFd> SocketOp<'a, T> {
     /// Cancels the operation and says how it ended, unless a poll has said so already.
     #[inline]
     pub(crate) fn settle(&mut self) -> Option<Completion> {
-        let driver = self.source.driver();
-        let completion = driver
-            .started_ring()
-            .settle(self.key.take()?, &driver.woken);
+        let (driver, ticket) = (self.source.driver(), self.ticket.take()?);
+        let job = driver.find_job(ticket);
+        let completion = job.map(|(ring, key)| ring.settle(key, &driver.woken));
         self.count_off();
-        Some(completion)
+        completion
     }
 
     #[inline]
@@ -165,7 +205,7 @@ impl<'a, T: AsFd> SocketOp<'a, T> {
 impl<T: AsFd> Drop for SocketOp<'_, T> {
     #[inline]
     fn drop(&mut self) {
-        if self.key.is_some() {
+        if self.ticket.is_some() {
             self.settle();
         }
     }
@@ -174,11 +214,12 @@ impl<T: AsFd> Drop for SocketOp<'_, T> {
 impl<T: AsFd> Source<T> {
     /// A queued operation names its socket by a number, which closing would give to another.
     pub(in crate::driver) fn settle_forgotten_jobs(&self) {
-        if self.ring_jobs.take() != 0 {
+        if self.ring_jobs.take() != 0
+            && let Some(ring) = self.driver().ring.get()
+        {
             let socket = Some(self.get().as_fd().as_raw_fd());
-            let (ring, woken) = (self.driver().started_ring(), &self.driver().woken);
             for key in ring.keys(|job: &Job| job.socket() == socket) {
-                ring.settle(key, woken);
+                ring.settle(key, &self.driver().woken);
             }
         }
     }

@@ -9,6 +9,7 @@ use futures::Stream;
 
 use crate::driver::{Direction, Source};
 use crate::net::address::each_address;
+use crate::net::socket::check_room_to_accept;
 use crate::net::{TcpSocket, TcpStream, ToSocketAddrs};
 
 /// Enough for a burst of clients. The system caps it at its own limit.
@@ -102,6 +103,7 @@ impl TcpListener {
 }
 
 fn accept(listener: &mio::net::TcpListener) -> io::Result<(TcpStream, SocketAddr)> {
+    check_room_to_accept(listener)?;
     let (stream, peer) = listener.accept()?;
     Ok((TcpStream::new(stream)?, peer))
 }

@@ -1,13 +1,13 @@
 //! A TCP connection.
 
-use std::io;
+use std::io::{self, ErrorKind};
 use std::net::{Shutdown, SocketAddr};
 use std::time::Duration;
 
-use crate::driver::Direction;
+use crate::driver::{Direction, os};
 use crate::net::ToSocketAddrs;
 use crate::net::address::each_address;
-use crate::net::socket::Socket;
+use crate::net::socket::{Kind, Socket};
 
 /// A TCP connection, which is closed when dropped.
 ///
@@ -56,8 +56,22 @@ impl TcpStream {
     /// Waits for a connection that is under way.
     pub(super) async fn established(stream: mio::net::TcpStream) -> io::Result<Self> {
         let stream = Self::new(stream)?;
-        stream.0.ready(Direction::Write).await?;
-        stream.take_error()?.map_or(Ok(stream), Err)
+        let check = |socket: &mio::net::TcpStream| socket.call(|_| stream.check_connected());
+        stream.0.source.run(Direction::Write, check).await?;
+        Ok(stream)
+    }
+
+    /// Answers `WouldBlock` while the connection is under way.
+    fn check_connected(&self) -> io::Result<()> {
+        // The error counts whatever the probe says: older Windows shows no refusal to a probe.
+        let probed = os::probe(self.0.get(), Direction::Write);
+        self.take_error()?.map_or(probed, Err)?;
+        match self.peer_addr() {
+            Err(error) if error.kind() == ErrorKind::NotConnected => {
+                Err(ErrorKind::WouldBlock.into())
+            }
+            result => result.map(drop),
+        }
     }
 
     /// Adopts a connection on this thread, and makes it non-blocking.
@@ -91,7 +105,7 @@ impl TcpStream {
 
     /// Ends the stream in one direction or both. This does not wait.
     pub fn shutdown(&self, how: Shutdown) -> io::Result<()> {
-        self.0.get().shutdown(how)
+        self.0.after_sends().shutdown(how)
     }
 
     /// The address of this end.

@@ -5,9 +5,10 @@ use std::net::Shutdown;
 use std::os::unix::net::{self, SocketAddr};
 use std::path::Path;
 
-use super::when_there_is_room;
+use super::{address_of, when_there_is_room};
 use crate::driver::Direction::{Read, Write};
 use crate::driver::Source;
+use crate::net::socket::refuse_sigpipe;
 
 /// A Unix datagram socket, used as a [`UdpSocket`](crate::net::UdpSocket) is.
 ///
@@ -21,43 +22,40 @@ use crate::driver::Source;
 /// # Ok(())
 /// # }
 /// ```
-pub struct UnixDatagram(Source<mio::net::UnixDatagram>);
+pub struct UnixDatagram(Source<net::UnixDatagram>);
 
 impl UnixDatagram {
     /// Binds `path`, which must not exist yet, and is not removed afterwards.
     pub fn bind(path: impl AsRef<Path>) -> io::Result<Self> {
-        Self::new(mio::net::UnixDatagram::bind(path)?)
+        Self::from_std(net::UnixDatagram::bind_addr(&address_of(path)?)?)
     }
 
     /// A socket that has no address, and so can send but gets no replies.
     pub fn unbound() -> io::Result<Self> {
-        Self::new(mio::net::UnixDatagram::unbound()?)
+        Self::from_std(net::UnixDatagram::unbound()?)
     }
 
     /// Two sockets that are connected to each other.
     pub fn pair() -> io::Result<(Self, Self)> {
-        let (left, right) = mio::net::UnixDatagram::pair()?;
-        Ok((Self::new(left)?, Self::new(right)?))
-    }
-
-    fn new(socket: mio::net::UnixDatagram) -> io::Result<Self> {
-        Source::new(socket).map(Self)
+        let (left, right) = net::UnixDatagram::pair()?;
+        Ok((Self::from_std(left)?, Self::from_std(right)?))
     }
 
     /// Adopts a socket on this thread, and makes it non-blocking.
     pub fn from_std(socket: net::UnixDatagram) -> io::Result<Self> {
         socket.set_nonblocking(true)?;
-        Self::new(mio::net::UnixDatagram::from_std(socket))
+        refuse_sigpipe(&socket);
+        Source::new(socket).map(Self)
     }
 
     /// Gives up the socket, which stays non-blocking.
     pub fn into_std(self) -> io::Result<net::UnixDatagram> {
-        Ok(self.0.into_inner().into())
+        Ok(self.0.into_inner())
     }
 
     /// Fixes the peer that [`send`](Self::send) sends to, and the only one to receive from.
     pub fn connect(&self, path: impl AsRef<Path>) -> io::Result<()> {
-        self.0.get().connect(path)
+        self.0.get().connect_addr(&address_of(path)?)
     }
 
     /// Sends a datagram to the [connected](Self::connect) peer.
@@ -76,7 +74,8 @@ impl UnixDatagram {
     /// Nothing has been sent.
     pub async fn send_to(&self, bytes: &[u8], path: impl AsRef<Path>) -> io::Result<usize> {
         std::future::poll_fn(|context| crate::task::poll_budget(context)).await;
-        when_there_is_room(|| self.0.get().send_to(bytes, &path)).await
+        let address = address_of(path)?;
+        when_there_is_room(|| self.0.get().send_to_addr(bytes, &address)).await
     }
 
     /// Receives a datagram, and returns its length.

@@ -7,8 +7,10 @@ use std::task::{Context, Poll};
 
 use futures::Stream;
 
+use super::address_of;
 use crate::driver::{Direction, Source};
 use crate::net::UnixStream;
+use crate::net::socket::check_room_to_accept;
 
 /// A Unix socket that waits for connections.
 ///
@@ -29,8 +31,10 @@ pub struct UnixListener(Source<mio::net::UnixListener>);
 
 impl UnixListener {
     /// Listens at `path`, which must not exist yet, and is not removed afterwards.
+    ///
+    /// On Linux a path that starts with a zero byte is an abstract name, here and in every other call.
     pub fn bind(path: impl AsRef<Path>) -> io::Result<Self> {
-        Self::bind_addr(&SocketAddr::from_pathname(path)?)
+        Self::bind_addr(&address_of(path)?)
     }
 
     /// Listens at `address`, which on Linux may be an abstract name.
@@ -87,6 +91,7 @@ impl UnixListener {
 }
 
 fn accept(listener: &mio::net::UnixListener) -> io::Result<(UnixStream, SocketAddr)> {
+    check_room_to_accept(listener)?;
     let (stream, peer) = listener.accept()?;
     Ok((UnixStream::new(stream)?, peer))
 }

@@ -5,7 +5,7 @@ use std::net::Shutdown;
 use std::os::unix::net::{self, SocketAddr};
 use std::path::Path;
 
-use super::when_there_is_room;
+use super::{address_of, when_there_is_room};
 use crate::driver::Direction;
 use crate::net::socket::Socket;
 
@@ -34,7 +34,7 @@ impl UnixStream {
     ///
     /// The attempt is given up, and its socket closed.
     pub async fn connect(path: impl AsRef<Path>) -> io::Result<Self> {
-        Self::connect_addr(&SocketAddr::from_pathname(path)?).await
+        Self::connect_addr(&address_of(path)?).await
     }
 
     /// Like [`connect`](Self::connect), to an address that on Linux may be an abstract name.
@@ -73,7 +73,7 @@ impl UnixStream {
 
     /// Ends the stream in one direction or both. This does not wait.
     pub fn shutdown(&self, how: Shutdown) -> io::Result<()> {
-        self.0.get().shutdown(how)
+        self.0.after_sends().shutdown(how)
     }
 
     /// The address of this end.

@@ -11,7 +11,7 @@ use super::core::{Core, Counters, entered, replace_entered};
 use super::header::{DOOMED, FINISHED, JOINABLE, QUEUED, RUNNING, SURVIVOR, TaskPtr, TaskRef};
 use super::join::Join;
 use crate::chain::Barrier;
-use crate::driver::Unparker;
+use crate::driver::{TurnRequest, Unparker};
 use crate::task::budget::Budget;
 use crate::task::join_error::Failure;
 
@@ -279,12 +279,13 @@ impl<'a> Entered<'a> {
     }
 
     /// Polls tasks in turn, taking one from `allowance` for each, and says why it stopped.
+    /// Raising `turn` stops it as if the allowance were spent.
     // Not inlined, so that the loop keeps its registers whatever the caller is.
     #[inline(never)]
-    pub(crate) fn poll_tasks(&mut self, allowance: &mut u32) -> Stop {
+    pub(crate) fn poll_tasks(&mut self, allowance: &mut u32, turn: &TurnRequest) -> Stop {
         let (core, mut left) = (self.scheduler.core(), *allowance);
         let stop = loop {
-            if left == 0 {
+            if left == 0 || turn.is_raised() {
                 break Stop::Spent;
             }
             left -= 1;
