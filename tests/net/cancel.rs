@@ -150,3 +150,19 @@ fn a_stream_survives_timeouts_that_keep_cutting_in() {
     assert!(received == pattern(LEN));
     assert!(timeouts > 0);
 }
+
+#[test]
+fn an_owned_read_that_is_held_does_not_starve_a_reader_that_was_waiting() {
+    run(async {
+        let (client, server) = tcp_pair().await;
+        let server = std::rc::Rc::new(server);
+        let shared = server.clone();
+        let reader = spawn(async move { shared.peek(&mut [0]).await });
+        sleep(MOMENT).await;
+        let mut held = pin!(server.read_owned(vec![0]));
+        assert!(poll!(&mut held).is_pending());
+        client.try_write(b"x").unwrap();
+        assert_eq!(reader.await.unwrap().unwrap(), 1);
+        assert_eq!(held.await.1, b"x");
+    });
+}
