@@ -4,7 +4,7 @@
 SUITES=(--lib)
 for suite in tests/*/main.rs; do
     suite=$(basename "$(dirname "$suite")")
-    [[ $suite =~ ^(compile_fail|loom)$ ]] || SUITES+=(--test "$suite")
+    [[ $suite =~ ^(compile_fail|layers|loom)$ ]] || SUITES+=(--test "$suite")
 done
 
 test_suites() {
@@ -39,6 +39,18 @@ step_no_std() {
         cargo clippy --no-default-features --features "$features" \
             "${FOR_TARGET[@]/-Zbuild-std/-Zbuild-std=core,alloc}" -- -D warnings
     done
+}
+
+step_features() {
+    local feature
+    for feature in $(sed -n '/^\[features\]/,/^$/s/^\([a-z-]*\) = .*/\1/p' Cargo.toml); do
+        cargo clippy -p twoply --no-default-features --features "$feature" -- -D warnings
+    done
+    cargo clippy -p twoply --all-features -- -D warnings
+    cargo test -p twoply --no-default-features --features fiber --test lean
+    local crates
+    crates=$(cargo tree -p twoply --no-default-features --features fiber -e normal,build --prefix none | sort -u | wc -l)
+    ((crates <= 6)) || fail "a user of fibers alone builds $crates crates"
 }
 
 step_peers() {

@@ -24,7 +24,7 @@ use std::mem::ManuallyDrop;
 use std::ptr::{self, NonNull};
 use std::rc::Rc;
 
-use crate::primitives::per_thread;
+use crate::sys::primitives::per_thread;
 
 per_thread! {
     static POSITION: Cell<Position> = Cell::new(Position::THREAD);

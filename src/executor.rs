@@ -1,35 +1,20 @@
 //! The single-thread executor.
 
-pub(crate) mod inspect;
-mod mailbox;
-mod run;
-
-use std::cell::{Cell, RefCell};
 use std::fmt;
 use std::panic::{AssertUnwindSafe, Location, catch_unwind, resume_unwind};
-use std::pin::{Pin, pin};
-use std::rc::{Rc, Weak};
+use std::pin::pin;
+use std::rc::Rc;
 use std::time::Instant;
 
-use crate::driver::Driver;
-use crate::fork::Process;
-use crate::fs::finish_changes;
-use crate::primitives::per_thread;
-use crate::task::raw::{Scheduler, with_entered};
-use crate::task::{Dump, FiberBody, JoinHandle, Monitor, Stats, boxing_if_large};
-pub(crate) use mailbox::Mailbox;
-pub(crate) use run::Run;
-
-per_thread! {
-    /// Kept between calls of `block_on`, so that a call allocates nothing.
-    static SPARE: Cell<Option<(Process, Executor)>> = Cell::new(None);
-    /// The executors that another event loop watches.
-    static WATCHED: RefCell<Vec<Weak<Scheduler>>> = RefCell::new(Vec::new());
-}
+use crate::rt::context::{Context, FinishOnDrop};
+use crate::rt::executor::{Mailbox, Run};
+use crate::rt::task::{FiberBody, Scheduler, boxing_if_large, with_entered};
+use crate::task::{Dump, JoinHandle, Monitor, Stats};
 
 /// Runs `future` to its end on this thread, together with the tasks that it spawns.
 ///
 /// Tasks that are left when it ends are cancelled, oldest first. To keep them, use an [`Executor`].
+/// Changes to files that this thread has started are finished before it returns.
 ///
 /// # Panics
 ///
@@ -46,33 +31,14 @@ per_thread! {
 pub fn block_on<F: Future>(future: F) -> F::Output {
     let (future, site) = (pin!(Some(future)), Location::caller());
     refuse_nesting("block_on");
-    let (process, mut executor) = take_spare();
-    // Caught so that the tasks left over are cancelled on a thread that is not unwinding.
-    let outcome = catch_unwind(AssertUnwindSafe(|| executor.run_to_end(future, site)));
-    let scheduler = Rc::get_mut(&mut executor.scheduler).expect("nobody can watch this executor");
-    scheduler.cancel_all();
-    finish_changes();
-    // During thread teardown there is nowhere to keep it.
-    let _ = SPARE.try_with(|spare| spare.set(Some((process, executor))));
+    let (context, _finish) = (Context::current(), FinishOnDrop);
+    let outcome = context.with_spare(|scheduler| {
+        // Caught so that the tasks left over are cancelled on a thread that is not unwinding.
+        catch_unwind(AssertUnwindSafe(|| {
+            context.enter(scheduler, |run| run.until_ready(future, site))
+        }))
+    });
     outcome.unwrap_or_else(|payload| resume_unwind(payload))
-}
-
-#[inline]
-fn take_spare() -> (Process, Executor) {
-    match SPARE.try_with(Cell::take).ok().flatten() {
-        Some(spare) if spare.0.is_current() => spare,
-        inherited => {
-            // A thread of the parent may have been half way through a late wake.
-            std::mem::forget(inherited);
-            (Process::current(), Executor::new())
-        }
-    }
-}
-
-/// Whether anything is queued on the executor that this thread is running.
-#[cfg(twoply_ring)]
-pub(crate) fn has_runnable_tasks() -> bool {
-    with_entered(|scheduler| scheduler.is_some_and(|scheduler| scheduler.has_runnable()))
 }
 
 #[inline]
@@ -105,28 +71,19 @@ fn refuse_nesting(caller: &str) {
 /// ```
 pub struct Executor {
     scheduler: Rc<Scheduler>,
-    driver: Rc<Driver>,
-    /// Comes after the scheduler, whose tasks may start changes as they are dropped.
-    _files: FinishChanges,
-}
-
-/// Waits, when dropped, for the changes to files that this thread has started.
-struct FinishChanges;
-
-impl Drop for FinishChanges {
-    fn drop(&mut self) {
-        finish_changes();
-    }
+    context: Rc<Context>,
+    /// Comes after the scheduler, whose tasks may start changes to files as they are dropped.
+    _finish: FinishOnDrop,
 }
 
 impl Executor {
     /// An executor with no tasks.
     pub fn new() -> Self {
-        let driver = Driver::current();
+        let context = Context::current();
         Self {
-            scheduler: Rc::new(Scheduler::new(driver.unparker())),
-            driver,
-            _files: FinishChanges,
+            scheduler: Rc::new(context.new_scheduler()),
+            context,
+            _finish: FinishOnDrop,
         }
     }
 
@@ -153,16 +110,7 @@ impl Executor {
     #[track_caller]
     pub fn block_on<F: Future>(&self, future: F) -> F::Output {
         refuse_nesting("block_on");
-        let _files = FinishChanges;
-        self.run_to_end(pin!(Some(future)), Location::caller())
-    }
-
-    #[inline]
-    fn run_to_end<F: Future>(
-        &self,
-        future: Pin<&mut Option<F>>,
-        site: &'static Location<'static>,
-    ) -> F::Output {
+        let (future, site, _finish) = (pin!(Some(future)), Location::caller(), FinishOnDrop);
         self.enter(|run| run.until_ready(future, site))
     }
 
@@ -195,7 +143,7 @@ impl Executor {
 
     /// When the next timer of this thread is due, and so the latest time to [`tick`](Self::tick).
     pub fn next_deadline(&self) -> Option<Instant> {
-        self.driver.next_deadline()
+        self.context.driver.next_deadline()
     }
 
     /// A descriptor that is readable when [`tick`](Self::tick) has work, other than timers.
@@ -206,13 +154,8 @@ impl Executor {
     /// must ask for its own.
     #[cfg(unix)]
     pub fn watch_fd(&self) -> std::io::Result<std::os::fd::BorrowedFd<'_>> {
-        let descriptor = self.driver.watch_fd()?;
-        let _ = WATCHED.try_with(|watched| {
-            let (mut watched, this) = (watched.borrow_mut(), Rc::downgrade(&self.scheduler));
-            watched.retain(|other| other.strong_count() != 0 && !other.ptr_eq(&this));
-            watched.push(this);
-        });
-        self.hand_back();
+        let descriptor = self.context.driver.watch_fd()?;
+        self.context.watch(&self.scheduler);
         Ok(descriptor)
     }
 
@@ -239,35 +182,7 @@ impl Executor {
     /// Runs `action` with this as the thread's executor. The thread must not have one already.
     #[inline]
     pub(crate) fn enter<R>(&self, action: impl FnOnce(&mut Run<'_, '_>) -> R) -> R {
-        struct Leave<'a>(&'a Executor);
-
-        impl Drop for Leave<'_> {
-            #[inline]
-            fn drop(&mut self) {
-                self.0.driver.set_driven(false);
-                self.0.hand_back();
-            }
-        }
-
-        self.driver.set_driven(true);
-        let _leave = Leave(self);
-        self.scheduler
-            .enter(|entered| action(&mut Run::new(entered, &self.driver)))
-            .expect("the caller has refused nesting")
-    }
-
-    /// The thread's executors share one driver, so this one may have taken a signal meant for another.
-    #[inline]
-    fn hand_back(&self) {
-        let notify = |scheduler: &Scheduler| scheduler.get().notify_host_of_work();
-        let listed = WATCHED.try_with(|watched| {
-            for scheduler in watched.borrow().iter().filter_map(Weak::upgrade) {
-                notify(&scheduler);
-            }
-        });
-        // During thread teardown the list has gone.
-        listed.unwrap_or_else(|_| notify(&self.scheduler));
-        self.driver.leave();
+        self.context.enter(&self.scheduler, action)
     }
 }
 

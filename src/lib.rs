@@ -30,71 +30,84 @@
 //! # }
 //! ```
 //!
-//! The manual is in the package's `docs` folder. Before using fibers, read about
+//! The [`manual`] has a page for each topic. Before using fibers, read about
 //! [thread-bound state](stackful#thread-bound-state), the one limit to this crate's soundness.
 //!
 //! # Features
 //!
-//! | feature | gives |
-//! |---|---|
-//! | none | [`Generator`] and the [`stackless`] backend, on `core` alone |
-//! | `alloc` | boxed and recursive stackless generators |
-//! | `std` (default) | everything |
+//! | feature | gives | depends on |
+//! |---|---|---|
+//! | none | [`Generator`] and the [`stackless`] backend, on `core` alone | futures-core, pin-project-lite |
+//! | `alloc` | boxed and recursive stackless generators | |
+//! | `fiber` | [`stackful`], [`Awaitable`] and [`io::SyncIo`], with no executor: off a fiber, `wait` parks the thread | futures-io, libc |
+//! | `rt` | `fiber`, and the executor, [`task`], [`time`], [`sync`], [`Pool`] and [`spawn_blocking`] | crossbeam-deque, mio |
+//! | `net` | `rt`, and [`net`] | socket2 |
+//! | `fs` | `rt`, and [`fs`] | |
+//! | `io-uring` | `net`, with io_uring for sockets and files where Linux allows it | io-uring |
+//! | `futures-util` | the extension traits of futures in the [`prelude`] | futures-util |
+//! | `std` (default) | all of these | |
 
-#![cfg_attr(not(feature = "std"), no_std)]
+#![cfg_attr(not(feature = "fiber"), no_std)]
 #![deny(unsafe_code)]
+// A lower layer has calls that only some of the features above it make.
+#![cfg_attr(
+    not(feature = "std"),
+    allow(dead_code, unused_imports, rustdoc::broken_intra_doc_links)
+)]
 
 #[cfg(feature = "alloc")]
 extern crate alloc;
 
 mod generator;
+#[cfg(any(doc, all(doctest, feature = "std")))]
+pub mod manual;
+pub mod prelude;
 pub mod stackless;
-
-#[cfg(feature = "std")]
-mod awaitable;
-#[cfg(feature = "std")]
-mod chain;
-#[cfg(feature = "std")]
-mod cleanup;
-#[cfg(feature = "std")]
-mod driver;
-#[cfg(feature = "std")]
-mod executor;
-#[cfg(feature = "std")]
-mod fork;
-#[cfg(feature = "std")]
-pub mod fs;
-#[cfg(feature = "std")]
-pub mod io;
-#[cfg(all(feature = "std", doctest))]
-mod manual;
-#[cfg(feature = "std")]
-pub mod net;
-#[cfg(feature = "std")]
-mod pool;
-#[cfg(feature = "std")]
-mod primitives;
-#[cfg(feature = "std")]
-mod remote;
-#[cfg(feature = "std")]
-pub mod stackful;
-#[cfg(feature = "std")]
-pub mod sync;
-#[cfg(feature = "std")]
-pub mod task;
-#[cfg(feature = "std")]
-mod task_local;
-#[cfg(feature = "std")]
-pub mod time;
 
 #[cfg(feature = "alloc")]
 pub use generator::{BoxGenerator, LocalBoxGenerator};
 pub use generator::{Generator, Iter, Status, Step};
-#[cfg(feature = "std")]
+
+#[cfg(feature = "fiber")]
+mod chain;
+#[cfg(feature = "fiber")]
+pub mod io;
+#[cfg(feature = "fiber")]
+pub mod stackful;
+#[cfg(feature = "fiber")]
+mod sys;
+#[cfg(feature = "fiber")]
+mod wait;
+#[cfg(feature = "fiber")]
+mod wait_notes;
+
+#[cfg(feature = "fiber")]
+pub use wait::{Awaitable, Cancelled};
+
+#[cfg(feature = "rt")]
+mod executor;
+#[cfg(feature = "rt")]
+mod pool;
+#[cfg(feature = "rt")]
+mod remote;
+#[cfg(feature = "rt")]
+mod rt;
+#[cfg(feature = "rt")]
+pub mod sync;
+#[cfg(feature = "rt")]
+pub mod task;
+#[cfg(feature = "rt")]
+pub mod time;
+
+#[cfg(feature = "rt")]
 pub use {
-    awaitable::{Awaitable, Cancelled},
     executor::{Executor, block_on},
     pool::Pool,
     remote::{Handle, RemoteJoinHandle, spawn_blocking},
     task::{spawn, spawn_fiber},
 };
+
+#[cfg(feature = "fs")]
+pub mod fs;
+#[cfg(feature = "net")]
+pub mod net;

@@ -1,49 +1,5 @@
-//! Compiles and runs the code in the README and in `docs/`.
+//! The manual: a page for each topic. Start with the [`readme`], which lists them.
+//!
+//! These are the files of the package's `docs` folder, and their code is tested.
 
-#[doc = include_str!("../README.md")]
-mod readme {}
-
-#[doc = include_str!("../docs/architecture.md")]
-mod architecture {}
-
-#[doc = include_str!("../docs/embedding.md")]
-mod embedding {}
-
-#[doc = include_str!("../docs/fibers.md")]
-mod fibers {}
-
-#[doc = include_str!("../docs/files.md")]
-mod files {}
-
-#[doc = include_str!("../docs/from-cpp.md")]
-mod from_cpp {}
-
-#[doc = include_str!("../docs/from-tokio.md")]
-mod from_tokio {}
-
-#[doc = include_str!("../docs/generators.md")]
-mod generators {}
-
-#[doc = include_str!("../docs/io-and-time.md")]
-mod io_and_time {}
-
-#[doc = include_str!("../docs/platforms.md")]
-mod platforms {}
-
-#[doc = include_str!("../docs/pool.md")]
-mod pool {}
-
-#[doc = include_str!("../docs/safety.md")]
-mod safety {}
-
-#[doc = include_str!("../docs/sync.md")]
-mod sync {}
-
-#[doc = include_str!("../docs/synchronous-libraries.md")]
-mod synchronous_libraries {}
-
-#[doc = include_str!("../docs/tasks.md")]
-mod tasks {}
-
-#[doc = include_str!("../docs/testing.md")]
-mod testing {}
+include!(concat!(env!("OUT_DIR"), "/manual.rs"));

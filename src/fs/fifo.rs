@@ -11,8 +11,8 @@ use std::time::Duration;
 use super::handle::Handle;
 use super::sequential::Sequential;
 use super::{File, order, os};
-use crate::driver::Direction;
-use crate::driver::os::probe;
+use crate::rt::driver::Direction;
+use crate::rt::driver::os::probe;
 
 const FIRST_PAUSE: Duration = Duration::from_micros(100);
 const LONGEST_PAUSE: Duration = Duration::from_millis(10);

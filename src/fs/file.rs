@@ -10,7 +10,7 @@ use std::pin::Pin;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::task::{Context, Poll};
 
-use futures::io::{AsyncRead, AsyncSeek, AsyncWrite};
+use futures_io::{AsyncRead, AsyncSeek, AsyncWrite};
 
 use super::handle::{Handle, MAX_TRANSFER, uninterrupted, write_all_at};
 use super::in_place::{self, Mount};
@@ -27,7 +27,7 @@ use super::{OpenOptions, os};
 ///
 /// A write completes only when the operating system has the bytes. So its error reaches its own
 /// caller, and there is nothing to flush before a drop. Each write is a trip to another thread:
-/// gather small ones in a [`BufWriter`](futures::io::BufWriter).
+/// gather small ones in a [`BufWriter`](futures_util::io::BufWriter).
 ///
 /// # Cancellation
 ///
@@ -70,7 +70,7 @@ pub struct File {
 
 /// Opens a file for reading, and gives its size, if that takes no waiting.
 pub(super) async fn open_in_place(path: &Path) -> Option<(Handle, u64)> {
-    poll_fn(|context| crate::task::poll_budget(context)).await;
+    poll_fn(|context| crate::rt::task::poll_budget(context)).await;
     let (file, id, size) = order::paths_are_settled().then(|| in_place::open(path))??;
     let handle = Handle::local(file, id);
     // A change through another handle could be to its size or its permissions.
@@ -260,7 +260,7 @@ impl File {
 
     /// The file's size, kind, times and permissions. Cancelling it has no effect.
     pub async fn metadata(&self) -> io::Result<Metadata> {
-        poll_fn(|context| crate::task::poll_budget(context)).await;
+        poll_fn(|context| crate::rt::task::poll_budget(context)).await;
         self.handle.take_turn(Sight::Everything).await?;
         if self.handle.mount() == Mount::Local {
             return self.handle.file().metadata();

@@ -13,7 +13,8 @@ use super::in_place::{self, Mount};
 use super::job::Job;
 use super::order::{self, Sight};
 use super::os::{self, FileId, Mode};
-use crate::{driver, task};
+use crate::rt::context::thread_driver;
+use crate::rt::{driver, task};
 
 /// The most that one read or write moves, which bounds both its copy and its time in place.
 pub(super) const MAX_TRANSFER: usize = 1 << 20;
@@ -164,8 +165,13 @@ impl Handle {
         if self.is_stored
             && !self.mode.is_unusual
             && self.mount() == Mount::Local
-            && let Ok(read) =
-                driver::read_at(&self.file, Vec::new(), length.min(MAX_TRANSFER), offset)
+            && let Ok(read) = driver::read_at(
+                thread_driver(),
+                &self.file,
+                Vec::new(),
+                length.min(MAX_TRANSFER),
+                offset,
+            )
         {
             return Fetch::Ring(read);
         }

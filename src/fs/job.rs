@@ -5,8 +5,8 @@ use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 
 use crate::RemoteJoinHandle;
-use crate::fork::Process;
 use crate::remote::Job as Work;
+use crate::sys::fork::Process;
 
 /// Runs whether it is polled or not, and as a rule whether it is dropped or not.
 pub(super) struct Job<T> {

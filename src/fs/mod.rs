@@ -43,7 +43,6 @@ mod whole_files;
 
 pub use file::File;
 pub use open_options::OpenOptions;
-pub(crate) use order::finish_changes;
 pub use paths::{
     canonicalize, create_dir, create_dir_all, hard_link, metadata, read_link, remove_dir,
     remove_dir_all, remove_file, rename, set_permissions, symlink_metadata, try_exists,

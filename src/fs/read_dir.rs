@@ -10,12 +10,12 @@ use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 use std::{fmt, io};
 
-use futures::Stream;
+use futures_core::Stream;
 
 use super::handle::poll_slot;
 use super::job::Job;
 use super::order;
-use crate::task::poll_budget;
+use crate::rt::task::poll_budget;
 
 /// How many entries one trip to a blocking thread brings.
 const BATCH: usize = 256;

@@ -1,14 +1,19 @@
 //! Reading, writing and copying a file in one call.
 
+use std::future::poll_fn;
 use std::io::{self, Read, Write};
 use std::path::Path;
+use std::pin::Pin;
 
-use futures::{AsyncReadExt, AsyncWriteExt};
+use futures_io::{AsyncRead, AsyncWrite};
 
 use super::file::open_in_place;
 use super::handle::{Handle, MAX_TRANSFER};
 use super::order::{self, Use};
 use super::{File, in_place, os};
+
+/// How much goes to or from a stream at a time.
+const CHUNK: usize = 64 << 10;
 
 /// Reads a whole file.
 ///
@@ -21,7 +26,6 @@ pub async fn read(path: impl AsRef<Path>) -> io::Result<Vec<u8>> {
     {
         return read_small(&handle, size as usize).await;
     }
-    let mut bytes = Vec::new();
     let read_stored = |path: &Path| {
         if os::is_stream(path) {
             return Ok(None);
@@ -31,11 +35,29 @@ pub async fn read(path: impl AsRef<Path>) -> io::Result<Vec<u8>> {
         file.read_to_end(&mut bytes)?;
         Ok(Some(bytes))
     };
-    match order::look(path, read_stored).await? {
-        Some(stored) => bytes = stored,
-        None => _ = File::open(path).await?.read_to_end(&mut bytes).await?,
+    if let Some(bytes) = order::look(path, read_stored).await? {
+        return Ok(bytes);
+    }
+    let (mut stream, mut bytes) = (File::open(path).await?, Vec::new());
+    let mut chunk = vec![0; CHUNK];
+    while let count @ 1.. = read_some(&mut stream, &mut chunk).await? {
+        bytes.extend_from_slice(&chunk[..count]);
     }
     Ok(bytes)
+}
+
+async fn read_some(file: &mut File, target: &mut [u8]) -> io::Result<usize> {
+    poll_fn(|context| Pin::new(&mut *file).poll_read(context, target)).await
+}
+
+async fn write_all(file: &mut File, mut bytes: &[u8]) -> io::Result<()> {
+    while !bytes.is_empty() {
+        match poll_fn(|context| Pin::new(&mut *file).poll_write(context, bytes)).await? {
+            0 => return Err(io::ErrorKind::WriteZero.into()),
+            count => bytes = &bytes[count..],
+        }
+    }
+    Ok(())
 }
 
 /// Reads a regular file that had `size` bytes when it was opened.
@@ -83,7 +105,7 @@ pub async fn write(path: impl AsRef<Path>, contents: impl AsRef<[u8]>) -> io::Re
         return Ok(());
     }
     let mut stream = File::create(&path).await?;
-    stream.write_all(contents.as_ref()).await?;
+    write_all(&mut stream, contents.as_ref()).await?;
     stream.close().await
 }
 
@@ -106,6 +128,11 @@ pub async fn copy(from: impl AsRef<Path>, to: impl AsRef<Path>) -> io::Result<u6
     if let Some(length) = length.await? {
         return Ok(length);
     }
-    let source = futures::io::BufReader::with_capacity(MAX_TRANSFER, File::open(&from).await?);
-    futures::io::copy_buf(source, &mut File::create(&to).await?).await
+    let (mut source, mut stream) = (File::open(&from).await?, File::create(&to).await?);
+    let (mut chunk, mut length) = (vec![0; CHUNK], 0);
+    while let count @ 1.. = read_some(&mut source, &mut chunk).await? {
+        write_all(&mut stream, &chunk[..count]).await?;
+        length += count as u64;
+    }
+    Ok(length)
 }

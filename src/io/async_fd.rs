@@ -6,10 +6,11 @@ use std::os::fd::{AsFd, AsRawFd, BorrowedFd, RawFd};
 use std::pin::Pin;
 use std::task::{Context, Poll};
 
-use futures::io::{AsyncRead, AsyncWrite};
+use futures_io::{AsyncRead, AsyncWrite};
 use socket2::SockRef;
 
-use crate::driver::{Direction, Source, os};
+use crate::rt::context::thread_driver;
+use crate::rt::driver::{Direction, Source, os};
 
 /// Makes a pipe, a terminal, a device or any other Unix descriptor wait without blocking the thread.
 ///
@@ -45,7 +46,7 @@ impl<T: AsFd> Async<T> {
     pub fn new(io: T) -> io::Result<Self> {
         // The call is `fcntl`, which works on any descriptor.
         SockRef::from(&io).set_nonblocking(true)?;
-        Source::new(io).map(Self)
+        Source::new(thread_driver(), io).map(Self)
     }
 
     /// The wrapped object.

@@ -8,7 +8,7 @@ use std::pin::Pin;
 use std::sync::atomic::Ordering;
 use std::task::{Context, Poll, ready};
 
-use futures::io::{AsyncBufRead, AsyncRead, AsyncSeek, AsyncWrite};
+use futures_io::{AsyncBufRead, AsyncRead, AsyncSeek, AsyncWrite};
 
 use super::shared_cursor::{Sharing, has_seek};
 
@@ -22,7 +22,7 @@ thread_local! {
 /// An asynchronous I/O object, together with the bytes that were read from it but not yet used.
 ///
 /// [`SyncIo::into_inner`](super::SyncIo::into_inner) returns one. It implements whichever of the
-/// [`futures::io`] traits `T` does, and carries on where the synchronous code stopped.
+/// [`futures::io`](futures_io) traits `T` does, and carries on where the synchronous code stopped.
 pub struct ReadAhead<T> {
     inner: T,
     /// The bytes from `position` on are unread.

@@ -10,11 +10,12 @@ use std::io::{self, SeekFrom};
 use std::iter::FusedIterator;
 use std::marker::PhantomData;
 use std::mem::ManuallyDrop;
+use std::pin::Pin;
 use std::sync::Arc;
 use std::sync::atomic::AtomicI64;
 use std::task::{Context, Poll};
 
-use futures::io::{AsyncSeek, Cursor};
+use futures_io::AsyncSeek;
 
 pub(super) type PollSeek<T> = fn(&mut T, &mut Context<'_>, SeekFrom) -> Poll<io::Result<u64>>;
 
@@ -138,5 +139,5 @@ pub(super) fn has_seek<T>() -> bool {
     }
 
     // Should the probe ever stop working, every object counts as seeking: an error, not a wrong write.
-    is_fused::<T>() || !is_fused::<Cursor<&[u8]>>()
+    is_fused::<T>() || !is_fused::<Pin<Box<dyn AsyncSeek>>>()
 }

@@ -6,11 +6,10 @@ use std::pin::Pin;
 use std::task::{Context, Poll};
 use std::time::Duration;
 
-use futures::io::{AsyncRead, AsyncSeek, AsyncWrite};
+use futures_io::{AsyncRead, AsyncSeek, AsyncWrite};
 
 use super::read_ahead::{DEFAULT_CAPACITY, ReadAhead};
-use crate::awaitable::{Form, try_wait_as};
-use crate::time;
+use crate::wait::{Form, try_wait_as};
 
 /// Gives an asynchronous I/O object std's [`Read`], [`BufRead`], [`Write`] and [`Seek`].
 ///
@@ -116,6 +115,7 @@ impl<T> SyncIo<T> {
     /// assert_eq!(peer.read(&mut [0; 16]).unwrap_err().kind(), ErrorKind::TimedOut);
     /// # std::io::Result::Ok(())
     /// ```
+    #[cfg(feature = "rt")]
     pub fn set_read_timeout(&mut self, limit: Option<Duration>) -> io::Result<()> {
         self.read_timeout = unless_zero(limit)?;
         Ok(())
@@ -125,6 +125,7 @@ impl<T> SyncIo<T> {
     ///
     /// A write that runs out of time is cancelled: a socket has sent none of it, and a
     /// [`File`](crate::fs::File) may still make it.
+    #[cfg(feature = "rt")]
     pub fn set_write_timeout(&mut self, limit: Option<Duration>) -> io::Result<()> {
         self.write_timeout = unless_zero(limit)?;
         Ok(())
@@ -202,20 +203,22 @@ impl<T: Unpin> SyncIo<T> {
     ) -> io::Result<R> {
         let call = poll_fn(|context| poll(Pin::new(&mut self.io), context));
         match limit {
-            None => try_wait_as(call, form)?,
+            #[cfg(feature = "rt")]
             Some(limit) => wait_within(form, limit, call),
+            _ => try_wait_as(call, form)?,
         }
     }
 }
 
 /// Not inlined, so that a stream with no limit has no timer in its frame.
+#[cfg(feature = "rt")]
 #[inline(never)]
 fn wait_within<R>(
     form: Form,
     limit: Duration,
     call: impl Future<Output = io::Result<R>>,
 ) -> io::Result<R> {
-    try_wait_as(time::timeout(limit, call), form)??
+    try_wait_as(crate::time::timeout(limit, call), form)??
 }
 
 /// With a limit of zero, a call that only gave way to other tasks would fail.

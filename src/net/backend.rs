@@ -2,7 +2,7 @@
 
 use std::io;
 
-use crate::driver::Driver;
+use crate::rt::context::thread_driver;
 
 /// How a thread does its owned-buffer socket calls, and file reads that miss the cache.
 ///
@@ -24,7 +24,7 @@ pub enum Backend {
 /// If `TWOPLY_IO` is set to anything but `readiness` or `io_uring`.
 #[must_use]
 pub fn backend() -> Backend {
-    match Driver::current().uses_ring() {
+    match thread_driver().uses_ring() {
         true => Backend::IoUring,
         false => Backend::Readiness,
     }
@@ -49,7 +49,7 @@ pub fn backend() -> Backend {
 ///
 /// If `TWOPLY_IO` is set to anything but `readiness` or `io_uring`.
 pub fn set_backend(backend: Backend) -> io::Result<()> {
-    let driver = Driver::current();
+    let driver = thread_driver();
     match backend {
         Backend::IoUring => driver.choose_ring()?,
         Backend::Readiness => driver.choose_readiness(),

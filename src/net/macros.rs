@@ -120,7 +120,7 @@ macro_rules! reading {
             ///
             /// Has no effect on the stream.
             pub async fn readable(&self) -> std::io::Result<()> {
-                self.socket().ready(crate::driver::Direction::Read).await
+                self.socket().ready(crate::rt::driver::Direction::Read).await
             }
 
             /// Reads what has arrived, or fails with `WouldBlock`.
@@ -134,7 +134,7 @@ macro_rules! reading {
     };
     (@trait $type:ty) => {
         /// A read that is cancelled has taken no bytes.
-        impl futures::io::AsyncRead for $type {
+        impl futures_io::AsyncRead for $type {
             #[inline]
             fn poll_read(
                 self: std::pin::Pin<&mut Self>,
@@ -154,7 +154,7 @@ macro_rules! reading {
                 }
                 let socket = self.socket();
                 let read = |_: &_| socket.try_read_vectored(buffers);
-                socket.source.poll_run(crate::driver::Direction::Read, context, read)
+                socket.source.poll_run(crate::rt::driver::Direction::Read, context, read)
             }
         }
     };
@@ -197,7 +197,7 @@ macro_rules! writing {
             ///
             /// Has no effect on the stream.
             pub async fn writable(&self) -> std::io::Result<()> {
-                self.socket().ready(crate::driver::Direction::Write).await
+                self.socket().ready(crate::rt::driver::Direction::Write).await
             }
 
             /// Writes what fits, or fails with `WouldBlock`.
@@ -213,7 +213,7 @@ macro_rules! writing {
         /// A write that is cancelled has written nothing. Nothing is buffered, so there is nothing
         /// to flush. Closing ends the stream in this direction only, and succeeds if the peer
         /// has gone.
-        impl futures::io::AsyncWrite for $type {
+        impl futures_io::AsyncWrite for $type {
             #[inline]
             fn poll_write(
                 self: std::pin::Pin<&mut Self>,
@@ -231,7 +231,7 @@ macro_rules! writing {
             ) -> std::task::Poll<std::io::Result<usize>> {
                 let socket = self.socket();
                 let write = |_: &_| socket.try_write_vectored(slices);
-                socket.source.poll_run(crate::driver::Direction::Write, context, write)
+                socket.source.poll_run(crate::rt::driver::Direction::Write, context, write)
             }
 
             #[inline]

@@ -1,7 +1,7 @@
 //! TCP, UDP and Unix sockets.
 //!
-//! Streams implement [`AsyncRead`](futures::io::AsyncRead) and
-//! [`AsyncWrite`](futures::io::AsyncWrite), and so do shared references to them.
+//! Streams implement [`AsyncRead`](futures_io::AsyncRead) and
+//! [`AsyncWrite`](futures_io::AsyncWrite), and so do shared references to them.
 //!
 //! ```
 //! use futures::{AsyncReadExt, AsyncWriteExt};
@@ -35,6 +35,7 @@ mod split;
 
 mod address;
 mod backend;
+mod incoming;
 mod owned;
 mod socket;
 pub mod tcp;

@@ -15,12 +15,12 @@ use std::net::SocketAddr;
 use std::task::{Context, Poll, ready};
 
 use super::socket::{Kind, Received, Socket};
-use crate::driver::{Direction, Seat, os};
+use crate::rt::driver::{Direction, Seat, os};
 #[cfg(twoply_ring)]
 use {
     super::socket::Salvage,
-    crate::driver::{Completion, SocketOp, Ticket},
-    crate::executor::has_runnable_tasks,
+    crate::rt::driver::{Completion, SocketOp, Ticket},
+    crate::rt::task::has_runnable_tasks,
 };
 
 /// Replaces the contents of a buffer, within its capacity.

@@ -7,7 +7,8 @@ use std::task::{Context, Poll};
 
 use socket2::SockRef;
 
-use crate::driver::{Direction, Pollable, Source, os};
+use crate::rt::context::thread_driver;
+use crate::rt::driver::{Direction, Pollable, Source, os};
 
 #[cfg(unix)]
 use std::os::fd::{AsFd as AsHandle, OwnedFd as OwnedHandle};
@@ -73,7 +74,7 @@ pub(super) struct Socket<S: Kind> {
     pub(super) salvage: RefCell<Option<Box<Salvage>>>,
     /// The ring has one receive for a socket at a time, so that there is one salvage at most.
     #[cfg(twoply_ring)]
-    pub(super) receiving_on_ring: std::cell::Cell<Option<crate::driver::Ticket>>,
+    pub(super) receiving_on_ring: std::cell::Cell<Option<crate::rt::driver::Ticket>>,
     /// The ring may hold a send that the kernel has yet to see.
     #[cfg(twoply_ring)]
     pub(super) has_queued_send: std::cell::Cell<bool>,
@@ -97,7 +98,7 @@ impl<S: Kind> Socket<S> {
     pub(super) fn new(socket: S) -> io::Result<Self> {
         refuse_sigpipe(&socket);
         Ok(Self {
-            source: Source::new(socket)?,
+            source: Source::new(thread_driver(), socket)?,
             salvage: RefCell::new(None),
             #[cfg(twoply_ring)]
             receiving_on_ring: None.into(),

@@ -14,7 +14,7 @@ macro_rules! halves {
                 let stream = std::rc::Rc::new(self);
                 let write = OwnedWriteHalf {
                     stream: stream.clone(),
-                    ends_stream_in: Some(crate::fork::Process::current()),
+                    ends_stream_in: Some(crate::sys::fork::Process::current()),
                 };
                 (OwnedReadHalf(stream), write)
             }
@@ -38,7 +38,7 @@ macro_rules! halves {
         #[derive(Debug)]
         pub struct OwnedWriteHalf {
             stream: std::rc::Rc<$stream>,
-            ends_stream_in: Option<crate::fork::Process>,
+            ends_stream_in: Option<crate::sys::fork::Process>,
         }
 
         /// The halves that `reunite` was given, which are of different streams.
@@ -78,7 +78,7 @@ macro_rules! halves {
 
         impl Drop for OwnedWriteHalf {
             fn drop(&mut self) {
-                if self.ends_stream_in.is_some_and(crate::fork::Process::is_current) {
+                if self.ends_stream_in.is_some_and(crate::sys::fork::Process::is_current) {
                     // This fails only if the connection has ended already.
                     let _ = self.stream.shutdown(std::net::Shutdown::Write);
                 }

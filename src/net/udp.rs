@@ -9,7 +9,7 @@ use super::ToSocketAddrs;
 use super::address::{each_address, first_address};
 use super::owned::Receive;
 use super::socket::{Received, Socket};
-use crate::driver::Direction::{Read, Write};
+use crate::rt::driver::Direction::{Read, Write};
 
 /// A UDP socket. To share one among tasks, put it in an [`Rc`](std::rc::Rc).
 ///

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use crossbeam_deque::Steal;
 
-use crate::primitives::atomic::{AtomicUsize, Ordering};
-use crate::primitives::{Mutex, lock};
+use crate::sys::primitives::atomic::{AtomicUsize, Ordering};
+use crate::sys::primitives::{Mutex, lock};
 
 pub(super) struct Deque<T>(Arc<Contents<T>>);
 

@@ -11,10 +11,10 @@ use std::num::NonZero;
 use std::sync::Arc;
 use std::{fmt, io};
 
-use crate::fork::ProcessCell;
-use crate::primitives::atomic::{AtomicBool, Ordering, fence};
-use crate::primitives::{Mutex, lock, thread};
 use crate::remote::{Job, RemoteJoinHandle};
+use crate::sys::fork::ProcessCell;
+use crate::sys::primitives::atomic::{AtomicBool, Ordering, fence};
+use crate::sys::primitives::{Mutex, lock, thread};
 use queue::Queues;
 use sleepers::Sleepers;
 

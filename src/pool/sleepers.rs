@@ -8,9 +8,9 @@
 //!    each. That worker calls the next if it sees a job that it is not starting.
 //! 3. A worker is on the list only while it runs no task, so a call is never left waiting behind one.
 
-use crate::driver::Unparker;
-use crate::primitives::atomic::{AtomicBool, Ordering, fence};
-use crate::primitives::{Mutex, lock};
+use crate::rt::park::Unparker;
+use crate::sys::primitives::atomic::{AtomicBool, Ordering, fence};
+use crate::sys::primitives::{Mutex, lock};
 
 pub(super) struct Sleepers {
     roll: Mutex<Roll>,

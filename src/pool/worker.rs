@@ -7,10 +7,11 @@ use std::{mem, ptr};
 use super::Shared;
 use super::admission::Admission;
 use super::queue::Batch;
-use crate::driver::Driver;
-use crate::executor::{Executor, Run};
-use crate::primitives::per_thread;
+use crate::executor::Executor;
 use crate::remote::{Job, Start};
+use crate::rt::context::thread_driver;
+use crate::rt::executor::Run;
+use crate::sys::primitives::per_thread;
 
 /// While jobs keep coming this close together, a worker waits for the next one awake, because being
 /// woken takes about as long.
@@ -104,7 +105,7 @@ impl Worker<'_> {
         let (pool, since) = (self.pool, Instant::now());
         // A lingering worker hears only calls, so it must have no task that could be woken.
         let lingers = self.is_in_demand && run.scheduler().live_tasks() == 0;
-        let unparker = Driver::current().unparker();
+        let unparker = thread_driver().unparker();
         self.owes_call = pool.sleepers.while_listed(self.index, unparker, || {
             if pool.is_closed() || pool.queues.has_jobs() {
                 return;

@@ -8,9 +8,9 @@ use super::RemoteJoinHandle;
 use super::job::{Job, Start, catch};
 use super::threads::{Settings, Threads};
 use crate::Status;
-use crate::driver::hold_clock;
-use crate::fork::PerProcess;
-use crate::task::Failure;
+use crate::rt::context::hold_clock;
+use crate::rt::task::Failure;
+use crate::sys::fork::PerProcess;
 
 static LIMIT: AtomicUsize = AtomicUsize::new(512);
 static THREADS: PerProcess<Threads> = PerProcess::new();

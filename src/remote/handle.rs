@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::{Job, RemoteJoinHandle, Start};
-use crate::executor::Mailbox;
+use crate::rt::executor::Mailbox;
 
 /// Spawns tasks and fibers onto one executor, from any thread.
 ///

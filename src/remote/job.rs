@@ -10,9 +10,9 @@ use std::task::{Poll, Waker};
 
 use super::RemoteJoinHandle;
 use crate::Status;
-use crate::primitives::atomic::{AtomicBool, AtomicU8, Ordering};
-use crate::primitives::{Mutex, lock};
-use crate::task::{Failure, contain, discard_as, wake_and_drop};
+use crate::rt::task::{Failure, contain, discard_as, wake_and_drop};
+use crate::sys::primitives::atomic::{AtomicBool, AtomicU8, Ordering};
+use crate::sys::primitives::{Mutex, lock};
 
 /// When a job that becomes a task has its first poll.
 #[derive(Clone, Copy)]

@@ -9,8 +9,9 @@ use std::task::{Context, Poll, ready};
 
 use super::job::{Joinable, Queued};
 use crate::Status;
-use crate::primitives::per_thread;
-use crate::task::{Failure, JoinError, poll_budget};
+use crate::rt::task::{Failure, poll_budget};
+use crate::sys::primitives::per_thread;
+use crate::task::JoinError;
 
 /// The result of a job given to [`spawn_blocking`](crate::spawn_blocking), a
 /// [`Pool`](crate::Pool) or a [`Handle`](crate::Handle).
@@ -69,7 +70,7 @@ impl<T> Future for RemoteJoinHandle<T> {
         }
         let Poll::Ready(result) = self.job.slot().poll_result(cx.waker()) else {
             if !self.is_task {
-                crate::cleanup::note_job();
+                crate::wait_notes::note_job();
             }
             return Poll::Pending;
         };

@@ -10,7 +10,7 @@ use pin_project_lite::pin_project;
 use super::job::{JobCell, Queued, catch};
 use super::{Job, RemoteJoinHandle, Start};
 use crate::Status;
-use crate::task::{
+use crate::rt::task::{
     Body, Failure, FiberBody, Role, after_destructor_panicked, catch_and_clear, with_executor,
 };
 

@@ -15,10 +15,9 @@
 use std::sync::{OnceLock, PoisonError};
 use std::time::Duration;
 
-use super::pace::TurnRequest;
-use crate::fork::{Process, ProcessCell};
-use crate::primitives::atomic::{AtomicU8, AtomicUsize, Ordering};
-use crate::primitives::{Arc, Condvar, Mutex, lock};
+use crate::sys::fork::{Process, ProcessCell};
+use crate::sys::primitives::atomic::{AtomicU8, AtomicUsize, Ordering};
+use crate::sys::primitives::{Arc, Condvar, Mutex, lock};
 
 const AWAKE: u8 = 0;
 const NOTIFIED: u8 = 1;
@@ -28,6 +27,32 @@ const ON_POLLER: u8 = 3;
 /// A paused clock has looked at the holds, so the end of one is worth an unpark.
 const HOLDS_MATTER: usize = 1;
 const ONE_HOLD: usize = 2;
+
+/// Asks a busy executor for a turn, from any thread. It is read before every poll, so it has a
+/// cache line to itself. It guards no data, so loom need not see it.
+#[derive(Default)]
+#[repr(align(128))]
+pub(crate) struct TurnRequest {
+    pub(super) is_raised: std::sync::atomic::AtomicBool,
+    pub(super) awaits_tick: std::sync::atomic::AtomicBool,
+}
+
+impl TurnRequest {
+    #[inline(always)]
+    pub(crate) fn is_raised(&self) -> bool {
+        self.is_raised.load(Ordering::Relaxed)
+    }
+
+    #[inline]
+    pub(super) fn raise(&self) {
+        self.is_raised.store(true, Ordering::Release);
+    }
+
+    pub(super) fn tick(&self) {
+        self.awaits_tick.store(false, Ordering::Relaxed);
+        self.raise();
+    }
+}
 
 struct Shared {
     state: AtomicU8,

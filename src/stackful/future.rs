@@ -5,8 +5,8 @@ use std::panic::Location;
 use std::pin::Pin;
 use std::task::{Context, Poll};
 
-use futures::future::FusedFuture;
-use futures::stream::FusedStream;
+use futures_core::future::FusedFuture;
+use futures_core::stream::FusedStream;
 
 use super::builder::{Builder, or_panic};
 use super::generator::Yielder;
@@ -147,7 +147,7 @@ impl<Y> Stream<Y> {
     }
 }
 
-impl<Y> futures::Stream for Stream<Y> {
+impl<Y> futures_core::Stream for Stream<Y> {
     type Item = Y;
 
     #[inline]

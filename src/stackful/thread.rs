@@ -5,6 +5,7 @@ use std::num::NonZeroU64;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::link::{FiberId, Link, LinkRef};
+use crate::sys::thread_end::{Moment, notify_at_end};
 
 /// Threads take this many ids at a time, so that making a fiber needs no atomic operation.
 const RUN: u64 = 1 << 12;
@@ -13,16 +14,6 @@ thread_local! {
     static LAST_ID: Cell<u64> = const { Cell::new(0) };
     static IS_ENDING: Cell<bool> = const { Cell::new(false) };
     static ATTENTION: Cell<usize> = const { Cell::new(usize::MAX) };
-    static EARLY_SENTINEL: Sentinel = const { Sentinel };
-    static SENTINEL: Sentinel = const { Sentinel };
-}
-
-struct Sentinel;
-
-impl Drop for Sentinel {
-    fn drop(&mut self) {
-        note_end();
-    }
 }
 
 #[inline(always)]
@@ -51,20 +42,19 @@ pub(super) fn attention_mask() -> usize {
     ATTENTION.get()
 }
 
-/// Sets a sentinel up before the thread's first fiber runs, which may call `process::exit` at once.
+/// Asks to hear of the thread's end before its first fiber runs, which may call `process::exit` at once.
 #[inline]
 pub(super) fn watch_for_exit() {
     if attention_mask() != 0 && !is_ending() {
-        EARLY_SENTINEL.with(|_| ());
+        notify_at_end(Moment::FirstResumption, note_end);
     }
 }
 
-/// Sets another up, once a fiber has given control back. It precedes the destructors of all
-/// thread-locals that are in use by then, so the later that is, the more of them it covers.
+/// Asks again once a fiber has given control back, since a later request covers more thread-locals.
 #[inline]
 pub(super) fn watch_for_end() {
     if attention_mask() != 0 && !is_ending() {
-        SENTINEL.with(|_| ());
+        notify_at_end(Moment::FirstSuspension, note_end);
         ATTENTION.set(0);
     }
 }

@@ -14,7 +14,7 @@ use core::sync::atomic::AtomicU32 as Counter;
 use core::sync::atomic::AtomicU64 as Counter;
 
 /// Threads take identities a block at a time. Without thread-locals a block is one identity.
-const BLOCK: u64 = if cfg!(feature = "std") { 1 << 16 } else { 1 };
+const BLOCK: u64 = if cfg!(feature = "fiber") { 1 << 16 } else { 1 };
 
 static BLOCKS_TAKEN: Counter = Counter::new(0);
 
@@ -23,7 +23,7 @@ static BLOCKS_TAKEN: Counter = Counter::new(0);
 pub(super) struct Identity(u64);
 
 impl Identity {
-    #[cfg(feature = "std")]
+    #[cfg(feature = "fiber")]
     #[inline]
     pub(super) fn new() -> Self {
         std::thread_local! {
@@ -38,7 +38,7 @@ impl Identity {
         Self(next)
     }
 
-    #[cfg(not(feature = "std"))]
+    #[cfg(not(feature = "fiber"))]
     #[inline]
     pub(super) fn new() -> Self {
         Self(take_block(&BLOCKS_TAKEN))
@@ -46,7 +46,7 @@ impl Identity {
 }
 
 /// The first identity of a fresh block. The count stops at its end instead of wrapping.
-#[cfg_attr(feature = "std", cold)]
+#[cfg_attr(feature = "fiber", cold)]
 #[allow(clippy::useless_conversion, reason = "the counter may be 32 bits wide")]
 fn take_block(taken: &Counter) -> u64 {
     taken
@@ -56,7 +56,7 @@ fn take_block(taken: &Counter) -> u64 {
         .expect("this process has started more stackless generators than it can tell apart")
 }
 
-#[cfg(all(test, feature = "std"))]
+#[cfg(all(test, feature = "fiber"))]
 mod tests {
     use super::*;
 

@@ -4,7 +4,7 @@ use core::fmt;
 use core::pin::Pin;
 use core::task::{Context, Poll};
 
-use futures::stream::FusedStream;
+use futures_core::stream::FusedStream;
 use pin_project_lite::pin_project;
 
 use super::Yielder;
@@ -68,7 +68,7 @@ impl<Y, F, Fut> Stream<Y, F, Fut> {
     }
 }
 
-impl<Y, F, Fut> futures::Stream for Stream<Y, F, Fut>
+impl<Y, F, Fut> futures_core::Stream for Stream<Y, F, Fut>
 where
     F: FnOnce(Yielder<Y>) -> Fut,
     Fut: Future<Output = ()>,

@@ -6,7 +6,7 @@ use std::pin::Pin;
 use std::task::{Context, Poll, Waker, ready};
 
 use super::wait_list::{Ticket, Turn, WaitList};
-use crate::task::{Waiter, poll_budget};
+use crate::rt::task::{Waiter, poll_budget};
 
 /// Wakes one waiter, or all of them.
 ///

@@ -7,7 +7,7 @@ use std::task::{Context, Poll, ready};
 
 use super::wait_list::{Ticket, WaitList};
 use super::{AcquireError, TryAcquireError};
-use crate::task::{Waiter, poll_budget};
+use crate::rt::task::{Waiter, poll_budget};
 
 pub(super) struct Permits {
     /// While anyone waits, these are being saved up for the oldest waiter.

@@ -10,7 +10,7 @@ use std::cell::{Cell, RefCell};
 use std::mem;
 use std::task::{Context, Poll, Waker};
 
-use crate::task::{Waiter, poll_budget};
+use crate::rt::task::{Waiter, poll_budget};
 
 /// Marks the end of a chain of nodes. No vector is this long, so looking it up finds nothing.
 const END: usize = usize::MAX;

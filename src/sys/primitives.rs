@@ -12,7 +12,7 @@ pub(crate) use loom::{
     thread,
 };
 
-#[cfg(not(twoply_loom))]
+#[cfg(all(feature = "rt", not(twoply_loom)))]
 pub(crate) use crossbeam_deque::Injector;
 
 /// Loom cannot see inside crossbeam, so its models use a locked queue of the same shape.

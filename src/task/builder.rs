@@ -3,8 +3,9 @@
 use std::panic::Location;
 use std::sync::Arc;
 
+use super::JoinHandle;
 use super::spawn::start_eagerly;
-use super::{FiberBody, JoinHandle, boxing_if_large, with_executor};
+use crate::rt::task::{FiberBody, boxing_if_large, with_executor};
 use crate::stackful;
 
 /// Spawns a task with a name, or a fiber task with a stack of another size.

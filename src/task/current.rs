@@ -5,8 +5,8 @@ use std::panic::Location;
 use std::sync::Arc;
 
 use super::Id;
-use super::raw::{TaskRef, with_entered};
 use crate::Status;
+use crate::rt::task::{TaskRef, with_entered};
 
 /// A reference to a task, to look at it or to [`yield_to`](super::yield_to) it.
 #[derive(Clone)]

@@ -5,9 +5,9 @@ use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 
-use super::raw::Join;
 use super::{Id, JoinError, Task};
 use crate::Status;
+use crate::rt::task::Join;
 
 /// Awaits to a task's output, or to the reason that there is none.
 ///

@@ -11,7 +11,8 @@ use std::task::{Context, Poll, ready};
 
 use pin_project_lite::pin_project;
 
-use super::{AbortHandle, Body, Failure, FiberBody, Id, JoinError, JoinHandle, Role, Waiter};
+use super::{AbortHandle, Id, JoinError, JoinHandle};
+use crate::rt::task::{Body, Failure, FiberBody, Role, Waiter};
 
 /// Owns tasks, and gives their results in the order that they end. Dropping it aborts them.
 ///
@@ -208,7 +209,7 @@ impl<T: 'static> JoinSet<T> {
     #[inline]
     #[track_caller]
     pub fn spawn<F: Future<Output = T> + 'static>(&mut self, future: F) -> AbortHandle {
-        super::boxing_if_large!(future: F => self.insert(future))
+        crate::rt::task::boxing_if_large!(future: F => self.insert(future))
     }
 
     /// Adds a fiber task, as [`spawn_fiber`](super::spawn_fiber) makes one.
@@ -222,7 +223,7 @@ impl<T: 'static> JoinSet<T> {
     #[track_caller]
     fn insert(&mut self, body: impl Body<Output = T>) -> AbortHandle {
         let site = Location::caller();
-        super::with_executor("JoinSet::spawn", |scheduler| {
+        crate::rt::task::with_executor("JoinSet::spawn", |scheduler| {
             let index = self.vacant.pop().unwrap_or_else(|| {
                 self.handles.push(None);
                 self.handles.len() - 1

@@ -4,7 +4,7 @@ use std::pin::Pin;
 use std::task::{Context, Poll};
 
 use super::Task;
-use super::raw::wake_by_ref;
+use crate::rt::task::wake_by_ref;
 
 /// Lets every task that is runnable now run once before this one goes on.
 ///

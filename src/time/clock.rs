@@ -2,7 +2,8 @@
 
 use std::time::{Duration, Instant};
 
-use crate::driver::{Driver, clock};
+use crate::rt::context::thread_driver;
+use crate::rt::driver::clock;
 
 /// The time by this thread's timers: [`Instant::now`], unless the clock has been [paused](pause).
 #[inline]
@@ -70,7 +71,7 @@ pub async fn advance(duration: Duration) {
         "the clock cannot go 500 years ahead of real time; advance it by less"
     );
     clock::jump_to(target);
-    Driver::current().fire_timers();
+    thread_driver().fire_timers();
     crate::task::yield_now().await;
 }
 

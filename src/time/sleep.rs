@@ -5,8 +5,9 @@ use std::pin::Pin;
 use std::task::{Context, Poll};
 use std::time::{Duration, Instant};
 
-use crate::driver::{Driver, Timer, clock};
-use crate::task::poll_budget;
+use crate::rt::context::thread_driver;
+use crate::rt::driver::{Timer, clock};
+use crate::rt::task::poll_budget;
 
 /// Waits until `duration` has passed since this call.
 ///
@@ -101,7 +102,7 @@ impl Sleep {
             }
             Some(_) => return self.poll_undriven(),
             None => {
-                let driver = Driver::current();
+                let driver = thread_driver();
                 if !driver.is_driven() {
                     return self.poll_undriven();
                 }
@@ -114,7 +115,7 @@ impl Sleep {
     #[cold]
     fn poll_undriven(&mut self) -> Poll<()> {
         if !self.is_elapsed() {
-            Driver::current().assert_driven("timer");
+            thread_driver().assert_driven("timer");
             return Poll::Pending;
         }
         self.timer = None;
@@ -128,7 +129,7 @@ impl Future for Sleep {
     #[inline]
     fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<()> {
         if self.poll_deadline(context).is_pending() {
-            crate::cleanup::note_sleep(self.deadline);
+            crate::wait_notes::note_sleep(self.deadline);
             return Poll::Pending;
         }
         poll_budget(context)

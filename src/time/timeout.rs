@@ -8,7 +8,7 @@ use std::{fmt, io};
 use pin_project_lite::pin_project;
 
 use super::{Sleep, sleep, sleep_until};
-use crate::task::poll_budget;
+use crate::rt::task::poll_budget;
 
 /// Gives `future` until `duration` after this call to finish.
 ///

@@ -2,18 +2,17 @@
 //!
 //! The thread's other tasks stand still meanwhile. So a caller that has a way to give up blocks
 //! only for what is sure to end without them. A future is opaque, so those things announce
-//! themselves as they are polled, through [`note_job`] and [`note_sleep`].
+//! themselves as they are polled, in [`wait_notes`](crate::wait_notes).
 
-use std::cell::Cell;
-use std::rc::Rc;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::task::{Context, Poll, Wake, Waker};
 use std::time::{Duration, Instant};
 
+use super::thread::{Sleeper, Unparker, now};
 use crate::chain::while_polling;
-use crate::driver::{Driver, Unparker, clock};
 use crate::stackful::cancel::{CLEANUP_LIMIT, Stall};
+use crate::wait_notes::{NOTES, Notes};
 
 /// How far into its clean-up a caller that can give up still sleeps. It may be a loop of retries.
 const SLEEP_LIMIT: Duration = Duration::from_secs(1);
@@ -29,43 +28,11 @@ pub(crate) enum Scope {
     SureToEnd,
 }
 
-/// What has announced itself during one poll.
-#[derive(Clone, Copy, Default)]
-struct Notes {
-    has_job: bool,
-    sleeps: usize,
-    first_deadline: Option<Instant>,
-}
-
-thread_local! {
-    /// `Some` while a wait in place polls its future.
-    static NOTES: Cell<Option<Notes>> = const { Cell::new(None) };
-}
-
-/// Says that the future being polled is pending on work that ends with no help from this thread's tasks.
-#[inline]
-pub(crate) fn note_job() {
-    if let Some(mut notes) = NOTES.get() {
-        notes.has_job = true;
-        NOTES.set(Some(notes));
-    }
-}
-
-/// Says that the future being polled is pending on a sleep. The timer of a timeout does not count.
-#[inline]
-pub(crate) fn note_sleep(deadline: Instant) {
-    if let Some(mut notes) = NOTES.get() {
-        notes.sleeps += 1;
-        notes.first_deadline = Some(notes.first_deadline.map_or(deadline, |it| it.min(deadline)));
-        NOTES.set(Some(notes));
-    }
-}
-
 impl Notes {
     /// `wakers` is how many clones of its waker the future has handed out.
     fn are_sure_to_end(self, wakers: usize, spent: Duration) -> bool {
         let is_near = |deadline: Instant| {
-            deadline.saturating_duration_since(clock::now()) <= SLEEP_LIMIT.saturating_sub(spent)
+            deadline.saturating_duration_since(now()) <= SLEEP_LIMIT.saturating_sub(spent)
         };
         // A sleep beside something else, as in a `select!`, is a timeout by another name.
         self.has_job || (wakers <= self.sleeps && self.first_deadline.is_some_and(is_near))
@@ -84,35 +51,12 @@ impl Wake for Signal {
     }
 }
 
-/// The thread's driver, borrowed from whoever was running it, if anybody was.
-struct Loan {
-    driver: Rc<Driver>,
-    was_driven: bool,
-    outer_notes: Option<Notes>,
-}
+/// Puts back the notes of an outer wait when dropped.
+struct OuterNotes(Option<Notes>);
 
-impl Loan {
-    fn begin() -> Self {
-        let driver = Driver::current();
-        let was_driven = driver.is_driven();
-        driver.set_driven(true);
-        Self {
-            driver,
-            was_driven,
-            outer_notes: NOTES.get(),
-        }
-    }
-}
-
-impl Drop for Loan {
+impl Drop for OuterNotes {
     fn drop(&mut self) {
-        NOTES.set(self.outer_notes);
-        self.driver.set_driven(self.was_driven);
-        if !self.was_driven {
-            self.driver.leave();
-        }
-        // A park may have taken an unpark that was meant for an executor.
-        self.driver.unparker().unpark();
+        NOTES.set(self.0);
     }
 }
 
@@ -123,11 +67,11 @@ pub(crate) fn wait_in_place(
     scope: Scope,
     spent: Duration,
 ) -> Result<(), Stall> {
-    let (loan, start) = (Loan::begin(), Instant::now());
+    let (sleeper, _outer, start) = (Sleeper::new(), OuterNotes(NOTES.get()), Instant::now());
     let spent = || spent + start.elapsed();
     let signal = Arc::new(Signal {
         is_woken: AtomicBool::new(false),
-        unparker: loan.driver.unparker(),
+        unparker: sleeper.unparker(),
     });
     let waker = Waker::from(Arc::clone(&signal));
     let mut yields = 0;
@@ -160,8 +104,7 @@ pub(crate) fn wait_in_place(
                 let left = CLEANUP_LIMIT.checked_sub(spent()).ok_or(Stall::TooLong)?;
                 // After a wake this does not sleep, and gives timers and I/O their turn.
                 let is_woken = signal.is_woken.load(Ordering::Acquire);
-                loan.driver
-                    .park(Some(if is_woken { Duration::ZERO } else { left }));
+                sleeper.park(if is_woken { Duration::ZERO } else { left });
                 if signal.is_woken.swap(false, Ordering::Acquire) {
                     break;
                 }

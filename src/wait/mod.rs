@@ -1,15 +1,19 @@
 //! `wait`: what `.await` is to synchronous code.
 
-use std::future::poll_fn;
+mod in_place;
+#[cfg_attr(feature = "rt", path = "with_runtime.rs")]
+#[cfg_attr(not(feature = "rt"), path = "without_runtime.rs")]
+mod thread;
+
 use std::pin::{Pin, pin};
 use std::task::{Context, Poll};
 use std::time::Instant;
 
-use crate::chain::View;
-use crate::cleanup::{Scope, wait_in_place};
 pub use crate::stackful::cancel::Cancelled;
 use crate::stackful::cancel::Refusal;
 use crate::stackful::{Route, Unmet};
+use in_place::{Scope, wait_in_place};
+use thread::block_until;
 
 /// Lets synchronous code wait for any future.
 ///
@@ -164,11 +168,4 @@ fn clean_up(
         refusal.check_stall(stall);
     }
     Err(refusal)
-}
-
-/// Not generic, so that each `wait` does not bring a copy of the executor's loop.
-#[track_caller]
-fn block_until(poll: &mut dyn FnMut(&mut Context<'_>) -> Poll<()>) {
-    let view = View::capture();
-    crate::block_on(poll_fn(|context| view.while_polling(|| poll(context))));
 }

@@ -122,7 +122,7 @@ impl Reader {
 /// Opens a regular file on a local file system for reading, if its path is cached, and gives its
 /// id and size. `None` for anything else, errors included: a blocking open will tell those apart.
 pub(in crate::fs) fn open(path: &Path) -> Option<(File, FileId, u64)> {
-    if !crate::driver::allows_new_system_calls() {
+    if !crate::rt::driver::allows_new_system_calls() {
         return None;
     }
     let path = CString::new(path.as_os_str().as_bytes()).ok()?;

@@ -8,10 +8,6 @@ pub(super) use platform::*;
 
 /// What kind of file system holds a file.
 #[derive(Clone, Copy, PartialEq)]
-#[cfg_attr(
-    not(target_os = "linux"),
-    expect(dead_code, reason = "only Linux tells")
-)]
 pub(super) enum Mount {
     /// No blocking thread has surveyed it yet.
     Unknown,

@@ -7,10 +7,11 @@ use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 
 use super::footprint::{Contested, Footprint, Use};
-use crate::driver::{ClockHold, hold_clock};
 use crate::fs::job::Job;
 use crate::fs::os::FileId;
 use crate::remote::{Job as Work, on_blocking_thread};
+use crate::rt::context::hold_clock;
+use crate::rt::park::ClockHold;
 
 /// After this many steps in a row, a blocking thread lets other work have a turn.
 const STEPS_PER_TRIP: usize = 64;

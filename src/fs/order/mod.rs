@@ -25,7 +25,6 @@ use super::os::FileId;
 pub(super) use footprint::Use;
 use footprint::{Contested, Footprint};
 use ledger::{Key, Ledger};
-pub(crate) use registry::finish_changes;
 
 /// What a call on an open file looks at.
 #[derive(Clone, Copy)]

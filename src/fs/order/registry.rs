@@ -9,9 +9,10 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError, RwLock};
 
 use super::ledger::Ledger;
-use crate::fork::{PerProcess, Process};
 use crate::fs::os;
 use crate::remote::Job as Work;
+use crate::sys::fork::{PerProcess, Process};
+use crate::sys::thread_end::{Stage, release_at};
 
 #[derive(Default)]
 struct Registry {
@@ -30,17 +31,7 @@ static REGISTRY: PerProcess<Registry> = PerProcess::new();
 
 thread_local! {
     static LEDGER: Cell<Option<(Process, &'static Ledger)>> = const { Cell::new(None) };
-    static LOAN: Loan = const { Loan };
     static IS_EXITING_HERE: Cell<bool> = const { Cell::new(false) };
-}
-
-/// Returns the thread's ledger when the thread ends.
-struct Loan;
-
-impl Drop for Loan {
-    fn drop(&mut self) {
-        ledgers().spare.extend(existing());
-    }
 }
 
 fn ledgers() -> MutexGuard<'static, Ledgers> {
@@ -67,6 +58,7 @@ pub(super) fn start(work: Work, enter: impl FnOnce(&'static Ledger, Work)) {
 #[cold]
 fn take_ledger() -> &'static Ledger {
     static IS_HOOKED: AtomicBool = AtomicBool::new(false);
+    crate::rt::context::set_finisher(finish_changes);
     let mut ledgers = ledgers();
     if !IS_HOOKED.swap(true, Ordering::Relaxed) {
         os::at_exit(finish_all_changes);
@@ -78,15 +70,15 @@ fn take_ledger() -> &'static Ledger {
     });
     LEDGER.set(Some((Process::current(), ledger)));
     // A thread that is ending already gives its ledger back at once.
-    if LOAN.try_with(|_| ()).is_err() {
+    let give_back = || self::ledgers().spare.extend(existing());
+    if !release_at(Stage::Files, give_back) {
         ledgers.spare.push(ledger);
     }
     ledger
 }
 
 /// Blocks until the changes that this thread has started are done.
-#[inline]
-pub(crate) fn finish_changes() {
+fn finish_changes() {
     if let Some(ledger) = existing().filter(|ledger| ledger.is_busy()) {
         ledger.finish_changes();
     }

@@ -7,7 +7,7 @@ use std::os::unix::fs::{FileExt, FileTypeExt, MetadataExt, OpenOptionsExt};
 use std::path::Path;
 
 use super::{FileId, Mode};
-use crate::driver::Direction;
+use crate::rt::driver::Direction;
 
 pub(in crate::fs) fn read_at(file: &File, target: &mut [u8], offset: u64) -> io::Result<usize> {
     file.read_at(target, offset)

@@ -55,7 +55,7 @@ impl StreamRead {
             }
             #[cfg(unix)]
             if !handle.mode.is_write_only && !crate::fs::os::reads_time_out(handle.file()) {
-                ready!((self.watch).poll(handle, crate::driver::Direction::Read, context))?;
+                ready!((self.watch).poll(handle, crate::rt::driver::Direction::Read, context))?;
             }
             self.fetch = Some(handle.start_read(target.len(), |mut file, bytes| file.read(bytes)));
         }

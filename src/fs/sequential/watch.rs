@@ -5,11 +5,14 @@ use std::io::{self, ErrorKind, PipeWriter};
 use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 
-use crate::driver::os::probe;
-use crate::driver::{ClockHold, Direction, Driver, Source, hold_clock};
 use crate::fs::handle::{Handle, poll_slot};
 use crate::fs::job::Job;
 use crate::fs::os;
+use crate::rt::context::hold_clock;
+use crate::rt::context::thread_driver;
+use crate::rt::driver::os::probe;
+use crate::rt::driver::{Direction, Source};
+use crate::rt::park::ClockHold;
 
 /// The thread's driver does the waiting where one of our executors runs it, and else a blocking thread.
 #[derive(Default)]
@@ -57,13 +60,16 @@ impl Watch {
                     if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted) => {}
                 result => return Poll::Ready(result),
             }
-            if self.job.is_none() && Driver::current().is_driven() {
+            if self.job.is_none() && thread_driver().is_driven() {
                 let source = match &self.source {
                     Some(source) => source,
-                    None => (self.source).insert(Source::new(match direction {
-                        Direction::Read => handle.file().clone(),
-                        Direction::Write => Arc::new(handle.file().try_clone()?),
-                    })?),
+                    None => (self.source).insert(Source::new(
+                        thread_driver(),
+                        match direction {
+                            Direction::Read => handle.file().clone(),
+                            Direction::Write => Arc::new(handle.file().try_clone()?),
+                        },
+                    )?),
                 };
                 // An error means that the poller refuses this kind of device.
                 if ready!(source.poll_run(direction, context, |file| probe(file, direction)))

@@ -86,7 +86,7 @@ impl Write {
             }
             if self.is_refused {
                 #[cfg(unix)]
-                ready!((self.watch).poll(handle, crate::driver::Direction::Write, context))?;
+                ready!((self.watch).poll(handle, crate::rt::driver::Direction::Write, context))?;
                 self.is_refused = false;
             }
             let bytes = handle.stage_write(&bytes[..bytes.len().min(MAX_TRANSFER)]);

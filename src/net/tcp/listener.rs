@@ -5,12 +5,14 @@ use std::io;
 use std::net::SocketAddr;
 use std::task::{Context, Poll};
 
-use futures::Stream;
+use futures_core::Stream;
 
-use crate::driver::{Direction, Source};
 use crate::net::address::each_address;
+use crate::net::incoming::Incoming;
 use crate::net::socket::check_room_to_accept;
 use crate::net::{TcpSocket, TcpStream, ToSocketAddrs};
+use crate::rt::context::thread_driver;
+use crate::rt::driver::{Direction, Source};
 
 /// Enough for a burst of clients. The system caps it at its own limit.
 const BACKLOG: u32 = 4096;
@@ -55,7 +57,7 @@ impl TcpListener {
     /// Adopts a listener on this thread, and makes it non-blocking.
     pub fn from_std(listener: std::net::TcpListener) -> io::Result<Self> {
         listener.set_nonblocking(true)?;
-        Source::new(mio::net::TcpListener::from_std(listener)).map(Self)
+        Source::new(thread_driver(), mio::net::TcpListener::from_std(listener)).map(Self)
     }
 
     /// Gives up the listener, which stays non-blocking.
@@ -87,10 +89,7 @@ impl TcpListener {
 
     /// The results of [`accept`](Self::accept), as an endless stream.
     pub fn incoming(&self) -> impl Stream<Item = io::Result<TcpStream>> + Unpin {
-        futures::stream::poll_fn(|context| {
-            let accepted = self.poll_accept(context);
-            accepted.map_ok(|(stream, _)| stream).map(Some)
-        })
+        Incoming(|context: &mut Context<'_>| self.poll_accept(context))
     }
 
     /// The address that the listener is bound to.

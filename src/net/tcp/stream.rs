@@ -4,14 +4,14 @@ use std::io::{self, ErrorKind};
 use std::net::{Shutdown, SocketAddr};
 use std::time::Duration;
 
-use crate::driver::{Direction, os};
 use crate::net::ToSocketAddrs;
 use crate::net::address::each_address;
 use crate::net::socket::{Kind, Socket};
+use crate::rt::driver::{Direction, os};
 
 /// A TCP connection, which is closed when dropped.
 ///
-/// Read and write it through the [`futures::io`] traits, which `&TcpStream` has too, or with
+/// Read and write it through the [`futures::io`](futures_io) traits, which `&TcpStream` has too, or with
 /// buffers that it owns for the length of the call:
 ///
 /// ```

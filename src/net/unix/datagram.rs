@@ -6,9 +6,10 @@ use std::os::unix::net::{self, SocketAddr};
 use std::path::Path;
 
 use super::{address_of, when_there_is_room};
-use crate::driver::Direction::{Read, Write};
-use crate::driver::Source;
 use crate::net::socket::refuse_sigpipe;
+use crate::rt::context::thread_driver;
+use crate::rt::driver::Direction::{Read, Write};
+use crate::rt::driver::Source;
 
 /// A Unix datagram socket, used as a [`UdpSocket`](crate::net::UdpSocket) is.
 ///
@@ -45,7 +46,7 @@ impl UnixDatagram {
     pub fn from_std(socket: net::UnixDatagram) -> io::Result<Self> {
         socket.set_nonblocking(true)?;
         refuse_sigpipe(&socket);
-        Source::new(socket).map(Self)
+        Source::new(thread_driver(), socket).map(Self)
     }
 
     /// Gives up the socket, which stays non-blocking.
@@ -73,7 +74,7 @@ impl UnixDatagram {
     ///
     /// Nothing has been sent.
     pub async fn send_to(&self, bytes: &[u8], path: impl AsRef<Path>) -> io::Result<usize> {
-        std::future::poll_fn(|context| crate::task::poll_budget(context)).await;
+        std::future::poll_fn(|context| crate::rt::task::poll_budget(context)).await;
         let address = address_of(path)?;
         when_there_is_room(|| self.0.get().send_to_addr(bytes, &address)).await
     }

@@ -5,12 +5,14 @@ use std::os::unix::net::{self, SocketAddr};
 use std::path::Path;
 use std::task::{Context, Poll};
 
-use futures::Stream;
+use futures_core::Stream;
 
 use super::address_of;
-use crate::driver::{Direction, Source};
 use crate::net::UnixStream;
+use crate::net::incoming::Incoming;
 use crate::net::socket::check_room_to_accept;
+use crate::rt::context::thread_driver;
+use crate::rt::driver::{Direction, Source};
 
 /// A Unix socket that waits for connections.
 ///
@@ -39,13 +41,13 @@ impl UnixListener {
 
     /// Listens at `address`, which on Linux may be an abstract name.
     pub fn bind_addr(address: &SocketAddr) -> io::Result<Self> {
-        Source::new(mio::net::UnixListener::bind_addr(address)?).map(Self)
+        Source::new(thread_driver(), mio::net::UnixListener::bind_addr(address)?).map(Self)
     }
 
     /// Adopts a listener on this thread, and makes it non-blocking.
     pub fn from_std(listener: net::UnixListener) -> io::Result<Self> {
         listener.set_nonblocking(true)?;
-        Source::new(mio::net::UnixListener::from_std(listener)).map(Self)
+        Source::new(thread_driver(), mio::net::UnixListener::from_std(listener)).map(Self)
     }
 
     /// Gives up the listener, which stays non-blocking.
@@ -76,10 +78,7 @@ impl UnixListener {
 
     /// The results of [`accept`](Self::accept), as an endless stream.
     pub fn incoming(&self) -> impl Stream<Item = io::Result<UnixStream>> + Unpin {
-        futures::stream::poll_fn(|context| {
-            let accepted = self.poll_accept(context);
-            accepted.map_ok(|(stream, _)| stream).map(Some)
-        })
+        Incoming(|context: &mut Context<'_>| self.poll_accept(context))
     }
 
     /// The address that the listener is bound to.

@@ -6,8 +6,8 @@ use std::os::unix::net::{self, SocketAddr};
 use std::path::Path;
 
 use super::{address_of, when_there_is_room};
-use crate::driver::Direction;
 use crate::net::socket::Socket;
+use crate::rt::driver::Direction;
 
 /// A connection on a Unix socket, used as a [`TcpStream`](crate::net::TcpStream) is.
 ///

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use super::Driver;
 use super::ring::Ring;
-use crate::fork::{PerProcess, ProcessCell};
+use crate::sys::fork::{PerProcess, ProcessCell};
 
 const VARIABLE: &str = "TWOPLY_IO";
 

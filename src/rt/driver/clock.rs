@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::time::{Duration, Instant};
 
-use crate::primitives::per_thread;
+use crate::sys::primitives::per_thread;
 
 /// How far the clock can be moved ahead of real time: 500 years, which is short of the
 /// furthest deadline that the wheel tells apart from "never".

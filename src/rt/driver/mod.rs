@@ -4,7 +4,7 @@
 //!
 //! | waiting for | sleeps in | an unpark arrives by |
 //! |---|---|---|
-//! | timers and other threads | a condition variable (`parker`) | that variable |
+//! | timers and other threads | a condition variable (`rt::park`) | that variable |
 //! | readiness too | mio's poller (`reactor`) | a descriptor in the poller |
 //! | completions too | `io_uring_enter` (`ring`), which also watches the poller | the same |
 //!
@@ -17,7 +17,6 @@ pub(crate) mod clock;
 mod no_ring;
 pub(crate) mod os;
 mod pace;
-mod parker;
 mod reactor;
 #[cfg(twoply_ring)]
 mod ring;
@@ -34,21 +33,19 @@ use std::mem::ManuallyDrop;
 use std::rc::{Rc, Weak};
 use std::time::{Duration, Instant};
 
-use crate::fork::{Process, ProcessCell};
-use crate::primitives::per_thread;
+use super::park::{ClockHold, Parker, TurnRequest, Unparker};
+use crate::sys::fork::{Process, ProcessCell};
+use crate::sys::primitives::per_thread;
 use backend::RingSlot;
 #[cfg(not(twoply_ring))]
 use no_ring as ring;
 use pace::Pace;
-use parker::Parker;
 use reactor::Reactor;
 use timers::Timers;
 use waiters::WakeQueue;
 
 #[allow(unused_imports, reason = "only some systems have newer calls to avoid")]
 pub(crate) use backend::allows_new_system_calls;
-pub(crate) use pace::TurnRequest;
-pub(crate) use parker::{ClockHold, Unparker};
 pub(crate) use reactor::Direction;
 #[cfg(twoply_ring)]
 pub(crate) use ring::{Completion, SocketOp, Ticket};
@@ -65,8 +62,6 @@ const LONGEST_SLEEP: Duration = Duration::from_secs(24 * 60 * 60);
 per_thread! {
     /// Has no destructor, so that it serves those of other thread-locals. The driver clears it.
     static CURRENT: RefCell<ManuallyDrop<Weak<Driver>>> = RefCell::new(ManuallyDrop::new(Weak::new()));
-    /// Keeps the driver until the thread ends.
-    static OWNER: Cell<Option<Rc<Driver>>> = Cell::new(None);
 }
 
 /// What a thread waits on when it has nothing to run. A thread has one at a time.
@@ -86,15 +81,17 @@ pub(crate) struct Driver {
 }
 
 impl Driver {
-    /// This thread's driver. While the thread ends, one that lasts as long as it is held.
+    /// This thread's driver, if anything holds one.
     #[inline]
-    pub(crate) fn current() -> Rc<Self> {
-        let current = CURRENT.try_with(|current| current.borrow().upgrade());
-        current.ok().flatten().unwrap_or_else(Self::install)
+    pub(crate) fn existing() -> Option<Rc<Self>> {
+        CURRENT
+            .try_with(|current| current.borrow().upgrade())
+            .ok()?
     }
 
+    /// Makes a driver, which is this thread's for as long as it is held.
     #[cold]
-    fn install() -> Rc<Self> {
+    pub(crate) fn install() -> Rc<Self> {
         let pace = Pace::default();
         let driver = Rc::new(Self {
             process: Cell::new(Process::current()),
@@ -109,7 +106,6 @@ impl Driver {
             busy_since: Cell::new(None),
         });
         let _ = CURRENT.try_with(|current| **current.borrow_mut() = Rc::downgrade(&driver));
-        let _ = OWNER.try_with(|owner| owner.set(Some(driver.clone())));
         driver
     }
 
@@ -131,6 +127,10 @@ impl Driver {
         }
         // The ticker is the parent's too.
         self.pace.request.tick();
+    }
+
+    pub(crate) fn hold_clock(&self) -> ClockHold {
+        self.parker.hold_clock()
     }
 
     pub(crate) fn unparker(&self) -> Unparker {
@@ -390,9 +390,4 @@ impl Drop for Driver {
     fn drop(&mut self) {
         let _ = CURRENT.try_with(|current| **current.borrow_mut() = Weak::new());
     }
-}
-
-/// Keeps this thread's paused clock from jumping for as long as the result lives.
-pub(crate) fn hold_clock() -> ClockHold {
-    Driver::current().parker.hold_clock()
 }

@@ -49,7 +49,13 @@ impl Ring {
 
 pub(crate) enum FileOp {}
 
-pub(crate) fn read_at(_: &Arc<File>, buffer: Vec<u8>, _: usize, _: u64) -> Result<FileOp, Vec<u8>> {
+pub(crate) fn read_at(
+    _: std::rc::Rc<super::Driver>,
+    _: &Arc<File>,
+    buffer: Vec<u8>,
+    _: usize,
+    _: u64,
+) -> Result<FileOp, Vec<u8>> {
     Err(buffer)
 }
 

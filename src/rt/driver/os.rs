@@ -154,7 +154,7 @@ mod linux {
     /// Runs `sleep`, which lasts `timeout`, without the kernel's licence to end it late.
     ///
     /// The setting is put back, since new threads and processes would inherit it.
-    pub(in crate::driver) fn without_timer_slack(timeout: Duration, sleep: impl FnOnce()) {
+    pub(in crate::rt::driver) fn without_timer_slack(timeout: Duration, sleep: impl FnOnce()) {
         let control = |option, value: libc::c_ulong| {
             // SAFETY: these two options take no pointer.
             unsafe { libc::prctl(option, value, 0usize, 0usize, 0usize) }
@@ -177,7 +177,7 @@ mod linux {
 
     /// An eventfd that interrupts the poller.
     #[cfg(twoply_ring)]
-    pub(in crate::driver) fn event_descriptor(
+    pub(in crate::rt::driver) fn event_descriptor(
         registry: &Registry,
         token: Token,
     ) -> io::Result<OwnedFd> {
@@ -192,13 +192,13 @@ mod linux {
     }
 
     /// Ends the poller's waits on time: its own timeout counts whole milliseconds.
-    pub(in crate::driver) struct Alarm {
+    pub(in crate::rt::driver) struct Alarm {
         timer: OwnedFd,
         set_for: Cell<Option<Instant>>,
     }
 
     impl Alarm {
-        pub(in crate::driver) fn new(registry: &Registry, token: Token) -> io::Result<Self> {
+        pub(in crate::rt::driver) fn new(registry: &Registry, token: Token) -> io::Result<Self> {
             let flags = libc::TFD_CLOEXEC | libc::TFD_NONBLOCK;
             // SAFETY: the call takes no pointer; invariant 2.
             let timer = unsafe {
@@ -215,7 +215,11 @@ mod linux {
 
         /// Sees to it that a wait ends within `timeout`, which is not zero, of `now`. Returns the
         /// timeout that is left for the poller to keep.
-        pub(in crate::driver) fn cover(&self, now: Instant, timeout: Duration) -> Option<Duration> {
+        pub(in crate::rt::driver) fn cover(
+            &self,
+            now: Instant,
+            timeout: Duration,
+        ) -> Option<Duration> {
             let deadline = now + timeout;
             // An alarm that rings too soon is left alone: a server whose timeouts keep moving
             // later then pays one idle wake now and again, and not a call for every wait.
@@ -244,18 +248,22 @@ mod portable {
     use std::io;
     use std::time::{Duration, Instant};
 
-    pub(in crate::driver) fn without_timer_slack(_: Duration, sleep: impl FnOnce()) {
+    pub(in crate::rt::driver) fn without_timer_slack(_: Duration, sleep: impl FnOnce()) {
         sleep();
     }
 
-    pub(in crate::driver) struct Alarm;
+    pub(in crate::rt::driver) struct Alarm;
 
     impl Alarm {
-        pub(in crate::driver) fn new(_: &mio::Registry, _: mio::Token) -> io::Result<Self> {
+        pub(in crate::rt::driver) fn new(_: &mio::Registry, _: mio::Token) -> io::Result<Self> {
             Ok(Self)
         }
 
-        pub(in crate::driver) fn cover(&self, _: Instant, timeout: Duration) -> Option<Duration> {
+        pub(in crate::rt::driver) fn cover(
+            &self,
+            _: Instant,
+            timeout: Duration,
+        ) -> Option<Duration> {
             Some(timeout)
         }
     }

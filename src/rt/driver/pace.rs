@@ -12,42 +12,17 @@
 
 use std::cell::Cell;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use super::ticker;
+use crate::rt::park::TurnRequest;
 
 const STRIDE: u32 = 64;
 /// Polls are judged this many at a time.
 const SAMPLE: u32 = 256;
 /// For polls that come closer together than this, the ticker costs less than the clock.
 const QUICK_POLL: Duration = Duration::from_micros(2);
-
-/// Asks a busy executor for a turn, from any thread. It is read before every poll, so it has a
-/// cache line to itself. It guards no data, so loom need not see it.
-#[derive(Default)]
-#[repr(align(128))]
-pub(crate) struct TurnRequest {
-    is_raised: AtomicBool,
-    awaits_tick: AtomicBool,
-}
-
-impl TurnRequest {
-    #[inline(always)]
-    pub(crate) fn is_raised(&self) -> bool {
-        self.is_raised.load(Ordering::Relaxed)
-    }
-
-    #[inline]
-    pub(super) fn raise(&self) {
-        self.is_raised.store(true, Ordering::Release);
-    }
-
-    pub(super) fn tick(&self) {
-        self.awaits_tick.store(false, Ordering::Relaxed);
-        self.raise();
-    }
-}
 
 #[derive(Clone, Copy, Default, PartialEq)]
 enum Mode {

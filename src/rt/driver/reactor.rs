@@ -14,7 +14,7 @@ use mio::{Events, Poll, Registry, Token};
 use super::os::Alarm;
 use super::slab::Slab;
 use super::waiters::{Waiters, WakeQueue};
-use crate::fork::ProcessCell;
+use crate::sys::fork::ProcessCell;
 
 /// For descriptors whose only job is to end a wait.
 pub(super) const INTERRUPT: Token = Token(usize::MAX - 1);

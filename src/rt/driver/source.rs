@@ -11,8 +11,8 @@ use mio::{Interest, Token};
 use super::Driver;
 use super::reactor::{Direction, Reactor, Readiness};
 use super::waiters::Waiters;
-use crate::fork::Process;
-use crate::task::{Waiter, poll_budget};
+use crate::rt::task::{Waiter, poll_budget};
+use crate::sys::fork::Process;
 
 #[cfg(windows)]
 pub(crate) use mio::event::Source as Pollable;
@@ -35,8 +35,7 @@ pub(crate) struct Source<T: Pollable> {
 }
 
 impl<T: Pollable> Source<T> {
-    pub(crate) fn new(io: T) -> io::Result<Self> {
-        let driver = Driver::current();
+    pub(crate) fn new(driver: Rc<Driver>, io: T) -> io::Result<Self> {
         driver.start_reactor()?;
         let (token, readiness) = driver.reactor.add();
         let source = Self {

@@ -5,8 +5,8 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use super::os;
-use super::pace::TurnRequest;
-use crate::fork::PerProcess;
+use crate::rt::park::TurnRequest;
+use crate::sys::fork::PerProcess;
 
 const PERIOD: Duration = Duration::from_millis(1);
 /// The thread ends once it has been idle for this long.

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use super::waiters::wake;
 use super::wheel::{Key, Wheel};
 use super::{Driver, clock};
-use crate::task::Waiter;
+use crate::rt::task::Waiter;
 
 /// The tick of every deadline too far away to count, 584 years or more. It never comes.
 const NEVER: u64 = u64::MAX;

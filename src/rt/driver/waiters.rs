@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
 use super::slab::Slab;
-use crate::task::{Waiter, contain};
+use crate::rt::task::{Waiter, contain};
 
 /// Callers of `poll_read` and the like never say that they have lost interest, so past this many
 /// on one descriptor they are woken, to come back if they still care.

@@ -8,10 +8,10 @@ use std::panic::Location;
 use std::pin::Pin;
 use std::task::{Context, Poll, Waker};
 
-use crate::fork::ProcessCell;
-use crate::primitives::{Arc, Mutex, MutexGuard, lock};
-use crate::task::raw::{SchedulerRef, with_entered};
-use crate::task::{Body, Failure, Role, with_executor};
+use crate::rt::task::{Body, Failure, Role, with_executor};
+use crate::rt::task::{SchedulerRef, with_entered};
+use crate::sys::fork::ProcessCell;
+use crate::sys::primitives::{Arc, Mutex, MutexGuard, lock};
 
 type Letter = Box<dyn FnOnce() + Send>;
 
@@ -52,12 +52,12 @@ impl Mailbox {
         with_entered(|scheduler| scheduler.map(Self::on))
     }
 
-    pub(super) fn on(scheduler: SchedulerRef<'_>) -> Self {
+    pub(crate) fn on(scheduler: SchedulerRef<'_>) -> Self {
         Self::open::<false>(scheduler)
     }
 
     /// `READ_ONLY` promises that no letter wakes or spawns a task.
-    pub(super) fn open<const READ_ONLY: bool>(scheduler: SchedulerRef<'_>) -> Self {
+    pub(crate) fn open<const READ_ONLY: bool>(scheduler: SchedulerRef<'_>) -> Self {
         let contents = Arc::new(Shared(Mutex::new(Contents::default()).into()));
         scheduler.spawn(
             Carrier::<READ_ONLY>(Arc::clone(&contents)),

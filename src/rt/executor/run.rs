@@ -5,10 +5,11 @@ use std::pin::Pin;
 use std::task::Poll;
 use std::time::{Duration, Instant};
 
-use crate::driver::{Driver, TurnRequest};
+use super::Dump;
+use crate::rt::driver::Driver;
+use crate::rt::park::TurnRequest;
+use crate::rt::task::{Entered, SchedulerRef, Stop};
 use crate::stackful::stack;
-use crate::task::Dump;
-use crate::task::raw::{Entered, SchedulerRef, Stop};
 
 /// Proving a deadlock may visit every task, so it is tried only once all has been quiet this long,
 const QUIET_BEFORE_PROOF: Duration = Duration::from_millis(50);
@@ -27,7 +28,7 @@ pub(crate) struct Run<'a, 'b> {
 
 impl<'a, 'b> Run<'a, 'b> {
     #[inline]
-    pub(super) fn new(entered: &'a mut Entered<'b>, driver: &'a Driver) -> Self {
+    pub(crate) fn new(entered: &'a mut Entered<'b>, driver: &'a Driver) -> Self {
         Self {
             entered,
             driver,
@@ -49,7 +50,7 @@ impl<'a, 'b> Run<'a, 'b> {
 
     /// Runs tasks until `future` is ready, and drops it before the executor is left.
     #[inline]
-    pub(super) fn until_ready<F: Future>(
+    pub(crate) fn until_ready<F: Future>(
         &mut self,
         future: Pin<&mut Option<F>>,
         site: &'static Location<'static>,
@@ -80,7 +81,7 @@ impl<'a, 'b> Run<'a, 'b> {
 
     /// Polls tasks until there is none, or it is the root's turn.
     #[inline]
-    pub(super) fn until_empty(&mut self) -> Stop {
+    pub(crate) fn until_empty(&mut self) -> Stop {
         loop {
             match self
                 .entered

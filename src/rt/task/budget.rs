@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::task::{Context, Poll};
 
-use super::raw::{Waiter, with_entered};
+use super::{Waiter, with_entered};
 
 /// How many operations may complete in one poll of a task.
 const OPERATIONS: i32 = 128;

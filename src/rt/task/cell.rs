@@ -8,10 +8,8 @@ use std::task::{Context, Poll};
 
 use super::arena::Shape;
 use super::header::{DOOMED, Header, JOINABLE, RUNNING, TaskPtr};
+use super::join_error::{Failure, after_destructor_panicked, catch_and_clear, contain, discard};
 use crate::stackful::Shortcut;
-use crate::task::join_error::{
-    Failure, after_destructor_panicked, catch_and_clear, contain, discard,
-};
 
 /// What a cell is for.
 #[derive(Clone, Copy, PartialEq, Eq)]

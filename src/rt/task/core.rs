@@ -6,17 +6,17 @@ use std::panic::Location;
 use std::ptr::{self, NonNull};
 use std::sync::Arc as StdArc;
 
+use super::Id;
 use super::arena::Arena;
+use super::budget::Budget;
 use super::cell::{Body, Role, Vtable};
 use super::header::{DOOMED, Header, QUEUED, RUNNING, STARTED, TaskPtr};
+use super::id::IdSource;
 use super::join::Joiner;
 use super::queue::RunQueue;
 use super::waker::SharedState;
-use crate::driver::Unparker;
-use crate::primitives::{Arc, Injector, per_thread};
-use crate::task::Id;
-use crate::task::budget::Budget;
-use crate::task::id::IdSource;
+use crate::rt::park::Unparker;
+use crate::sys::primitives::{Arc, Injector, per_thread};
 
 per_thread! {
     /// The core whose tasks this thread is running (invariant 8).

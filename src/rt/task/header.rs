@@ -6,14 +6,14 @@ use std::panic::Location;
 use std::ptr::NonNull;
 use std::sync::Arc;
 
+use super::Id;
 use super::cell::{Role, Vtable};
 use super::core::Core;
 use super::join::Joiner;
+use super::join_error::contain;
 use super::waiter::Waiter;
 use super::waker::SharedState;
 use crate::Status;
-use crate::task::Id;
-use crate::task::join_error::contain;
 
 pub(super) const QUEUED: u8 = 1;
 pub(super) const STARTED: u8 = 1 << 1;

@@ -8,10 +8,10 @@ use std::task::{Poll, Waker};
 
 use super::cell::read_result;
 use super::header::{DOOMED, FINISHED, JOINABLE, TaskPtr, TaskRef};
+use super::join_error::Failure;
 use super::waiter::Waiter;
 use crate::chain::Barrier;
-use crate::primitives::per_thread;
-use crate::task::join_error::Failure;
+use crate::sys::primitives::per_thread;
 
 /// An `Option<Waiter>` in one word: null, a task, or a boxed waker with the low bit set.
 pub(super) struct Joiner(Cell<*mut ()>);

@@ -39,18 +39,33 @@
 #![allow(unsafe_code)]
 
 mod arena;
+mod budget;
 mod cell;
 mod core;
+mod fiber;
 mod header;
+mod id;
 mod join;
+mod join_error;
 mod queue;
 mod scheduler;
+mod spawn;
 mod waiter;
 mod waker;
 
+pub(crate) use self::budget::poll_budget;
 pub(crate) use self::cell::{Body, Role};
+pub(crate) use self::fiber::FiberBody;
 pub(crate) use self::header::TaskRef;
+pub use self::id::Id;
 pub(crate) use self::join::Join;
+pub use self::join_error::JoinError;
+pub(crate) use self::join_error::{
+    Failure, after_destructor_panicked, catch_and_clear, contain, discard_as, wake_and_drop,
+};
 pub(crate) use self::scheduler::{Entered, Scheduler, SchedulerRef, Stop, with_entered};
+#[cfg(twoply_ring)]
+pub(crate) use self::spawn::has_runnable_tasks;
+pub(crate) use self::spawn::{boxing_if_large, with_executor};
 pub(crate) use self::waiter::Waiter;
 pub(crate) use self::waker::wake_by_ref;

@@ -6,14 +6,14 @@ use std::pin::Pin;
 use std::ptr::NonNull;
 use std::task::{Context, Poll};
 
+use super::budget::Budget;
 use super::cell::{Body, Role, stage};
 use super::core::{Core, Counters, entered, replace_entered};
 use super::header::{DOOMED, FINISHED, JOINABLE, QUEUED, RUNNING, SURVIVOR, TaskPtr, TaskRef};
 use super::join::Join;
+use super::join_error::Failure;
 use crate::chain::Barrier;
-use crate::driver::{TurnRequest, Unparker};
-use crate::task::budget::Budget;
-use crate::task::join_error::Failure;
+use crate::rt::park::{TurnRequest, Unparker};
 
 /// Owns a core. Dropping it cancels the tasks that are left.
 pub(crate) struct Scheduler(NonNull<Core>);

@@ -4,8 +4,8 @@ use std::fmt;
 use std::task::Waker;
 
 use super::header::{FINISHED, TaskRef};
+use super::wake_and_drop;
 use super::waker::entered_task;
-use crate::task::wake_and_drop;
 
 /// A waker for wait lists that never leave their thread.
 ///

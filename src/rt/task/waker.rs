@@ -13,9 +13,9 @@ use crossbeam_deque::Steal;
 
 use super::core::{Core, entered};
 use super::header::{TaskPtr, too_many_references};
-use crate::primitives::Arc;
-use crate::primitives::atomic::AtomicI32;
-use crate::primitives::atomic::Ordering::{AcqRel, Acquire, Relaxed};
+use crate::sys::primitives::Arc;
+use crate::sys::primitives::atomic::AtomicI32;
+use crate::sys::primitives::atomic::Ordering::{AcqRel, Acquire, Relaxed};
 
 /// The cell is in the inbox, or about to be pushed there.
 const INBOXED: i32 = 1;

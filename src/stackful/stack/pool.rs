@@ -19,6 +19,7 @@ use std::ptr::NonNull;
 use std::time::{Duration, Instant};
 
 use super::{MAX_SIZE, MIN_SIZE, Slot, os};
+use crate::sys::thread_end::{Stage, release_at};
 
 const CAPACITY: usize = 16_384;
 /// What the pool may hold after a burst of any size.
@@ -49,8 +50,16 @@ struct Pool {
     swept_at: Cell<Option<Instant>>,
     /// The most stacks that have existed since the pool last ran dry below its capacity.
     peak: Cell<usize>,
+    life: Cell<Life>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Life {
+    /// Nothing has arranged to close it, which is also so once it has started afresh.
+    New,
+    Open,
     /// The thread is ending, so nothing is kept.
-    closed: Cell<bool>,
+    Closed,
 }
 
 thread_local! {
@@ -58,19 +67,6 @@ thread_local! {
     // thread-locals hold. Targets such as windows-gnu and Android free it all the same as the
     // thread ends, and it then starts afresh if such a stack returns.
     static POOL: Pool = const { Pool::new() };
-    static CLOSER: Closer = const { Closer };
-}
-
-/// Empties the pool when the thread ends.
-struct Closer;
-
-impl Drop for Closer {
-    fn drop(&mut self) {
-        POOL.with(|pool| {
-            pool.closed.set(true);
-            pool.tidy();
-        });
-    }
 }
 
 /// Takes a pooled stack of `size`, which has been rounded up.
@@ -88,10 +84,9 @@ pub(super) fn take(size: usize) -> Option<NonNull<Slot>> {
 
 /// Gets a new stack of `size`, which has been rounded up, from the system.
 pub(super) fn allocate(size: usize) -> io::Result<NonNull<Slot>> {
-    // This fails only once the closer has run, and then the pool keeps nothing anyway.
-    let _ = CLOSER.try_with(|_| ());
     os::prepare_thread()?;
     POOL.with(|pool| {
+        pool.arrange_closing();
         let memory = os::Memory::new(size, pool.allocated.get()).or_else(|_| {
             // Pooled stacks of other sizes may hold what has run out.
             pool.release_where(|_| true);
@@ -173,7 +168,21 @@ impl Pool {
             faults_counted_at: Cell::new(None),
             swept_at: Cell::new(None),
             peak: Cell::new(CAPACITY),
-            closed: Cell::new(false),
+            life: Cell::new(Life::New),
+        }
+    }
+
+    fn arrange_closing(&self) {
+        let close = || {
+            POOL.with(|pool| {
+                pool.life.set(Life::Closed);
+                pool.tidy();
+            });
+        };
+        if self.life.get() == Life::New {
+            let is_open = release_at(Stage::Stacks, close);
+            self.life
+                .set(if is_open { Life::Open } else { Life::Closed });
         }
     }
 
@@ -213,13 +222,12 @@ impl Pool {
     #[cold]
     fn tidy(&self) -> (Instant, Instant) {
         let now = Instant::now();
-        if self.closed.get() {
+        self.arrange_closing();
+        if self.life.get() == Life::Closed {
             self.bytes_until_tidy.set(0);
             self.release_where(|_| true);
             return (now, now);
         }
-        // A pool that has started afresh needs closing again.
-        let _ = CLOSER.try_with(|_| ());
         self.bytes_until_tidy.set(TIDY_BYTES);
         self.limit_count();
         let mut swept_at = self.swept_at.get().unwrap_or(now);

@@ -6,11 +6,11 @@ use std::rc::Rc;
 use std::task::{Context, Poll, ready};
 use std::{fmt, mem};
 
-use futures::stream::{FusedStream, Stream};
+use futures_core::stream::{FusedStream, Stream};
 
 use super::Shared;
+use crate::rt::task::poll_budget;
 use crate::sync::TryRecvError;
-use crate::task::poll_budget;
 
 /// A queue that a burst has grown past this many bytes is freed when the receiver catches up.
 const KEPT_BYTES: usize = 1 << 20;

@@ -8,9 +8,9 @@ use std::rc::Rc;
 use std::task::{Context, Poll, ready};
 
 use super::Shared;
+use crate::rt::task::poll_budget;
 use crate::sync::permits::Acquire;
 use crate::sync::{SendError, TrySendError};
-use crate::task::poll_budget;
 
 /// Sends values into a [`channel`](super::channel). Clone it for each producer.
 ///

@@ -12,7 +12,7 @@ use io_uring::types::Fd;
 use io_uring::{opcode, squeue};
 use socket2::{SockAddr, SockAddrStorage};
 
-use crate::task::Waiter;
+use crate::rt::task::Waiter;
 
 /// No UDP datagram is longer.
 const LONGEST_DATAGRAM: usize = 1 << 16;

@@ -34,7 +34,7 @@ use super::os;
 use super::reactor::{INTERRUPT, Reactor};
 use super::slab::Slab;
 use super::waiters::WakeQueue;
-use crate::task::Waiter;
+use crate::rt::task::Waiter;
 use job::{Job, Request, Stage};
 
 pub(crate) use job::Completion;

@@ -11,8 +11,8 @@ use std::task::{Context, Poll};
 
 use super::Ring;
 use super::job::{Completion, Envelope, Job, Request};
-use crate::driver::{Driver, Source};
-use crate::fork::Process;
+use crate::rt::driver::{Driver, Source};
+use crate::sys::fork::Process;
 
 /// Names an operation, until its future has had the outcome.
 #[derive(Clone, Copy, PartialEq)]
@@ -83,12 +83,12 @@ impl Driver {
 /// Starts to append up to `len` bytes to `buffer`, from `offset` or, given `u64::MAX`, from the
 /// file's own position. Gives the buffer back if there is no ring, or no executor to drive it.
 pub(crate) fn read_at(
+    driver: Rc<Driver>,
     file: &Arc<File>,
     mut buffer: Vec<u8>,
     len: usize,
     offset: u64,
 ) -> Result<FileOp, Vec<u8>> {
-    let driver = Driver::current();
     if !driver.can_use_ring() {
         return Err(buffer);
     }
@@ -112,7 +112,7 @@ impl Future for FileOp {
         let Self { driver, ticket } = &mut *self;
         let poll = driver.poll_job(ticket, context);
         if poll.is_pending() {
-            crate::cleanup::note_job();
+            crate::wait_notes::note_job();
         }
         poll.map(|completion| (completion.result, completion.buffer))
     }
@@ -213,7 +213,7 @@ impl<T: AsFd> Drop for SocketOp<'_, T> {
 
 impl<T: AsFd> Source<T> {
     /// A queued operation names its socket by a number, which closing would give to another.
-    pub(in crate::driver) fn settle_forgotten_jobs(&self) {
+    pub(in crate::rt::driver) fn settle_forgotten_jobs(&self) {
         if self.ring_jobs.take() != 0
             && let Some(ring) = self.driver().ring.get()
         {

@@ -8,6 +8,7 @@ use libc::{c_int, c_void, siginfo_t};
 
 use super::super::overflow;
 use super::{Memory, length};
+use crate::sys::thread_end::{Stage, release_at};
 
 const SIGNALS: [c_int; 2] = [libc::SIGSEGV, libc::SIGBUS];
 const SIGNAL_STACK_SIZE: usize = 64 << 10;
@@ -19,7 +20,6 @@ thread_local! {
     static PREPARED: Cell<bool> = const { Cell::new(false) };
     /// How often in a row [`defer_to_own_stack`] has put the previous handler off.
     static ATTEMPTS: Cell<u8> = const { Cell::new(0) };
-    static SIGNAL_STACK: SignalStack = const { SignalStack(Cell::new(None)) };
 }
 
 /// Installs the handler, and gives the thread a stack to run it on unless it has one.
@@ -28,9 +28,9 @@ pub(super) fn prepare_thread() -> io::Result<()> {
     if !PREPARED.get() {
         INSTALLED.call_once(install);
         // A thread that is ending goes without, and an overflow there is a plain fault.
-        SIGNAL_STACK
-            .try_with(SignalStack::provide)
-            .unwrap_or(Ok(()))?;
+        let stack = SignalStack(Cell::new(None));
+        stack.provide()?;
+        release_at(Stage::SignalStack, move || drop(stack));
         PREPARED.set(true);
     }
     Ok(())

@@ -1,0 +1,9 @@
+//! The loops that run a scheduler on a driver, and what other threads can ask of them.
+
+mod dump;
+mod mailbox;
+mod run;
+
+pub use dump::{Dump, Kind, TaskInfo};
+pub(crate) use mailbox::Mailbox;
+pub(crate) use run::Run;

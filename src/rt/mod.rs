@@ -1,0 +1,15 @@
+//! The private runtime. Each part imports only those before it here.
+//!
+//! | part | job |
+//! |---|---|
+//! | `park` | puts a thread to sleep until another wakes it |
+//! | `task` | task cells, wakers and the run queue |
+//! | `driver` | timers, readiness and io_uring |
+//! | `executor` | the loops that poll and sleep, and what other threads can ask of them |
+//! | `context` | owns all of that for one thread |
+
+pub(crate) mod context;
+pub(crate) mod driver;
+pub(crate) mod executor;
+pub(crate) mod park;
+pub(crate) mod task;
