@@ -6,12 +6,10 @@ use std::task::{Context, Poll, ready};
 
 use crate::RemoteJoinHandle;
 use crate::remote::Job as Work;
-use crate::sys::fork::Process;
 
 /// Runs whether it is polled or not, and as a rule whether it is dropped or not.
 pub(super) struct Job<T> {
     handle: RemoteJoinHandle<io::Result<T>>,
-    process: Process,
     is_skipped_if_dropped: bool,
 }
 
@@ -21,7 +19,6 @@ impl<T: Send + 'static> Job<T> {
         let (work, handle) = Work::blocking(work);
         let job = Self {
             handle,
-            process: Process::current(),
             is_skipped_if_dropped: false,
         };
         (job, work)
@@ -45,10 +42,6 @@ impl<T> Future for Job<T> {
     type Output = io::Result<T>;
 
     fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<io::Result<T>> {
-        if !self.process.is_current() && !self.handle.is_finished() {
-            let cause = "this call began before a fork, and stayed with the parent; make it again";
-            return Poll::Ready(Err(io::Error::other(cause)));
-        }
         let joined = ready!(Pin::new(&mut self.handle).poll(context));
         Poll::Ready(joined.unwrap_or_else(|error| Err(io::Error::other(error))))
     }

@@ -9,9 +9,9 @@ use std::task::{Context, Poll, ready};
 
 use super::job::{Joinable, Queued};
 use crate::Status;
-use crate::rt::task::{Failure, poll_budget};
+use crate::rt::task::{Failure, JoinError, poll_budget};
+use crate::sys::fork::Process;
 use crate::sys::primitives::per_thread;
-use crate::task::JoinError;
 
 /// The result of a job given to [`spawn_blocking`](crate::spawn_blocking), a
 /// [`Pool`](crate::Pool) or a [`Handle`](crate::Handle).
@@ -27,6 +27,7 @@ use crate::task::JoinError;
 pub struct RemoteJoinHandle<T> {
     job: Arc<dyn Joinable<T>>,
     joined: bool,
+    process: Process,
     /// A task may need the very thread that waits for it, which a blocking closure does not.
     pub(super) is_task: bool,
 }
@@ -37,7 +38,13 @@ impl<T> RemoteJoinHandle<T> {
             job,
             joined: false,
             is_task: false,
+            process: Process::current(),
         }
+    }
+
+    /// Whether the job was unfinished at a fork, and so stayed with the parent, perhaps locked.
+    fn is_left_to_parent(&self) -> bool {
+        !self.process.is_current() && self.job.slot().status() != Status::Finished
     }
 
     /// Cancels the job, unless it finishes first.
@@ -46,13 +53,19 @@ impl<T> RemoteJoinHandle<T> {
     /// or fiber is dropped on its own thread when it next suspends, and the handle completes once
     /// its destructors have run. A started blocking closure cannot be stopped, and gives its value.
     pub fn abort(&self) {
+        if self.is_left_to_parent() {
+            return;
+        }
         self.job.end_unstarted(Failure::CANCELLED);
         self.job.slot().abort();
     }
 
     /// What the job was doing a moment ago: [`Ready`](Status::Ready) until it starts.
     pub fn status(&self) -> Status {
-        self.job.slot().status()
+        match self.is_left_to_parent() {
+            true => Status::Finished,
+            false => self.job.slot().status(),
+        }
     }
 
     /// Whether the job has returned, panicked or been cancelled.
@@ -65,6 +78,9 @@ impl<T> Future for RemoteJoinHandle<T> {
     type Output = Result<T, JoinError>;
 
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
+        if self.is_left_to_parent() {
+            return Poll::Ready(Err(Failure::CANCELLED.into()));
+        }
         if self.is_finished() {
             ready!(poll_budget(cx));
         }
@@ -82,7 +98,7 @@ impl<T> Future for RemoteJoinHandle<T> {
 
 impl<T> Drop for RemoteJoinHandle<T> {
     fn drop(&mut self) {
-        if !self.joined {
+        if !self.joined && !self.is_left_to_parent() {
             detach_without_recursion(self.job.clone());
         }
     }

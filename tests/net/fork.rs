@@ -201,3 +201,14 @@ fn a_blocking_job_of_the_parent_does_not_hold_the_childs_paused_clock() {
         assert!(run(job).unwrap());
     });
 }
+
+#[test]
+fn an_unfinished_job_of_the_parent_is_cancelled_in_the_child() {
+    forking(|| {
+        let (release, held) = std::sync::mpsc::channel::<()>();
+        let job = spawn_blocking(move || held.recv().is_err());
+        let job = in_fork(job, |job| assert!(run(job).unwrap_err().is_cancelled()));
+        drop(release);
+        assert!(run(job).unwrap());
+    });
+}
