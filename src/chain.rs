@@ -82,8 +82,8 @@ impl Position {
 
     /// The frame, if it is at `address` and no barrier is up.
     #[inline(always)]
-    pub(crate) fn frame_at(self, address: usize) -> Option<NonNull<Frame>> {
-        NonNull::new(self.0).filter(|frame| frame.addr().get() == address)
+    pub(crate) fn frame_at(self, address: usize) -> Option<*mut Frame> {
+        (self.0.addr() == address).then_some(self.0)
     }
 
     #[inline(always)]

@@ -249,7 +249,9 @@ impl LinkRef {
     #[inline(always)]
     pub(super) fn innermost_at(address: usize) -> Option<Self> {
         let frame = Position::current().frame_at(address + offset_of!(Link, frame))?;
-        Some(Self::from_frame(frame))
+        // SAFETY: the position is past a link's address, so it is not the thread's. It names a
+        // frame, which is part of a running link (1).
+        Some(unsafe { Self::new(frame.byte_sub(offset_of!(Link, frame)).cast()) })
     }
 
     /// The running fibers, innermost first, barriers or no.

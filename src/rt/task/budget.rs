@@ -29,12 +29,12 @@ impl Budget {
     }
 }
 
-/// Deals with an operation that has overdrawn the budget to `left`.
+/// Deals with an operation that has overdrawn the budget.
 ///
 /// A waker's code may suspend the fiber that we are on until the executor is gone, so none of it
 /// runs while the executor is borrowed.
 #[cold]
-fn refuse(left: i32, cx: &Context<'_>) -> Poll<()> {
+fn refuse(cx: &Context<'_>) -> Poll<()> {
     // Every branch of a `select!` must be refused for the task to yield. But something that
     // polls on and on without yielding, such as another library's `block_on`, must get through,
     // and so must a destructor during unwinding, which cannot suspend.
@@ -43,8 +43,16 @@ fn refuse(left: i32, cx: &Context<'_>) -> Poll<()> {
         Waiter::Task(_) => REFUSALS,
         Waiter::Foreign(_) => OPERATIONS,
     };
-    if left < -patience || std::thread::panicking() {
-        with_entered(|scheduler| scheduler.map(|scheduler| scheduler.budget().refill()));
+    let is_let_through = with_entered(|scheduler| {
+        scheduler.map(|it| it.budget()).is_some_and(|budget| {
+            let is_let_through = budget.0.get() < -patience || std::thread::panicking();
+            if is_let_through {
+                budget.refill();
+            }
+            is_let_through
+        })
+    });
+    if is_let_through {
         return Poll::Ready(());
     }
     waiter.wake();
@@ -57,13 +65,16 @@ fn refuse(left: i32, cx: &Context<'_>) -> Poll<()> {
 /// spend its budget on the first few every time, and never reach the rest.
 #[inline]
 pub(crate) fn poll_budget(cx: &Context<'_>) -> Poll<()> {
-    let left = with_entered(|scheduler| {
-        let Budget(left) = scheduler?.budget();
-        left.set(left.get() - 1);
-        Some(left.get())
+    let is_overdrawn = with_entered(|scheduler| {
+        scheduler.is_some_and(|scheduler| {
+            let Budget(left) = scheduler.budget();
+            left.set(left.get() - 1);
+            left.get() < 0
+        })
     });
-    match left {
-        Some(left) if left < 0 => refuse(left, cx),
-        _ => Poll::Ready(()),
+    if is_overdrawn {
+        refuse(cx)
+    } else {
+        Poll::Ready(())
     }
 }
