@@ -9,12 +9,12 @@
 //!
 //! # Invariants
 //!
-//! 1. The current position names the frame of the fiber whose stack is in use, or no frame on the
-//!    thread's own stack. A running frame's `parent` names that of its resumer.
-//! 2. A frame is not freed while it is running, so every frame that can be reached from the
-//!    current position outlives the call that reached it.
-//! 3. Barriers and bindings come down in the reverse of the order that they went up in, on the same
-//!    stack. No suspension crosses a barrier.
+//! 1. **True position.** The current position names the frame of the fiber whose stack is in use,
+//!    or no frame on the thread's own stack. A running frame's `parent` names that of its resumer.
+//! 2. **Running frames live.** A frame is not freed while it is running, so every frame that can be
+//!    reached from the current position outlives the call that reached it.
+//! 3. **Nested barriers.** Barriers and bindings come down in the reverse of the order that they
+//!    went up in, on the same stack. No suspension crosses a barrier.
 
 #![allow(unsafe_code)]
 
@@ -28,7 +28,8 @@ use crate::sys::primitives::per_thread;
 
 per_thread! {
     static POSITION: Cell<Position> = Cell::new(Position::THREAD);
-    // Empty when the thread ends (3). With no destructor it stays usable during teardown.
+    // Empty when the thread ends (3: nested barriers). With no destructor it stays usable during
+    // teardown.
     static THREAD_BINDINGS: ManuallyDrop<Cell<Bindings>> = ManuallyDrop::new(Cell::new(None));
 }
 
@@ -68,7 +69,7 @@ impl Position {
 
     /// # Safety
     ///
-    /// The caller keeps invariants 1 and 2.
+    /// The caller keeps invariants 1 (true position) and 2 (running frames live).
     #[inline(always)]
     pub(crate) unsafe fn make_current(self) {
         POSITION.with(|position| position.set(self));
@@ -111,7 +112,7 @@ impl Position {
     #[inline]
     fn replace_bindings(self, bindings: Bindings) -> Bindings {
         match self.frame() {
-            // SAFETY: the frame is running (2).
+            // SAFETY: the frame is running (2: running frames live).
             Some(frame) => unsafe { frame.as_ref() }.bindings.replace(bindings),
             None => THREAD_BINDINGS.with(|thread| thread.replace(bindings)),
         }
@@ -126,7 +127,7 @@ impl Position {
 
 /// Keeps `wait`, every other suspension, and task-local values from crossing an executor.
 ///
-/// It must live in a local variable and be dropped there (3).
+/// It must live in a local variable and be dropped there (3: nested barriers).
 #[must_use]
 pub(crate) struct Barrier {
     position: Position,
@@ -154,7 +155,7 @@ impl Drop for Barrier {
     #[inline]
     fn drop(&mut self) {
         self.position.replace_bindings(self.hidden.take());
-        // SAFETY: this is the stack that it was raised on (3).
+        // SAFETY: this is the stack that it was raised on (3: nested barriers).
         unsafe { self.position.make_current() };
     }
 }
@@ -167,7 +168,7 @@ pub(crate) fn while_polling<T>(poll: impl FnOnce() -> T) -> T {
     impl Drop for Lower {
         #[inline(always)]
         fn drop(&mut self) {
-            // SAFETY: this is the stack that it was raised on (3).
+            // SAFETY: this is the stack that it was raised on (3: nested barriers).
             unsafe { self.0.make_current() };
         }
     }
@@ -248,7 +249,7 @@ impl Binding {
             if position.0.addr() & Position::EXECUTOR != 0 {
                 return None;
             }
-            // SAFETY: the frame is running (2).
+            // SAFETY: the frame is running (2: running frames live).
             position = unsafe { position.frame()?.as_ref() }.parent.get();
         }
     }

@@ -59,6 +59,7 @@
 extern crate alloc;
 
 mod generator;
+mod id;
 #[cfg(any(doc, all(doctest, feature = "std")))]
 pub mod manual;
 pub mod prelude;

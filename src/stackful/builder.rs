@@ -5,7 +5,7 @@ use std::io;
 use super::fiber::Fiber;
 use super::future::{FiberFuture, Stream};
 use super::generator::{Coroutine, Generator, Yielder};
-use super::link::Kind;
+use super::link::FiberKind;
 use super::raw::Raw;
 use super::stack::DEFAULT_SIZE;
 
@@ -72,7 +72,7 @@ impl Builder {
     /// As [`Fiber::new`].
     #[inline]
     pub fn fiber(self, body: impl FnOnce() + 'static) -> io::Result<Fiber> {
-        Raw::new(self, Kind::Manual, |_, ()| body()).map(Fiber::from_raw)
+        Raw::new(self, FiberKind::Manual, |_, ()| body()).map(Fiber::from_raw)
     }
 
     /// As [`generator`](super::generator()).
@@ -82,7 +82,7 @@ impl Builder {
         Y: 'static,
         F: FnOnce(Yielder<Y>) + 'static,
     {
-        Raw::new(self, Kind::Generator, |port, ()| body(Yielder(port))).map(Coroutine)
+        Raw::new(self, FiberKind::Generator, |port, ()| body(Yielder(port))).map(Coroutine)
     }
 
     /// As [`coroutine`](super::coroutine).
@@ -95,7 +95,7 @@ impl Builder {
         F: FnOnce(Yielder<Y, In>, In) -> R + 'static,
     {
         let body = |port, first| body(Yielder(port), first);
-        Raw::new(self, Kind::Generator, body).map(Coroutine)
+        Raw::new(self, FiberKind::Generator, body).map(Coroutine)
     }
 
     /// As [`stream`](super::stream).
@@ -105,7 +105,7 @@ impl Builder {
         Y: 'static,
         F: FnOnce(Yielder<Y>) + 'static,
     {
-        Raw::new(self, Kind::Host, |port, ()| body(Yielder(port))).map(Stream)
+        Raw::new(self, FiberKind::Host, |port, ()| body(Yielder(port))).map(Stream)
     }
 
     /// As [`awaitable`](super::awaitable).
@@ -115,7 +115,7 @@ impl Builder {
         T: 'static,
         F: FnOnce() -> T + 'static,
     {
-        Raw::new(self, Kind::Host, |_, ()| body()).map(FiberFuture)
+        Raw::new(self, FiberKind::Host, |_, ()| body()).map(FiberFuture)
     }
 }
 

@@ -5,13 +5,13 @@
 #![allow(unsafe_code)]
 
 use std::any::Any;
-use std::io::{self, Write};
 use std::panic::{Location, resume_unwind};
 use std::time::Duration;
-use std::{error, fmt, process, ptr};
+use std::{error, fmt, io, ptr};
 
-use super::link::{Kind, Link, LinkRef};
+use super::link::{FiberKind, Link, LinkRef, State};
 use super::{leaks, thread};
+use crate::sys::abort;
 
 /// How many errors a cancelled fiber gets before it is unwound, and how many unwindings it may
 /// catch before it is leaked.
@@ -297,34 +297,28 @@ fn abandon(link: LinkRef, cause: &str) -> ! {
         ));
     }
     leaks::record(&link, link.and_inner().count(), cause);
-    link.abandoned.set(true);
+    link.state.set(State::Abandoned);
     if let Some(innermost) = LinkRef::running().next() {
-        innermost.mark_out_to(link, true);
+        innermost.mark_out_to(link, State::MidChain);
     }
     #[cfg(unix)]
-    if let super::link::Home::Shared(tenant) = &link.home {
-        tenant.vacate();
+    if let super::link::Storage::Shared(sharer) = &link.storage {
+        sharer.vacate();
     }
-    // SAFETY: refusals look past no barrier but the one just ruled out (5). The flag makes the
-    // owner keep the stacks (3), and scoped fibers further in borrow only from those (4).
+    // SAFETY: refusals look past no barrier but the one just ruled out (5: no barrier). The flag
+    // makes the owner keep the stacks (3: kept until ended), and scoped fibers further in borrow
+    // only from those (4: scoped borrows).
     unsafe { link.leave(ptr::null_mut()) };
     unreachable!("an abandoned fiber was resumed")
 }
 
-/// Aborts if `link`, which is about to be leaked, borrows (4).
+/// Aborts if `link`, which is about to be leaked, borrows (4: scoped borrows).
 #[cold]
 pub(super) fn check_leak(link: &Link) {
-    if link.kind == Kind::Scoped {
+    if link.kind == FiberKind::Scoped {
         abort(format_args!(
             "a scoped fiber could not be ended, and cannot be leaked since it borrows; run it to \
              its end, or use `try_emit` and return when that fails"
         ));
     }
-}
-
-#[cold]
-fn abort(message: fmt::Arguments<'_>) -> ! {
-    // Not `eprintln!`, whose output a test harness would keep to itself.
-    let _ = writeln!(io::stderr(), "twoply: {message}");
-    process::abort()
 }

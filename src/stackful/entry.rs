@@ -7,7 +7,7 @@
 use std::mem::MaybeUninit;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use super::link::{Link, LinkRef};
+use super::link::{Link, LinkRef, State};
 use super::suspend::Port;
 use super::switch::{self, Message, Point};
 
@@ -40,12 +40,13 @@ impl<R, F> Block<R, F> {
 /// the call here is a jump.
 #[inline]
 pub(super) unsafe extern "C" fn start(slot: *mut Point, message: Message) {
-    // SAFETY: the slot is that of a link, which has just been resumed for the first time (5).
+    // SAFETY: the slot is that of a link, which has just been resumed for the first time (5: no
+    // barrier).
     unsafe {
         switch::enter(slot);
         let link = LinkRef::from_slot(slot);
         link.position().make_current();
-        link.started.set(true);
+        link.state.set(State::Started);
         (link.entry)(slot, message);
     }
 }
@@ -56,24 +57,27 @@ where
     F: FnOnce(Port<Y, In>, In) -> R,
 {
     // SAFETY: the slot is that of a `Block<R, F>` whose body has not been taken, and the message is
-    // as invariant 6 says. Nothing that needs dropping is left by the time of `finish`.
+    // as invariant 6 (messages) says. Nothing that needs dropping is left by the time of `finish`.
     unsafe {
         let link = LinkRef::from_slot(slot);
         let run = move || {
             let block = link.as_ptr().cast::<Block<R, F>>();
             let body = (*block).body.assume_init_read();
             if message.is_null() {
-                return;
+                return State::CutShort;
             }
             let result = body(Port::new(link), message.cast::<In>().read());
-            if !link.is_cancelled() {
-                (*block).result.write(result);
-                link.returned.set(true);
+            if link.is_cancelled() {
+                return State::CutShort;
             }
+            (*block).result.write(result);
+            State::Returned
         };
-        if let Err(payload) = catch_unwind(AssertUnwindSafe(run)) {
+        let ending = catch_unwind(AssertUnwindSafe(run)).unwrap_or_else(|payload| {
             link.panic.set(Some(payload));
-        }
+            State::CutShort
+        });
+        link.state.set(ending);
         switch::finish(slot);
     }
 }

@@ -101,6 +101,12 @@ impl<Y, In, R> Coroutine<Y, In, R> {
         step.expect("a generator was resumed after it finished; check `status` first")
     }
 
+    /// Where the body is in its life.
+    #[inline]
+    pub fn status(&self) -> Status {
+        self.0.status()
+    }
+
     /// The most stack that it has used, in bytes, if [`Builder::measure_stack`] was set.
     pub fn high_water_mark(&self) -> Option<usize> {
         self.0.high_water_mark()

@@ -1,7 +1,6 @@
 //! The count and the report of fibers that could not be ended.
 
 use std::cell::Cell;
-use std::io::{self, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::link::Link;
@@ -22,11 +21,9 @@ pub(super) fn record(link: &Link, fibers: usize, cause: &str) {
     LEAKED.set(LEAKED.get() + fibers);
     if !REPORTED.swap(true, Ordering::Relaxed) {
         let name = link.name.as_deref().unwrap_or("<unnamed>");
-        // Not `eprintln!`, which panics if it cannot write.
-        let _ = writeln!(
-            io::stderr(),
-            "twoply: fiber '{name}' was leaked with all that it holds: {cause}. Further leaks are \
+        crate::sys::warn(format_args!(
+            "fiber '{name}' was leaked with all that it holds: {cause}. Further leaks are \
              only counted, in `Stats::fibers_leaked`."
-        );
+        ));
     }
 }

@@ -4,22 +4,25 @@
 //!
 //! The unsafe code of the whole backend cites these.
 //!
-//! 1. Every frame in the thread's chain is part of a [`Link`]. Links stay on their thread.
-//! 2. A link has one owner, a `Raw`, which is borrowed exclusively from the start of a resumption
-//!    until the fiber itself suspends or ends. That includes the time for which a `wait` has it
-//!    suspended as part of a longer chain, so only the outermost link of such a chain can be resumed
-//!    or dropped, and the `parent` of each of the others stays true.
-//! 3. A link and its stack are released only once its body has returned or unwound. Otherwise both
-//!    stay for good, along with every link that was suspended as part of its chain.
-//! 4. A body that borrows is owned by a call of `scoped`, which ends it or aborts. Nothing that
-//!    `wait` stops at can borrow, so a chain is never suspended apart from the scopes of its links.
-//! 5. A suspension goes into the slot of a running link, with no barrier between it and the caller.
-//!    Each side makes its own position current as it arrives.
-//! 6. A message to a fiber points to its input, and one from it to its item; either is moved out at
-//!    once. Null cancels in one direction and reports the end in the other. A `wait` sets
-//!    `waiting_at` and sends no item. While a host runs and is not cancelled, its `context` is that
-//!    of the poll in progress.
-//! 7. Ids are never reused, and a cancelled link never suspends again.
+//! 1. **Whole links.** Every frame in the thread's chain is part of a [`Link`]. Links stay on their
+//!    thread.
+//! 2. **One owner.** A link has one owner, a `Raw`, which is borrowed exclusively from the start of
+//!    a resumption until the fiber itself suspends or ends. That includes the time for which a
+//!    `wait` has it suspended as part of a longer chain, so only the outermost link of such a chain
+//!    can be resumed or dropped, and the `parent` of each of the others stays true.
+//! 3. **Kept until ended.** A link and its stack are released only once its body has returned or
+//!    unwound. Otherwise both stay for good, along with every link that was suspended as part of
+//!    its chain.
+//! 4. **Scoped borrows.** A body that borrows is owned by a call of `scoped`, which ends it or
+//!    aborts. Nothing that `wait` stops at can borrow, so a chain is never suspended apart from the
+//!    scopes of its links.
+//! 5. **No barrier.** A suspension goes into the slot of a running link, with no barrier between it
+//!    and the caller. Each side makes its own position current as it arrives.
+//! 6. **Messages.** A message to a fiber points to its input, and one from it to its item; either
+//!    is moved out at once. Null cancels in one direction and reports the end in the other. A
+//!    `wait` sets `waiting_at` and sends no item. While a host runs and is not cancelled, its
+//!    `context` is that of the poll in progress.
+//! 7. **Finality.** Ids are never reused, and a cancelled link never suspends again.
 
 #![allow(unsafe_code)]
 
@@ -35,8 +38,8 @@ use std::task::Context;
 
 use super::cancel::Tally;
 #[cfg(unix)]
-use super::shared::TenantRef;
-use super::stack::Stack;
+use super::shared::SharerRef;
+use super::stack::{Hooks, Stack};
 use super::switch::{self, Entry, Message, Point};
 use crate::chain::{Frame, Position};
 
@@ -52,7 +55,7 @@ impl fmt::Display for FiberId {
 
 /// Which suspensions stop at a fiber, apart from those of its own yielder.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Kind {
+pub(super) enum FiberKind {
     Generator,
     /// A generator that borrows, and so may not be leaked.
     Scoped,
@@ -62,12 +65,36 @@ pub(super) enum Kind {
     Host,
 }
 
+/// Where a fiber is in its life. Whether it has been cancelled is apart from this.
+///
+/// ```text
+///                      ┌──► Returned
+/// New ──► Started ─────┼──► CutShort
+///          │   ▲       └──► Abandoned
+///          ▼   │
+///         MidChain
+/// ```
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum State {
+    New,
+    /// It is running, or is suspended and can be resumed.
+    Started,
+    /// It is an inner link of a chain that is waiting, or that was abandoned.
+    MidChain,
+    /// It has ended, and its block holds the result.
+    Returned,
+    /// It has ended with no result: it panicked, or was cancelled.
+    CutShort,
+    /// It gave control back for good without ending.
+    Abandoned,
+}
+
 /// Where a fiber's frames live.
-pub(super) enum Home {
+pub(super) enum Storage {
     /// The link lies on this stack too.
     Own(Stack),
     #[cfg(unix)]
-    Shared(TenantRef),
+    Shared(SharerRef),
 }
 
 /// The part of a fiber's control block that does not depend on its types.
@@ -84,38 +111,33 @@ pub(super) struct Link {
     /// Runs the body, whose type it knows.
     pub(super) entry: Entry,
     pub(super) name: Option<Box<str>>,
-    pub(super) home: Home,
+    pub(super) storage: Storage,
     /// What the body ended with, if it unwound.
     pub(super) panic: Cell<Option<Box<dyn Any + Send>>>,
     /// How many `NoSuspend` guards are alive.
     guards: Cell<usize>,
     pub(super) tally: Cell<Tally>,
-    pub(super) kind: Kind,
-    pub(super) measured: bool,
+    pub(super) kind: FiberKind,
+    pub(super) state: Cell<State>,
     cancelled: Cell<bool>,
-    pub(super) started: Cell<bool>,
+    /// Its stack was untouched, so the high-water mark is its own.
+    pub(super) measured: bool,
+    /// Its thread was ending already when it started.
     pub(super) started_in_teardown: Cell<bool>,
+    /// The thread's panic flag was up before its latest resumption, and so is not about this fiber.
     pub(super) resumed_while_panicking: Cell<bool>,
-    /// It is an inner link of a chain that is waiting, or was abandoned.
-    in_mid_chain: Cell<bool>,
     /// A cancellation has begun to unwind this stack. The body may have caught it since.
     pub(super) unwound: Cell<bool>,
     /// It is inside `without_unwinding`.
     pub(super) forbids_unwinding: Cell<bool>,
-    /// It has sent its last message to a `Shortcut`, and its owner has yet to learn of that.
-    pub(super) ended: Cell<bool>,
-    /// Its block holds a result.
-    pub(super) returned: Cell<bool>,
-    /// It gave control back for good without ending.
-    pub(super) abandoned: Cell<bool>,
 }
 
 impl Link {
     #[inline(always)]
     pub(super) fn new(
-        kind: Kind,
+        kind: FiberKind,
         entry: Entry,
-        home: Home,
+        storage: Storage,
         name: Option<Box<str>>,
         measured: bool,
     ) -> Self {
@@ -129,22 +151,18 @@ impl Link {
             id,
             entry,
             name,
-            home,
+            storage,
             panic: Cell::new(None),
             guards: Cell::new(0),
             tally: Cell::default(),
             kind,
             measured,
             cancelled: Cell::new(false),
-            started: Cell::new(false),
+            state: Cell::new(State::New),
             started_in_teardown: Cell::new(false),
             resumed_while_panicking: Cell::new(false),
-            in_mid_chain: Cell::new(false),
             unwound: Cell::new(false),
             forbids_unwinding: Cell::new(false),
-            ended: Cell::new(false),
-            returned: Cell::new(false),
-            abandoned: Cell::new(false),
         }
     }
 
@@ -188,16 +206,16 @@ impl Link {
     }
 
     pub(super) fn stack(&self) -> &Stack {
-        match &self.home {
-            Home::Own(stack) => stack,
+        match &self.storage {
+            Storage::Own(stack) => stack,
             #[cfg(unix)]
-            Home::Shared(tenant) => &tenant.shared.stack,
+            Storage::Shared(sharer) => &sharer.shared.stack,
         }
     }
 
     #[inline]
     pub(super) fn shares_stack(&self) -> bool {
-        !matches!(self.home, Home::Own(_))
+        !matches!(self.storage, Storage::Own(_))
     }
 
     #[inline]
@@ -206,7 +224,8 @@ impl Link {
     }
 }
 
-/// A pointer to a live link. Whoever holds one knows that the link is running or is theirs (2, 3).
+/// A pointer to a live link. Whoever holds one knows that the link is running or is theirs (2: one
+/// owner; 3: kept until ended).
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct LinkRef(NonNull<Link>);
 
@@ -239,7 +258,7 @@ impl LinkRef {
     /// Only for frames reached from the current position.
     #[inline(always)]
     fn from_frame(frame: NonNull<Frame>) -> Self {
-        // SAFETY: the frame is part of a running link (1).
+        // SAFETY: the frame is part of a running link (1: whole links).
         Self(unsafe { frame.byte_sub(offset_of!(Link, frame)) }.cast())
     }
 
@@ -274,25 +293,24 @@ impl LinkRef {
     pub(super) fn is_in_use(self) -> bool {
         // Such a fiber cannot have the innermost one as its parent. That settles the usual case.
         self.parent().frame() != Position::current().frame()
-            && (self.in_mid_chain.get() || self.is_running())
+            && (self.state.get() == State::MidChain || self.is_running())
     }
 
     fn is_running(self) -> bool {
         // The walk comes last, or dropping nested fibers would take quadratic time. It is needed
         // because a body may suspend on a stack of another library's making.
-        self.started.get()
+        self.state.get() != State::New
             && self.waiting_at.get().is_none()
             // SAFETY: the slot of a fiber that has started holds a point.
             && !switch::is_on(unsafe { &*self.slot() }, self.stack())
             && Self::running().any(|link| link == self)
     }
 
-    /// Notes whether the running fibers from this one to just inside `outermost` are suspended
-    /// along with that.
+    /// Sets the state of the running fibers from this one to just inside `outermost`.
     #[inline(always)]
-    pub(super) fn mark_out_to(mut self, outermost: Self, in_mid_chain: bool) {
+    pub(super) fn mark_out_to(mut self, outermost: Self, state: State) {
         while self != outermost {
-            self.in_mid_chain.set(in_mid_chain);
+            self.state.set(state);
             // The next poll may come after that panic. The host's flag speaks for the whole chain.
             self.resumed_while_panicking.set(false);
             self = self.parent().frame().map_or(outermost, Self::from_frame);
@@ -331,12 +349,13 @@ impl LinkRef {
     ///
     /// # Safety
     ///
-    /// The caller owns the link (2), which is suspended with its frames in place, and `message` is
-    /// as invariant 6 says.
+    /// The caller owns the link (2: one owner), which is suspended with its frames in place, and
+    /// `message` is as invariant 6 (messages) says.
     #[inline(always)]
     pub(super) unsafe fn run(self, message: Message) -> (Self, Message) {
         self.frame.parent.set(Position::current());
-        // SAFETY: the slot holds the fiber's point, and whoever suspends into it hands it back (5).
+        // SAFETY: the slot holds the fiber's point, and whoever suspends into it hands it back (5:
+        // no barrier).
         unsafe {
             let (slot, reply) = switch::switch(self.slot(), message);
             let link = Self::from_slot(slot);
@@ -349,7 +368,8 @@ impl LinkRef {
     ///
     /// # Safety
     ///
-    /// Invariants 5 to 7 hold, and the caller makes its position current straight afterwards.
+    /// Invariants 5 (no barrier), 6 (messages) and 7 (finality) hold, and the caller makes its
+    /// position current straight afterwards.
     #[inline(always)]
     pub(super) unsafe fn leave(self, message: Message) -> (Self, Message) {
         // SAFETY: the link is running, so its slot holds its resumer's point.
@@ -360,9 +380,10 @@ impl LinkRef {
     }
 }
 
-/// Shows `visit` each running fiber, innermost first, until it answers. Safe in a signal handler.
-pub(crate) fn find_running<T>(
-    mut visit: impl FnMut(&Stack, Option<&str>) -> Option<T>,
-) -> Option<T> {
-    LinkRef::running().find_map(|link| visit(link.stack(), link.name.as_deref()))
-}
+pub(super) static STACK_HOOKS: Hooks = Hooks {
+    for_each_running: |visit| {
+        LinkRef::running().for_each(|link| visit(link.stack(), link.name.as_deref()))
+    },
+    #[cfg(windows)]
+    serve: switch::serve,
+};

@@ -66,4 +66,4 @@ pub use scoped::{Scoped, scoped, scoped_coroutine};
 pub use shared::SharedStack;
 
 pub(crate) use raw::Shortcut;
-pub(crate) use suspend::{Route, Unmet};
+pub(crate) use suspend::{NoRoute, Route};

@@ -23,9 +23,9 @@ use std::{fmt, io, ptr};
 use super::builder::Builder;
 use super::cancel::{self, Cancelled, Tally};
 use super::entry::{Block, entry, start};
-use super::link::{FiberId, Home, Kind, Link, LinkRef};
+use super::link::{FiberId, FiberKind, Link, LinkRef, STACK_HOOKS, State, Storage};
 #[cfg(unix)]
-use super::shared::{SharedStack, Tenant, TenantRef, Visit};
+use super::shared::{SharedStack, Sharer, SharerRef, StackLock};
 use super::stack::Stack;
 use super::suspend::{Port, address_of};
 use super::switch::{self, Message};
@@ -49,9 +49,9 @@ pub(super) enum Reply<Y, R> {
 /// A link's address, or else what is left to know of a finished fiber. One test of its low bits
 /// sends finished and unusual fibers down the slow path.
 #[derive(Clone, Copy)]
-struct Word(*mut Link);
+struct TaggedLink(*mut Link);
 
-impl Word {
+impl TaggedLink {
     /// The fiber shares its stack, or has ended through a [`Shortcut`].
     const UNUSUAL: usize = 1;
     const FINISHED: usize = 2;
@@ -68,15 +68,15 @@ impl Word {
     /// The link, if it is there and is not unusual.
     #[inline(always)]
     fn plain_link(self) -> Option<LinkRef> {
-        // SAFETY: a word is marked finished before its link is released.
+        // SAFETY: the pointer is marked finished before its link is released.
         (self.0.addr() & Self::TAGS == 0).then(|| unsafe { LinkRef::new(self.0) })
     }
 
-    /// As [`Word::plain_link`], unless the thread has to be attended to.
+    /// As [`TaggedLink::plain_link`], unless the thread takes the slow path.
     #[inline(always)]
     fn usual_link(self) -> Option<LinkRef> {
-        let is_usual = self.0.addr() & (Self::TAGS | thread::attention_mask()) == 0;
-        // SAFETY: a word is marked finished before its link is released.
+        let is_usual = self.0.addr() & (Self::TAGS | thread::slow_path_mask()) == 0;
+        // SAFETY: the pointer is marked finished before its link is released.
         is_usual.then(|| unsafe { LinkRef::new(self.0) })
     }
 
@@ -88,13 +88,13 @@ impl Word {
 
 /// Owns a fiber that takes `In`, emits `Y` and returns `R`. It is invariant in all three.
 pub(super) struct Raw<Y, In, R> {
-    word: Word,
+    tagged: TaggedLink,
     types: PhantomData<*mut (Y, In, R)>,
 }
 
 impl<Y: 'static, In: 'static, R: 'static> Raw<Y, In, R> {
     #[inline(always)]
-    pub(super) fn new<F>(builder: Builder, kind: Kind, body: F) -> io::Result<Self>
+    pub(super) fn new<F>(builder: Builder, kind: FiberKind, body: F) -> io::Result<Self>
     where
         F: FnOnce(Port<Y, In>, In) -> R + 'static,
     {
@@ -106,25 +106,28 @@ impl<Y: 'static, In: 'static, R: 'static> Raw<Y, In, R> {
     ///
     /// The body keeps the contract of [`SharedStack`].
     #[cfg(unix)]
-    pub(super) unsafe fn sharing<F>(stack: &SharedStack, kind: Kind, body: F) -> Self
+    pub(super) unsafe fn sharing<F>(stack: &SharedStack, kind: FiberKind, body: F) -> Self
     where
         F: FnOnce(Port<Y, In>, In) -> R + 'static,
     {
         #[repr(C)]
-        struct Lodging<R, F>(Tenant, Block<R, F>);
+        struct Allocation<R, F>(Sharer, Block<R, F>);
 
-        let lodging = Box::into_raw(Box::<Lodging<R, F>>::new_uninit()).cast::<Lodging<R, F>>();
-        let tenant = Tenant::new(stack, Layout::new::<Lodging<R, F>>());
-        // SAFETY: the allocation is fresh, and starts with the tenant.
+        let allocation =
+            Box::into_raw(Box::<Allocation<R, F>>::new_uninit()).cast::<Allocation<R, F>>();
+        let sharer = Sharer::new(stack, Layout::new::<Allocation<R, F>>());
+        // SAFETY: the allocation is fresh, and starts with the sharer.
         let block = unsafe {
-            (&raw mut (*lodging).0).write(tenant);
-            let home = Home::Shared(TenantRef::new(lodging.cast()));
-            let block = &raw mut (*lodging).1;
-            let link = Link::new(kind, entry::<Y, In, R, F>, home, None, false);
+            (&raw mut (*allocation).0).write(sharer);
+            let storage = Storage::Shared(SharerRef::new(allocation.cast()));
+            let block = &raw mut (*allocation).1;
+            let link = Link::new(kind, entry::<Y, In, R, F>, storage, None, false);
             Block::fill(block, link, body);
             block
         };
-        Self::from_word(Word(block.map_addr(|at| at | Word::UNUSUAL).cast()))
+        Self::from_tagged(TaggedLink(
+            block.map_addr(|at| at | TaggedLink::UNUSUAL).cast(),
+        ))
     }
 }
 
@@ -132,9 +135,13 @@ impl<Y, In, R> Raw<Y, In, R> {
     /// # Safety
     ///
     /// If any of the types borrows, `kind` is `Scoped` and the result is dropped, not leaked, while
-    /// the borrows last (4).
+    /// the borrows last (4: scoped borrows).
     #[inline(always)]
-    pub(super) unsafe fn borrowing<F>(builder: Builder, kind: Kind, body: F) -> io::Result<Self>
+    pub(super) unsafe fn borrowing<F>(
+        builder: Builder,
+        kind: FiberKind,
+        body: F,
+    ) -> io::Result<Self>
     where
         F: FnOnce(Port<Y, In>, In) -> R,
     {
@@ -145,26 +152,26 @@ impl<Y, In, R> Raw<Y, In, R> {
                 size.saturating_add((layout.size() + layout.align()).saturating_mul(BODY_COPIES));
         }
         let stack = match builder.measure_stack {
-            true => Stack::unused(size)?,
-            false => Stack::new(size)?,
+            true => Stack::unused(size, &STACK_HOOKS)?,
+            false => Stack::new(size, &STACK_HOOKS)?,
         };
         let (block, top) = stack.carve(layout);
         let block = block.cast::<Block<R, F>>().as_ptr();
-        let (entry, home) = (entry::<Y, In, R, F>, Home::Own(stack));
-        let link = Link::new(kind, entry, home, builder.name, builder.measure_stack);
+        let (entry, storage) = (entry::<Y, In, R, F>, Storage::Own(stack));
+        let link = Link::new(kind, entry, storage, builder.name, builder.measure_stack);
         // SAFETY: the block was carved for this layout, and the stack below `top` is unused.
         unsafe {
             Block::fill(block, link, body);
             let link = LinkRef::new(block.cast());
             switch::prepare(link.slot(), link.stack(), top, start);
         }
-        Ok(Self::from_word(Word(block.cast())))
+        Ok(Self::from_tagged(TaggedLink(block.cast())))
     }
 
     #[inline(always)]
-    fn from_word(word: Word) -> Self {
+    fn from_tagged(tagged: TaggedLink) -> Self {
         let types = PhantomData;
-        Self { word, types }
+        Self { tagged, types }
     }
 
     /// Runs a fiber that is not a host.
@@ -180,17 +187,17 @@ impl<Y, In, R> Raw<Y, In, R> {
     #[inline(always)]
     #[track_caller]
     fn step<const HOST: bool, T>(&mut self, input: In, view: impl FnOnce(Reply<Y, R>) -> T) -> T {
-        match self.word.usual_link() {
+        match self.tagged.usual_link() {
             // SAFETY: the link is ours, and has a stack of its own.
             Some(link) if !std::thread::panicking() => unsafe {
                 let (link, reply) = send(link, input);
-                self.word = Word(link.as_ptr());
+                self.tagged = TaggedLink(link.as_ptr());
                 self.receive::<HOST, T>(link, reply, view)
             },
             _ => {
-                // Lending out a copy, and not `self`, lets the fast path keep the word in a register.
-                let mut copy = ManuallyDrop::new(Self::from_word(self.word));
-                let lent = Lent(self, &mut copy);
+                // Lending out a copy, and not `self`, lets the fast path keep the pointer in a register.
+                let mut copy = ManuallyDrop::new(Self::from_tagged(self.tagged));
+                let lent = WriteBack(self, &mut copy);
                 lent.1.step_with_care::<HOST, T>(input, view)
             }
         }
@@ -204,11 +211,11 @@ impl<Y, In, R> Raw<Y, In, R> {
         input: In,
         view: impl FnOnce(Reply<Y, R>) -> T,
     ) -> T {
-        let Some(link) = self.word.link() else {
+        let Some(link) = self.tagged.link() else {
             return view(Reply::Nothing);
         };
-        if HOST && link.ended.get() {
-            // SAFETY: that was its last message.
+        if HOST && !matches!(link.state.get(), State::New | State::Started) {
+            // SAFETY: it ended through a `Shortcut`, with this as its last message.
             return unsafe { self.receive::<HOST, T>(link, ptr::null_mut(), view) };
         }
         assert!(
@@ -217,18 +224,18 @@ impl<Y, In, R> Raw<Y, In, R> {
              it may be borrowing thread-locals that are gone; finish it before the thread returns"
         );
         thread::watch_for_exit();
-        // SAFETY: the link is ours, and the visit puts its frames in place until the reply is read.
+        // SAFETY: the link is ours, and the lock puts its frames in place until the reply is read.
         let reply = unsafe {
             #[cfg(unix)]
-            let _visit = Visit::begin(link);
+            let _lock = StackLock::begin(link);
             link.resumed_while_panicking.set(std::thread::panicking());
             let (_, message) = send(link, input);
             link.resumed_while_panicking.set(false);
             thread::watch_for_end();
-            // A local, so that it is dropped if ending the visit panics.
+            // A local, so that it is dropped if releasing the lock panics.
             let reply = self.receive::<HOST, _>(link, message, |reply| reply);
             #[cfg(unix)]
-            drop(_visit);
+            drop(_lock);
             reply
         };
         view(reply)
@@ -246,9 +253,9 @@ impl<Y, In, R> Raw<Y, In, R> {
     ) -> T {
         if message.is_null() {
             unlikely();
-            self.word = Word::finished(link.high_water_mark());
-            if !link.returned.get() {
-                // SAFETY: the fiber has ended (6).
+            self.tagged = TaggedLink::finished(link.high_water_mark());
+            if link.state.get() != State::Returned {
+                // SAFETY: the fiber has ended (6: messages).
                 if let Some(payload) = unsafe { release_cut_short(link) } {
                     cancel::rethrow(payload);
                 }
@@ -264,41 +271,41 @@ impl<Y, In, R> Raw<Y, In, R> {
         } else if HOST && link.waiting_at.get().is_some() {
             view(Reply::Waiting)
         } else {
-            // SAFETY: only the fiber's port, which has our types, sends items (6).
+            // SAFETY: only the fiber's port, which has our types, sends items (6: messages).
             view(Reply::Item(unsafe { message.cast::<Y>().read() }))
         }
     }
 
     #[inline]
     pub(super) fn status(&self) -> Status {
-        // A running fiber's owner is borrowed exclusively (2), so nobody can be asking.
-        match self.word.link() {
+        // A running fiber's owner is borrowed exclusively (2: one owner), so nobody can be asking.
+        match self.tagged.link() {
             None => Status::Finished,
-            Some(link) if link.started.get() => Status::Suspended,
+            Some(link) if link.state.get() != State::New => Status::Suspended,
             Some(_) => Status::Ready,
         }
     }
 
     #[inline]
     pub(super) fn id(&self) -> Option<FiberId> {
-        self.word.link().map(|link| link.id)
+        self.tagged.link().map(|link| link.id)
     }
 
     #[inline]
     pub(super) fn waiting_at(&self) -> Option<&'static Location<'static>> {
-        self.word.link()?.waiting_at.get()
+        self.tagged.link()?.waiting_at.get()
     }
 
     pub(super) fn high_water_mark(&self) -> Option<usize> {
-        match self.word.link() {
+        match self.tagged.link() {
             Some(link) => link.high_water_mark(),
-            None => Some(self.word.0.addr() & !Word::TAGS).filter(|mark| *mark > 0),
+            None => Some(self.tagged.0.addr() & !TaggedLink::TAGS).filter(|mark| *mark > 0),
         }
     }
 
     pub(super) fn describe(&self, title: &str, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut fields = formatter.debug_struct(title);
-        if let Some(link) = self.word.link() {
+        if let Some(link) = self.tagged.link() {
             fields.field("id", &link.id.0);
             if let Some(name) = &link.name {
                 fields.field("name", name);
@@ -317,7 +324,7 @@ impl<Y, R> Raw<Y, (), R> {
         context: &mut Context<'_>,
         view: impl FnOnce(Reply<Y, R>) -> T,
     ) -> T {
-        if let Some(link) = self.word.plain_link() {
+        if let Some(link) = self.tagged.plain_link() {
             link.context.set(ptr::from_mut(context).cast());
         }
         self.step::<true, T>((), view)
@@ -327,7 +334,7 @@ impl<Y, R> Raw<Y, (), R> {
 impl<R> Raw<(), (), R> {
     #[inline(always)]
     pub(super) fn shortcut(&mut self) -> Shortcut<'_> {
-        Shortcut(&mut self.word)
+        Shortcut(&mut self.tagged)
     }
 }
 
@@ -336,7 +343,7 @@ impl<R> Raw<(), (), R> {
 /// Through `poll`, the processor mispredicts both the return from `poll` and the fiber's return
 /// from the function that waited. With no call between two fibers, each takes over the predictions
 /// that the one before it left.
-pub(crate) struct Shortcut<'a>(&'a mut Word);
+pub(crate) struct Shortcut<'a>(&'a mut TaggedLink);
 
 impl Shortcut<'_> {
     /// Returns `true` if the fiber ran and is waiting again. It never panics.
@@ -350,11 +357,10 @@ impl Shortcut<'_> {
             return false;
         };
         link.context.set(ptr::from_mut(context).cast());
-        // SAFETY: we borrow the link's owner (2), and an awaitable's input is `()`.
+        // SAFETY: we borrow the link's owner (2: one owner), and an awaitable's input is `()`.
         let (link, message) = unsafe { send(link, ()) };
         if message.is_null() {
-            link.ended.set(true);
-            *self.0 = Word(link.as_ptr().map_addr(|at| at | Word::UNUSUAL));
+            *self.0 = TaggedLink(link.as_ptr().map_addr(|at| at | TaggedLink::UNUSUAL));
         }
         !message.is_null()
     }
@@ -368,20 +374,20 @@ fn unlikely() {}
 impl<Y, In, R> Drop for Raw<Y, In, R> {
     #[inline(always)]
     fn drop(&mut self) {
-        if let Some(link) = self.word.link() {
+        if let Some(link) = self.tagged.link() {
             // SAFETY: the link is ours, and we are done with it.
             unsafe { cancel(link) }
         }
     }
 }
 
-/// Copies a word back to its owner, even if the resumption panics.
-struct Lent<'a, Y, In, R>(&'a mut Raw<Y, In, R>, &'a mut Raw<Y, In, R>);
+/// Copies the pointer back to its owner, even if the resumption panics.
+struct WriteBack<'a, Y, In, R>(&'a mut Raw<Y, In, R>, &'a mut Raw<Y, In, R>);
 
-impl<Y, In, R> Drop for Lent<'_, Y, In, R> {
+impl<Y, In, R> Drop for WriteBack<'_, Y, In, R> {
     #[inline(always)]
     fn drop(&mut self) {
-        self.0.word = self.1.word;
+        self.0.tagged = self.1.tagged;
     }
 }
 
@@ -412,14 +418,14 @@ pub(super) unsafe fn cancel(link: LinkRef) {
         let cause = "it was still suspended when its thread ended; finish or drop it before that";
         return leaks::record(&link, 1, cause);
     }
-    if !link.started.get() {
+    if link.state.get() == State::New {
         link.tally.set(Tally::INFORMED);
     }
-    // SAFETY: the link is ours and suspended, and the visit puts its frames in place. Once
-    // cancelled it can only end (7), and leaves no result.
+    // SAFETY: the link is ours and suspended, and the lock puts its frames in place. Once cancelled
+    // it can only end (7: finality), and leaves no result.
     let panic = unsafe {
         #[cfg(unix)]
-        let Some(_visit) = Visit::begin_or_defer(link) else {
+        let Some(_lock) = StackLock::begin_or_defer(link) else {
             return;
         };
         link.cancel();
@@ -441,7 +447,7 @@ pub(super) unsafe fn cancel(link: LinkRef) {
 ///
 /// The caller owns the link, which has just sent its last message, and gives it up.
 unsafe fn release_cut_short(link: LinkRef) -> Option<Box<dyn Any + Send>> {
-    if link.abandoned.get() {
+    if link.state.get() == State::Abandoned {
         return None;
     }
     let (panic, cancelled) = (link.panic.take(), link.is_cancelled());
@@ -452,17 +458,17 @@ unsafe fn release_cut_short(link: LinkRef) -> Option<Box<dyn Any + Send>> {
 
 /// # Safety
 ///
-/// The caller owns the link, whose `entry` has finished (3), and gives it up.
+/// The caller owns the link, whose `entry` has finished (3: kept until ended), and gives it up.
 #[inline(always)]
 unsafe fn release(link: LinkRef) {
-    // SAFETY: passed on to the caller. The link is not touched once its home has been given up.
+    // SAFETY: passed on to the caller. The link is not touched once its storage has been given up.
     unsafe {
         switch::retire(link.slot());
         (&raw mut (*link.as_ptr()).name).drop_in_place();
-        match (&raw const (*link.as_ptr()).home).read() {
-            Home::Own(stack) => drop(stack),
+        match (&raw const (*link.as_ptr()).storage).read() {
+            Storage::Own(stack) => drop(stack),
             #[cfg(unix)]
-            Home::Shared(tenant) => tenant.free(),
+            Storage::Shared(sharer) => sharer.free(),
         }
     }
 }

@@ -10,7 +10,7 @@ use std::{fmt, io};
 
 use super::builder::{Builder, or_panic};
 use super::generator::{Coroutine, Yielder};
-use super::link::Kind;
+use super::link::FiberKind;
 use super::raw::Raw;
 use crate::{Generator, Status, Step};
 
@@ -84,8 +84,9 @@ impl Builder {
     ) -> io::Result<T> {
         let body = |port, first| body(Yielder(port), first);
         // SAFETY: the owner stays in this frame, and `Scoped` gives no way to move it out. If this
-        // frame is leaked, so is every frame that the body can be borrowing from (4).
-        let mut owner = Coroutine(unsafe { Raw::borrowing(self, Kind::Scoped, body) }?);
+        // frame is leaked, so is every frame that the body can be borrowing from (4: scoped
+        // borrows).
+        let mut owner = Coroutine(unsafe { Raw::borrowing(self, FiberKind::Scoped, body) }?);
         Ok(scope(&mut Scoped(&mut owner)))
     }
 }
@@ -103,6 +104,12 @@ impl<Y, In, R> Scoped<'_, Y, In, R> {
     #[track_caller]
     pub fn resume(&mut self, input: In) -> Step<Y, R> {
         self.0.resume(input)
+    }
+
+    /// Where the body is in its life.
+    #[inline]
+    pub fn status(&self) -> Status {
+        self.0.status()
     }
 
     /// The most stack that it has used, in bytes, if [`Builder::measure_stack`] was set.

@@ -4,11 +4,13 @@
 //!
 //! Lower numbers are those of [`link`](super::link).
 //!
-//! 8. The occupant's frames are on the stack, and it is a live link. Every other started tenant has
-//!    its frames, from its saved stack pointer to the top, at the start of `saved`.
-//! 9. The occupant changes only while the stack is not busy, which it is from before a tenant runs
-//!    until its reply has been read.
-//! 10. No `wait` suspends a tenant, so the point in a suspended tenant's slot is on this stack.
+//! 8. **Saved frames.** The occupant's frames are on the stack, and it is a live link. Every other
+//!    started sharer has its frames, from its saved stack pointer to the top, at the start of
+//!    `saved`.
+//! 9. **One occupant.** The occupant changes only while the stack is not busy, which it is from
+//!    before a sharer runs until its reply has been read.
+//! 10. **No wait.** No `wait` suspends a sharer, so the point in a suspended sharer's slot is on
+//!     this stack.
 
 #![allow(unsafe_code)]
 
@@ -22,7 +24,7 @@ use std::{fmt, io, ptr};
 use super::entry::start;
 use super::fiber::Fiber;
 use super::generator::{Coroutine, Generator, Yielder};
-use super::link::{Home, Kind, LinkRef};
+use super::link::{FiberKind, LinkRef, STACK_HOOKS, State, Storage};
 use super::raw::{Raw, cancel};
 use super::stack::{DEFAULT_SIZE, Stack};
 use super::switch;
@@ -89,7 +91,7 @@ impl SharedStack {
     /// If the system cannot provide that much.
     pub fn with_size(size: usize) -> io::Result<Self> {
         Ok(Self(Rc::new(Shared {
-            stack: Stack::new(size)?,
+            stack: Stack::new(size, &STACK_HOOKS)?,
             occupant: Cell::new(None),
             is_busy: Cell::new(false),
             deferred: RefCell::default(),
@@ -125,7 +127,7 @@ impl SharedStack {
     {
         let body = |port, first| body(Yielder(port), first);
         // SAFETY: passed on to the caller.
-        Coroutine(unsafe { Raw::sharing(self, Kind::Generator, body) })
+        Coroutine(unsafe { Raw::sharing(self, FiberKind::Generator, body) })
     }
 
     /// As [`Fiber::new`], on this stack.
@@ -135,7 +137,7 @@ impl SharedStack {
     /// `body` keeps [the contract](Self#the-contract).
     pub unsafe fn fiber(&self, body: impl FnOnce() + 'static) -> Fiber {
         // SAFETY: passed on to the caller.
-        Fiber::from_raw(unsafe { Raw::sharing(self, Kind::Manual, |_, ()| body()) })
+        Fiber::from_raw(unsafe { Raw::sharing(self, FiberKind::Manual, |_, ()| body()) })
     }
 }
 
@@ -158,14 +160,15 @@ pub(super) struct Shared {
 impl Shared {
     /// # Safety
     ///
-    /// The stack is not busy, and `link` is a suspended tenant of it.
+    /// The stack is not busy, and `link` is a suspended sharer of it.
     #[inline]
     unsafe fn occupy(&self, link: LinkRef) {
         let previous = self.occupant.replace(Some(link));
         if previous == Some(link) {
             return;
         }
-        // SAFETY: nothing runs on the stack (9), and the frames are where invariant 8 says.
+        // SAFETY: nothing runs on the stack (9: one occupant), and the frames are where invariant 8
+        // (saved frames) says.
         unsafe {
             if let Some(previous) = previous {
                 self.copy_out(previous);
@@ -174,7 +177,7 @@ impl Shared {
         }
     }
 
-    /// The part of the stack that a suspended tenant's frames belong in (10).
+    /// The part of the stack that a suspended sharer's frames belong in (10: no wait).
     unsafe fn extent(&self, link: LinkRef) -> (*mut u8, usize) {
         // SAFETY: the caller vouches that the slot holds a point.
         let start = unsafe { (*link.slot()).stack_pointer() };
@@ -182,8 +185,8 @@ impl Shared {
     }
 
     unsafe fn copy_out(&self, link: LinkRef) {
-        let tenant = Tenant::of(&link).expect("only tenants occupy");
-        let mut saved = tenant.saved.take();
+        let sharer = Sharer::of(&link).expect("only sharers occupy");
+        let mut saved = sharer.saved.take();
         // SAFETY: the frames are on the stack, and the buffer is made long enough.
         unsafe {
             let (start, length) = self.extent(link);
@@ -194,36 +197,36 @@ impl Shared {
             switch::expose(start, length);
             ptr::copy_nonoverlapping(start.cast(), saved.as_mut_ptr(), length);
         }
-        tenant.saved.set(saved);
+        sharer.saved.set(saved);
     }
 
     unsafe fn copy_in(&self, link: LinkRef) {
-        let tenant = Tenant::of(&link).expect("only tenants occupy");
-        if !link.started.get() {
+        let sharer = Sharer::of(&link).expect("only sharers occupy");
+        if link.state.get() == State::New {
             // SAFETY: the stack is vacant.
             unsafe { switch::prepare(link.slot(), &self.stack, self.stack.top(), start) };
             return;
         }
-        let saved = tenant.saved.take();
-        // SAFETY: the stack is vacant, and the buffer holds the frames (8).
+        let saved = sharer.saved.take();
+        // SAFETY: the stack is vacant, and the buffer holds the frames (8: saved frames).
         unsafe {
             let (start, length) = self.extent(link);
             switch::expose(start, length);
             ptr::copy_nonoverlapping(saved.as_ptr(), start.cast(), length);
         }
-        tenant.saved.set(saved);
+        sharer.saved.set(saved);
     }
 }
 
 /// What a fiber on a shared stack has in place of a stack.
-pub(super) struct Tenant {
+pub(super) struct Sharer {
     pub(super) shared: Rc<Shared>,
     saved: Cell<Box<[MaybeUninit<u8>]>>,
     /// That of the allocation that starts with this, and holds the control block too.
     layout: Layout,
 }
 
-impl Tenant {
+impl Sharer {
     pub(super) fn new(stack: &SharedStack, layout: Layout) -> Self {
         Self {
             shared: Rc::clone(&stack.0),
@@ -234,27 +237,27 @@ impl Tenant {
 
     #[inline]
     fn of(link: &LinkRef) -> Option<&Self> {
-        match &link.home {
-            Home::Shared(tenant) => Some(tenant),
-            Home::Own(_) => None,
+        match &link.storage {
+            Storage::Shared(sharer) => Some(sharer),
+            Storage::Own(_) => None,
         }
     }
 
-    /// Gives up the stack, for a tenant that is on it and will never run again.
+    /// Gives up the stack, for a sharer that is on it and will never run again.
     pub(super) fn vacate(&self) {
         self.shared.occupant.set(None);
     }
 }
 
-/// A link's pointer to the tenant that shares its allocation.
-pub(super) struct TenantRef(*mut Tenant);
+/// A link's pointer to the sharer that shares its allocation.
+pub(super) struct SharerRef(*mut Sharer);
 
-impl TenantRef {
+impl SharerRef {
     /// # Safety
     ///
-    /// `tenant` is initialised, and starts a global allocation of its `layout`.
-    pub(super) unsafe fn new(tenant: *mut Tenant) -> Self {
-        Self(tenant)
+    /// `sharer` is initialised, and starts a global allocation of its `layout`.
+    pub(super) unsafe fn new(sharer: *mut Sharer) -> Self {
+        Self(sharer)
     }
 
     /// # Safety
@@ -268,27 +271,27 @@ impl TenantRef {
     }
 }
 
-impl std::ops::Deref for TenantRef {
-    type Target = Tenant;
+impl std::ops::Deref for SharerRef {
+    type Target = Sharer;
 
     #[inline]
-    fn deref(&self) -> &Tenant {
+    fn deref(&self) -> &Sharer {
         // SAFETY: it lasts until `free`.
         unsafe { &*self.0 }
     }
 }
 
 /// Keeps a fiber's frames in place, and its stack busy, while it runs. Nothing for other fibers.
-pub(super) struct Visit(Option<Rc<Shared>>);
+pub(super) struct StackLock(Option<Rc<Shared>>);
 
-impl Visit {
+impl StackLock {
     /// # Safety
     ///
     /// The caller owns `link`, which is suspended, and runs it next.
     #[inline]
     #[track_caller]
     pub(super) unsafe fn begin(link: LinkRef) -> Self {
-        let Some(Tenant { shared, .. }) = Tenant::of(&link) else {
+        let Some(Sharer { shared, .. }) = Sharer::of(&link) else {
             return Self(None);
         };
         assert!(
@@ -301,15 +304,15 @@ impl Visit {
         Self(Some(Rc::clone(shared)))
     }
 
-    /// As [`Visit::begin`], but if the stack is busy, has `link` cancelled when it no longer is.
+    /// As [`StackLock::begin`], but if the stack is busy, has `link` cancelled when it no longer is.
     ///
     /// # Safety
     ///
-    /// As [`Visit::begin`], and the caller is giving the link up.
+    /// As [`StackLock::begin`], and the caller is giving the link up.
     #[inline]
     pub(super) unsafe fn begin_or_defer(link: LinkRef) -> Option<Self> {
-        match Tenant::of(&link) {
-            Some(Tenant { shared, .. }) if shared.is_busy.get() => {
+        match Sharer::of(&link) {
+            Some(Sharer { shared, .. }) if shared.is_busy.get() => {
                 shared.deferred.borrow_mut().push_back(link);
                 None
             }
@@ -319,7 +322,7 @@ impl Visit {
     }
 }
 
-impl Drop for Visit {
+impl Drop for StackLock {
     #[inline]
     fn drop(&mut self) {
         if let Some(shared) = &self.0 {
@@ -333,7 +336,7 @@ impl Drop for Visit {
     }
 }
 
-/// Cancels the deferred tenants in a loop, so that fibers that own each other need no recursion.
+/// Cancels the deferred sharers in a loop, so that fibers that own each other need no recursion.
 struct Drain<'a>(&'a Shared);
 
 impl Drain<'_> {

@@ -15,7 +15,7 @@ use std::thread::panicking;
 
 use super::cancel::Refusal;
 use super::exiting::is_inside_exit;
-use super::link::{FiberId, Kind, Link, LinkRef};
+use super::link::{FiberId, FiberKind, Link, LinkRef, State};
 use super::switch::Message;
 use crate::chain::{self, Position};
 
@@ -62,8 +62,8 @@ impl<Y, In> Port<Y, In> {
             check_emit(self.id)?;
         }
         let mut item = ManuallyDrop::new(item);
-        // SAFETY: the innermost link has our id, so it is the one that we were made for (7) and
-        // our pointer to it is still good. No barrier is up.
+        // SAFETY: the innermost link has our id, so it is the one that we were made for (7: fresh
+        // ids) and our pointer to it is still good. No barrier is up.
         unsafe {
             let (link, input) = LinkRef::new(self.link).leave(address_of(&mut item));
             link.position().make_current();
@@ -124,7 +124,7 @@ pub(super) fn innermost_manual(call: &str) -> LinkRef {
         panic!("`{call}` was called outside a fiber; run this code in a `stackful::Fiber`");
     };
     assert!(
-        link.kind == Kind::Manual,
+        link.kind == FiberKind::Manual,
         "`{call}` needs the innermost fiber to be a `stackful::Fiber`; a generator suspends with \
          `emit`, and an awaitable, a stream or a fiber task with `wait`"
     );
@@ -135,7 +135,7 @@ pub(super) fn innermost_manual(call: &str) -> LinkRef {
 #[track_caller]
 pub(super) fn suspend() -> Result<(), Refusal> {
     let link = match LinkRef::innermost_unbarred() {
-        Some(link) if link.kind == Kind::Manual && link.is_open() && !panicking() => link,
+        Some(link) if link.kind == FiberKind::Manual && link.is_open() && !panicking() => link,
         _ => check_suspend()?,
     };
     // SAFETY: the link is innermost, no barrier is up, and a manual fiber's item and input are `()`.
@@ -158,7 +158,7 @@ fn check_suspend() -> Result<LinkRef, Refusal> {
 }
 
 /// Why a `wait` has no [`Route`].
-pub(crate) enum Unmet {
+pub(crate) enum NoRoute {
     /// Nothing can be suspended and nothing forbids blocking: this is a plain thread.
     NoHost,
     Refused(Refusal),
@@ -174,12 +174,14 @@ impl Route {
     /// A `wait` needs no other test for cancellation: that closes the host, which this notices.
     #[inline(always)]
     #[track_caller]
-    pub(crate) fn find() -> Result<Self, Unmet> {
+    pub(crate) fn find() -> Result<Self, NoRoute> {
         match LinkRef::innermost_unbarred() {
-            Some(host) if host.kind == Kind::Host && host.is_open() && !panicking() => Ok(Self {
-                innermost: host,
-                host,
-            }),
+            Some(host) if host.kind == FiberKind::Host && host.is_open() && !panicking() => {
+                Ok(Self {
+                    innermost: host,
+                    host,
+                })
+            }
             _ => find_route(),
         }
     }
@@ -190,7 +192,7 @@ impl Route {
     pub(crate) fn poll_or_suspend<F: Future>(self, future: Pin<&mut F>) -> Poll<F::Output> {
         let Self { innermost, host } = self;
         // SAFETY: the host is running and not cancelled, so this is the context of a poll that is
-        // in progress (6). The barrier keeps that poll from returning while we borrow it.
+        // in progress (6: messages). The barrier keeps that poll from returning while we borrow it.
         let context = unsafe { &mut *host.context.get().cast::<Context<'_>>() };
         if let Poll::Ready(output) = chain::while_polling(|| future.poll(context)) {
             return Poll::Ready(output);
@@ -200,13 +202,13 @@ impl Route {
             check_guards(&innermost);
         }
         host.waiting_at.set(Some(Location::caller()));
-        innermost.mark_out_to(host, true);
-        // SAFETY: no barrier lies between here and the host (5).
+        innermost.mark_out_to(host, State::MidChain);
+        // SAFETY: no barrier lies between here and the host (5: no barrier).
         unsafe {
             let (host, _) = host.leave(ptr::dangling_mut());
             innermost.position().make_current();
             host.waiting_at.set(None);
-            innermost.mark_out_to(host, false);
+            innermost.mark_out_to(host, State::Started);
         }
         Poll::Pending
     }
@@ -214,7 +216,7 @@ impl Route {
 
 #[inline(never)]
 #[track_caller]
-fn find_route() -> Result<Route, Unmet> {
+fn find_route() -> Result<Route, NoRoute> {
     let mut beyond = Position::current();
     let mut passed = None;
     let mut all_open = true;
@@ -224,7 +226,7 @@ fn find_route() -> Result<Route, Unmet> {
         }
         passed = Some((passed.map_or(link, |(innermost, _)| innermost), link));
         all_open &= link.is_open();
-        if link.kind == Kind::Host || link.shares_stack() {
+        if link.kind == FiberKind::Host || link.shares_stack() {
             break;
         }
         beyond = link.parent();
@@ -233,7 +235,7 @@ fn find_route() -> Result<Route, Unmet> {
         if (!all_open || panicking())
             && let Some(refusal) = Refusal::of(outermost)
         {
-            return Err(Unmet::Refused(refusal));
+            return Err(NoRoute::Refused(refusal));
         }
         assert!(
             !outermost.shares_stack(),
@@ -247,9 +249,9 @@ fn find_route() -> Result<Route, Unmet> {
         }
     }
     match passed {
-        Some((innermost, host)) if host.kind == Kind::Host => Ok(Route { innermost, host }),
-        _ if !beyond.is_barred() => Err(Unmet::NoHost),
-        _ if panicking() || is_inside_exit() => Err(Unmet::Refused(Refusal::in_destructor())),
+        Some((innermost, host)) if host.kind == FiberKind::Host => Ok(Route { innermost, host }),
+        _ if !beyond.is_barred() => Err(NoRoute::NoHost),
+        _ if panicking() || is_inside_exit() => Err(NoRoute::Refused(Refusal::in_destructor())),
         _ => panic!(
             "`wait`, or a method of `SyncIo`, was called from async code (a future that an executor \
              or another `wait` is polling), which cannot be suspended; use `.await` there, or run \

@@ -1,51 +1,34 @@
-//! What the backend keeps for each thread: a run of ids, and whether the thread is ending.
+//! What the backend keeps for each thread: its latest id, and whether the thread is ending.
 
 use std::cell::Cell;
-use std::num::NonZeroU64;
-use std::sync::atomic::{AtomicU64, Ordering};
 
-use super::link::{FiberId, Link, LinkRef};
+use super::link::{FiberId, Link, LinkRef, State};
+use crate::id::Sequence;
 use crate::sys::thread_end::{Moment, notify_at_end};
-
-/// Threads take this many ids at a time, so that making a fiber needs no atomic operation.
-const RUN: u64 = 1 << 12;
 
 thread_local! {
     static LAST_ID: Cell<u64> = const { Cell::new(0) };
     static IS_ENDING: Cell<bool> = const { Cell::new(false) };
-    static ATTENTION: Cell<usize> = const { Cell::new(usize::MAX) };
+    static SLOW_PATH_MASK: Cell<usize> = const { Cell::new(usize::MAX) };
 }
 
 #[inline(always)]
 pub(super) fn next_id() -> FiberId {
-    let mut last = LAST_ID.get();
-    if last.is_multiple_of(RUN) {
-        last = take_run();
-    }
-    LAST_ID.set(last + 1);
-    FiberId(NonZeroU64::MIN.saturating_add(last))
-}
-
-/// Returns the number before the first id of a new run.
-#[cold]
-fn take_run() -> u64 {
-    static TAKEN: AtomicU64 = AtomicU64::new(0);
-    let advance = |taken: u64| taken.checked_add(RUN);
-    let run = TAKEN.fetch_update(Ordering::Relaxed, Ordering::Relaxed, advance);
-    run.expect("the process has used up all fiber ids")
+    static IDS: Sequence = Sequence::new();
+    FiberId(LAST_ID.with(|last| IDS.next(last)))
 }
 
 /// All ones before [`watch_for_end`] and once the thread is ending, and zero in between. Folded into
 /// another test, it sends resumptions down the slow path.
 #[inline(always)]
-pub(super) fn attention_mask() -> usize {
-    ATTENTION.get()
+pub(super) fn slow_path_mask() -> usize {
+    SLOW_PATH_MASK.get()
 }
 
 /// Asks to hear of the thread's end before its first fiber runs, which may call `process::exit` at once.
 #[inline]
 pub(super) fn watch_for_exit() {
-    if attention_mask() != 0 && !is_ending() {
+    if slow_path_mask() != 0 && !is_ending() {
         notify_at_end(Moment::FirstResumption, note_end);
     }
 }
@@ -53,16 +36,16 @@ pub(super) fn watch_for_exit() {
 /// Asks again once a fiber has given control back, since a later request covers more thread-locals.
 #[inline]
 pub(super) fn watch_for_end() {
-    if attention_mask() != 0 && !is_ending() {
+    if slow_path_mask() != 0 && !is_ending() {
         notify_at_end(Moment::FirstSuspension, note_end);
-        ATTENTION.set(0);
+        SLOW_PATH_MASK.set(0);
     }
 }
 
 #[cold]
 pub(super) fn note_end() {
     IS_ENDING.set(true);
-    ATTENTION.set(usize::MAX);
+    SLOW_PATH_MASK.set(usize::MAX);
     // Fibers are running now only if one of them called `process::exit`. To suspend one would be to
     // return from that call. Loom's chain is out of reach by now.
     if !cfg!(twoply_loom) {
@@ -86,10 +69,10 @@ fn is_ending() -> bool {
 /// frames could be borrowing thread-locals that have been destroyed since.
 #[inline]
 pub(super) fn admit(link: &Link) -> bool {
-    if !link.started.get() {
+    if link.state.get() == State::New {
         link.started_in_teardown.set(is_ending());
         return true;
     }
     // Not `is_ending`: some targets free even plain thread-locals, which then start afresh.
-    attention_mask() == 0 || link.started_in_teardown.get()
+    slow_path_mask() == 0 || link.started_in_teardown.get()
 }

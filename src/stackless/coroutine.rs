@@ -64,6 +64,14 @@ fn with_input<Y, In, Fut>(
     body(yielder, first)
 }
 
+impl<Y, In, R, F, Fut> Coroutine<Y, In, R, F, Fut> {
+    /// Where the body is in its life.
+    #[inline]
+    pub fn status(&self) -> Status {
+        self.machine.status()
+    }
+}
+
 impl<Y, In, R, F, Fut> Generator<In> for Coroutine<Y, In, R, F, Fut>
 where
     F: FnOnce(Yielder<Y, In>, In) -> Fut,

@@ -60,6 +60,14 @@ pin_project! {
     }
 }
 
+impl<Y, F, Fut> Generator<Y, F, Fut> {
+    /// Where the body is in its life.
+    #[inline]
+    pub fn status(&self) -> Status {
+        self.machine.status()
+    }
+}
+
 impl<Y, F, Fut> crate::Generator for Generator<Y, F, Fut>
 where
     F: FnOnce(Yielder<Y>) -> Fut,

@@ -31,7 +31,6 @@
 
 mod coroutine;
 mod generator;
-mod identity;
 mod machine;
 #[cfg(feature = "alloc")]
 mod recursive;

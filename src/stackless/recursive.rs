@@ -6,7 +6,8 @@
 //!
 //! # Invariants
 //!
-//! 1. Only [`recursive_send`] makes a `Level<Sendable>`, and it demands that all its parts be `Send`.
+//! 1. **`Send` levels.** Only [`recursive_send`] makes a `Level<Sendable>`, and it demands that all
+//!    its parts be `Send`.
 
 use alloc::boxed::Box;
 use alloc::collections::VecDeque;
@@ -114,7 +115,7 @@ struct Level<'a, Y, Threads> {
 }
 
 #[allow(unsafe_code)]
-// SAFETY: the body was `Send` before its type was erased (1).
+// SAFETY: the body was `Send` before its type was erased (1: `Send` levels).
 unsafe impl<Y: Send> Send for Level<'_, Y, Sendable> {}
 
 /// Innermost first.
@@ -138,6 +139,15 @@ pub struct Recursive<'a, Y, Threads = Local> {
 }
 
 impl<'a, Y, Threads> Recursive<'a, Y, Threads> {
+    /// Where the walk is in its life.
+    pub fn status(&self) -> Status {
+        // Between resumes, the innermost level is the one that emitted last.
+        match &self.innermost {
+            Some(level) => level.body.status(),
+            None => Status::Finished,
+        }
+    }
+
     #[inline]
     fn new<Fut>(body: impl FnOnce(RecursiveYielder<'a, Y, Threads>) -> Fut + 'a) -> Self
     where
@@ -235,11 +245,7 @@ impl<Y, Threads> Generator for Recursive<'_, Y, Threads> {
 
     #[inline]
     fn status(&self) -> Status {
-        // Between resumes, the innermost level is the one that emitted last.
-        match &self.innermost {
-            Some(level) => level.body.status(),
-            None => Status::Finished,
-        }
+        Recursive::status(self)
     }
 
     #[inline]

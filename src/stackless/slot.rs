@@ -6,15 +6,18 @@
 //!
 //! # Invariants
 //!
-//! 1. Only [`Port::poll`] makes a waker with [`VTABLE`], and the body only ever borrows it: a clone
-//!    is a clone of the consumer's waker. So whoever sees such a waker, on any thread, does so while
-//!    its slot is alive. `VTABLE` is a `static`, so no other vtable has its address.
-//! 2. A slot begins with a [`Header`], whatever its types, and the header never changes.
-//! 3. An identity belongs to one [`Port`] and one [`Yielder`], made together with the same `Y` and
-//!    `In`, and invariant in both. So equal identities mean equal types.
-//! 4. Getting past a slot's header takes its yielder by `&mut`. A yielder cannot be cloned, and the
-//!    stand-in that an `Emit` holds keeps the original borrowed. So one caller at a time is there.
-//! 5. A yielder reaches another thread only if `Y` and `In` are `Send`.
+//! 1. **Borrowed waker.** Only [`Port::poll`] makes a waker with [`VTABLE`], and the body only ever
+//!    borrows it: a clone is a clone of the consumer's waker. So whoever sees such a waker, on any
+//!    thread, does so while its slot is alive. `VTABLE` is a `static`, so no other vtable has its
+//!    address.
+//! 2. **Fixed header.** A slot begins with a [`Header`], whatever its types, and the header never
+//!    changes.
+//! 3. **Identity is type.** An identity belongs to one [`Port`] and one [`Yielder`], made together
+//!    with the same `Y` and `In`, and invariant in both. So equal identities mean equal types.
+//! 4. **One caller.** Getting past a slot's header takes its yielder by `&mut`. A yielder cannot be
+//!    cloned, and the stand-in that an `Emit` holds keeps the original borrowed. So one caller at a
+//!    time is there.
+//! 5. **`Send` items.** A yielder reaches another thread only if `Y` and `In` are `Send`.
 
 #![allow(unsafe_code)]
 
@@ -25,7 +28,25 @@ use core::pin::Pin;
 use core::ptr;
 use core::task::{Context, Poll, RawWaker, RawWakerVTable, Waker};
 
-use super::identity::Identity;
+use crate::id::Sequence;
+
+/// Ties a yielder to its generator. An address would not do: it is reused, and a body that holds its
+/// own address can no longer be taken apart by the optimiser.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+struct Identity(u64);
+
+impl Identity {
+    #[inline]
+    fn new() -> Self {
+        static IDENTITIES: Sequence = Sequence::new();
+        #[cfg(feature = "fiber")]
+        std::thread_local!(static LAST: core::cell::Cell<u64> = const { core::cell::Cell::new(0) });
+        #[cfg(feature = "fiber")]
+        return Self(LAST.with(|last| IDENTITIES.next(last)).get());
+        #[cfg(not(feature = "fiber"))]
+        Self(IDENTITIES.next(&core::cell::Cell::new(0)).get())
+    }
+}
 
 struct Header<'a> {
     identity: Identity,
@@ -47,7 +68,8 @@ static VTABLE: RawWakerVTable = RawWakerVTable::new(clone_consumer, |_| {}, wake
 /// `slot` is the data of a waker with [`VTABLE`] that is borrowed for `'a`.
 #[inline]
 unsafe fn header<'a>(slot: *const ()) -> &'a Header<'a> {
-    // SAFETY: the slot is alive (1), and begins with a header that nobody writes (2).
+    // SAFETY: the slot is alive (1: borrowed waker), and begins with a header that nobody writes
+    // (2: fixed header).
     unsafe { &*slot.cast() }
 }
 
@@ -62,7 +84,7 @@ unsafe fn wake_consumer(slot: *const ()) {
     unsafe { header(slot) }.consumer.wake_by_ref();
 }
 
-/// Invariant in `T`, and `Send` only if `T` is (3, 5).
+/// Invariant in `T`, and `Send` only if `T` is (3: identity is type; 5: `Send` items).
 type Exchanges<T> = PhantomData<(T, fn(T))>;
 
 /// The resumer's end of the line to one [`Yielder`].
@@ -94,8 +116,8 @@ impl<Y, In> Port<Y, In> {
             item,
             input,
         };
-        // SAFETY: the waker is only lent, and for less time than `slot` lives (1). Its functions
-        // use nothing but `consumer`, which is `Sync`, so any thread may call them.
+        // SAFETY: the waker is only lent, and for less time than `slot` lives (1: borrowed waker).
+        // Its functions use nothing but `consumer`, which is `Sync`, so any thread may call them.
         let waker = ManuallyDrop::new(unsafe { Waker::new((&raw mut slot).cast(), &VTABLE) });
         body.poll(&mut Context::from_waker(&waker))
     }
@@ -166,8 +188,9 @@ impl<Y, In> Yielder<Y, In> {
             polled_in_another_body();
         }
         let slot = waker.data().cast_mut().cast::<Slot<'_, Y, In>>();
-        // SAFETY: the slot is alive (1) and has these types (3), and they may be used on this
-        // thread (5). Other threads may be reading the header, but nobody else is past it (4).
+        // SAFETY: the slot is alive (1: borrowed waker) and has these types (3: identity is type),
+        // and they may be used on this thread (5: `Send` items). Other threads may be reading the
+        // header, but nobody else is past it (4: one caller).
         let (item, input) = unsafe { (&mut *(*slot).item, &mut *(*slot).input) };
 
         if item.is_some() {

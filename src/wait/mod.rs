@@ -11,7 +11,7 @@ use std::time::Instant;
 
 pub use crate::stackful::cancel::Cancelled;
 use crate::stackful::cancel::Refusal;
-use crate::stackful::{Route, Unmet};
+use crate::stackful::{NoRoute, Route};
 use in_place::{Scope, wait_in_place};
 use thread::block_until;
 
@@ -81,7 +81,7 @@ impl<F: IntoFuture> Awaitable for F {
                         return output;
                     }
                 }
-                Err(unmet) => match without_suspending(future, unmet, Form::Plain) {
+                Err(no_route) => match without_suspending(future, no_route, Form::Plain) {
                     Ok(output) => return output,
                     Err(refusal) => refusal.unwind(),
                 },
@@ -115,8 +115,8 @@ pub(crate) fn try_wait_as<F: Future>(future: F, form: Form) -> Result<F::Output,
                     return Ok(output);
                 }
             }
-            Err(unmet) => {
-                return without_suspending(future, unmet, form).map_err(Refusal::into_error);
+            Err(no_route) => {
+                return without_suspending(future, no_route, form).map_err(Refusal::into_error);
             }
         }
     }
@@ -127,7 +127,7 @@ pub(crate) fn try_wait_as<F: Future>(future: F, form: Form) -> Result<F::Output,
 #[track_caller]
 fn without_suspending<F: Future>(
     mut future: Pin<&mut F>,
-    unmet: Unmet,
+    no_route: NoRoute,
     form: Form,
 ) -> Result<F::Output, Refusal> {
     let mut output = None;
@@ -135,9 +135,9 @@ fn without_suspending<F: Future>(
         let poll = future.as_mut().poll(context);
         poll.map(|ready| output = Some(ready))
     };
-    match unmet {
-        Unmet::NoHost => block_until(poll),
-        Unmet::Refused(refusal) => clean_up(poll, refusal, form)?,
+    match no_route {
+        NoRoute::NoHost => block_until(poll),
+        NoRoute::Refused(refusal) => clean_up(poll, refusal, form)?,
     }
     Ok(output.expect("the future was ready"))
 }

@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::{hint, io};
 
 use twoply::stackful::{self, Fiber};
-use twoply::{Awaitable, Cancelled, Generator, Status};
+use twoply::{Awaitable, Cancelled, Status};
 
 use crate::common::{Counter, Trace, assert_panics, in_child, isolated, on_drop};
 use crate::support::{never, suspended};

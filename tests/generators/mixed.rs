@@ -56,3 +56,19 @@ fn streams_of_each_kind_consume_the_other() {
     assert!(third.is_woken());
     assert_ready_eq!(third.poll_next(), Some(3));
 }
+
+mod with_no_trait_in_scope {
+    use twoply::{Status, stackful, stackless};
+
+    #[test]
+    fn every_kind_of_generator_tells_its_status() {
+        let statuses = [
+            stackful::generator(|mut y| y.emit(1)).status(),
+            stackful::scoped(|mut y| y.emit(1), |numbers| numbers.status()),
+            stackless::generator(async |mut y| y.emit(1).await).status(),
+            stackless::coroutine(async |mut y, ()| y.emit(1).await).status(),
+            stackless::recursive(async |mut y| y.emit(1).await).status(),
+        ];
+        assert_eq!(statuses, [Status::Ready; 5]);
+    }
+}

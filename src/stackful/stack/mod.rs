@@ -5,11 +5,13 @@
 //!
 //! # Invariants
 //!
-//! 1. A `Slot` stays where `os::settle` put it, and is owned either by one [`Stack`] or by one list
-//!    of the pool of the thread that made it. Neither leaves that thread.
-//! 2. From `limit()` to `top()` a stack is readable and writable, and a guard lies below it.
-//! 3. Dropping a `Stack` lets its memory be reused, so whoever puts frames on one forgets it
-//!    unless they have all returned or unwound. The memory of a forgotten stack stays for good.
+//! 1. **One owner.** A `Record` stays where `os::store_record` put it, and is owned either by one
+//!    [`Stack`] or by one list of the pool of the thread that made it. Neither leaves that thread.
+//! 2. **Guarded.** From `limit()` to `top()` a stack is readable and writable, and a guard lies
+//!    below it.
+//! 3. **No live frames.** Dropping a `Stack` lets its memory be reused, so whoever puts frames on
+//!    one forgets it unless they have all returned or unwound. The memory of a forgotten stack
+//!    stays for good.
 
 #![allow(unsafe_code)]
 
@@ -24,6 +26,7 @@ use std::alloc::Layout;
 use std::cell::Cell;
 use std::io;
 use std::ptr::NonNull;
+use std::sync::OnceLock;
 
 pub(crate) use pool::{counts, tidy_when_idle};
 #[cfg(unix)]
@@ -42,16 +45,30 @@ const MIN_SIZE: usize = 32 << 10;
 /// A tebibyte, or a gibibyte on 32-bit targets.
 const MAX_SIZE: usize = 1 << if usize::BITS > 32 { 40 } else { 30 };
 
+/// What a stack's signal handler and start routine need from the code that runs fibers on it.
+pub(crate) struct Hooks {
+    /// Shows the stack and name of each running fiber. It is called in a signal handler.
+    pub(crate) for_each_running: fn(Visitor<'_>),
+    /// What a new Win32 fiber runs.
+    #[cfg(windows)]
+    pub(crate) serve: unsafe fn() -> !,
+}
+
+type Visitor<'a> = &'a mut dyn FnMut(&Stack, Option<&str>);
+
+/// Set before the first stack is made.
+static HOOKS: OnceLock<&Hooks> = OnceLock::new();
+
 /// A guarded stack. Dropping it returns it to the thread's pool.
 #[derive(Debug)]
-pub(crate) struct Stack(NonNull<Slot>);
+pub(crate) struct Stack(NonNull<Record>);
 
 /// A stack's memory, with what the pool notes about it.
-struct Slot {
+struct Record {
     memory: os::Memory,
     size: usize,
     /// The next in the pool's list.
-    next: Cell<Option<NonNull<Slot>>>,
+    next: Cell<Option<NonNull<Record>>>,
     /// The pool's epoch when this stack last held no pages but its top one.
     epoch: Cell<u64>,
     /// Whether it has lain in the pool since a sweep.
@@ -61,16 +78,17 @@ struct Slot {
 impl Stack {
     /// Takes a stack of at least `size` bytes from the pool, or else from the system.
     #[inline]
-    pub(crate) fn new(size: usize) -> io::Result<Self> {
+    pub(crate) fn new(size: usize, hooks: &'static Hooks) -> io::Result<Self> {
         match round_up(size).and_then(pool::take) {
-            Some(slot) => Ok(Self(slot)),
-            None => Self::unused(size),
+            Some(record) => Ok(Self(record)),
+            None => Self::unused(size, hooks),
         }
     }
 
     /// Takes a stack that nothing has run on, so that its high-water mark is the taker's alone.
     #[cold]
-    pub(crate) fn unused(size: usize) -> io::Result<Self> {
+    pub(crate) fn unused(size: usize, hooks: &'static Hooks) -> io::Result<Self> {
+        HOOKS.get_or_init(|| hooks);
         let Some(size) = round_up(size) else {
             let message = format!("a fiber's stack can be at most {MAX_SIZE} bytes, not {size}");
             return Err(io::Error::new(io::ErrorKind::InvalidInput, message));
@@ -81,7 +99,7 @@ impl Stack {
     /// The address just above the stack. On Windows it is known once the stack has been run on.
     #[inline]
     pub(crate) fn top(&self) -> *mut u8 {
-        self.slot().memory.top()
+        self.record().memory.top()
     }
 
     /// The lowest address that frames may use.
@@ -93,7 +111,7 @@ impl Stack {
     /// The size that was asked for, rounded up to a power of two.
     #[inline]
     pub(crate) fn size(&self) -> usize {
-        self.slot().size
+        self.record().size
     }
 
     /// Sets aside room for a value that stays in place until the stack is dropped or carved again.
@@ -107,29 +125,29 @@ impl Stack {
         let room = layout.size() + layout.align();
         // For all but huge values, the first test settles it at compile time.
         assert!(room < MIN_SIZE || room < self.size());
-        self.slot().memory.carve(layout)
+        self.record().memory.carve(layout)
     }
 
     /// The greatest depth, in whole pages, that a stack from [`Stack::unused`] has reached.
     pub(crate) fn high_water_mark(&self) -> usize {
-        self.slot().memory.depth_touched().min(self.size())
+        self.record().memory.depth_touched().min(self.size())
     }
 
     /// Whether `address` lies in this stack, which reaches a little below its limit.
     #[cfg(unix)]
     pub(crate) fn contains(&self, address: *mut u8) -> bool {
-        self.slot().memory.usable().contains(&address)
+        self.record().memory.usable().contains(&address)
     }
 
     /// The Win32 fiber that owns this stack.
     #[cfg(windows)]
     pub(crate) fn os_fiber(&self) -> *mut std::ffi::c_void {
-        self.slot().memory.fiber()
+        self.record().memory.fiber()
     }
 
     #[inline]
-    fn slot(&self) -> &Slot {
-        // SAFETY: this stack owns the slot (1).
+    fn record(&self) -> &Record {
+        // SAFETY: this stack owns the record (1: one owner).
         unsafe { self.0.as_ref() }
     }
 }
@@ -137,7 +155,8 @@ impl Stack {
 impl Drop for Stack {
     #[inline]
     fn drop(&mut self) {
-        // SAFETY: this stack owns the slot (1), and no frame lives on it (3).
+        // SAFETY: this stack owns the record (1: one owner), and no frame lives on it (3: no live
+        // frames).
         unsafe { pool::put(self.0) }
     }
 }

@@ -3,12 +3,16 @@
 //! This runs in a signal or exception handler with little stack of its own, and the fiber may have
 //! been stopped anywhere, so it neither allocates nor takes a lock.
 
-use super::{Stack, os};
-use crate::stackful::link::find_running;
+use super::{HOOKS, Stack, os};
 
 /// Aborts with a report if `overflowed` picks the stack of a fiber that is running.
 pub(super) fn abort_if(mut overflowed: impl FnMut(&Stack) -> bool) {
-    find_running(|stack, name| overflowed(stack).then(|| abort(name, stack.size())));
+    let Some(hooks) = HOOKS.get() else { return };
+    (hooks.for_each_running)(&mut |stack, name| {
+        if overflowed(stack) {
+            abort(name, stack.size());
+        }
+    });
 }
 
 fn abort(name: Option<&str>, size: usize) {

@@ -18,7 +18,7 @@ use std::io;
 use std::ptr::NonNull;
 use std::time::{Duration, Instant};
 
-use super::{MAX_SIZE, MIN_SIZE, Slot, os};
+use super::{MAX_SIZE, MIN_SIZE, Record, os};
 use crate::sys::thread_end::{Stage, release_at};
 
 const CAPACITY: usize = 16_384;
@@ -34,7 +34,7 @@ const FAULT_PERIOD: Duration = Duration::from_millis(1);
 const TIDY_BYTES: usize = 32 << 20;
 const SIZES: usize = (MAX_SIZE / MIN_SIZE).ilog2() as usize + 1;
 
-type List = Cell<Option<NonNull<Slot>>>;
+type List = Cell<Option<NonNull<Record>>>;
 
 struct Pool {
     lists: [List; SIZES],
@@ -71,19 +71,19 @@ thread_local! {
 
 /// Takes a pooled stack of `size`, which has been rounded up.
 #[inline]
-pub(super) fn take(size: usize) -> Option<NonNull<Slot>> {
+pub(super) fn take(size: usize) -> Option<NonNull<Record>> {
     POOL.with(|pool| {
         let list = pool.list(size);
-        let slot = list.get()?;
-        // SAFETY: the list owns the slot (1).
-        list.set(unsafe { slot.as_ref() }.next.get());
+        let record = list.get()?;
+        // SAFETY: the list owns the record (1: one owner).
+        list.set(unsafe { record.as_ref() }.next.get());
         pool.pooled.set(pool.pooled.get() - 1);
-        Some(slot)
+        Some(record)
     })
 }
 
 /// Gets a new stack of `size`, which has been rounded up, from the system.
-pub(super) fn allocate(size: usize) -> io::Result<NonNull<Slot>> {
+pub(super) fn allocate(size: usize) -> io::Result<NonNull<Record>> {
     os::prepare_thread()?;
     POOL.with(|pool| {
         pool.arrange_closing();
@@ -100,7 +100,7 @@ pub(super) fn allocate(size: usize) -> io::Result<NonNull<Slot>> {
         });
         // The fault for the top page says nothing of depth.
         pool.faults_at_epoch.set(pool.faults_at_epoch.get() + 1);
-        Ok(os::settle(Slot {
+        Ok(os::store_record(Record {
             memory,
             size,
             next: Cell::new(None),
@@ -114,20 +114,22 @@ pub(super) fn allocate(size: usize) -> io::Result<NonNull<Slot>> {
 ///
 /// # Safety
 ///
-/// The caller gives up its ownership of the slot, and no frame lives on the stack.
+/// The caller gives up its ownership of the record, and no frame lives on the stack.
 #[inline]
-pub(super) unsafe fn put(pointer: NonNull<Slot>) {
+pub(super) unsafe fn put(pointer: NonNull<Record>) {
     POOL.with(|pool| {
-        // The borrow of the slot ends here, because `tidy` may unmap it.
+        // The borrow of the record ends here, because `tidy` may unmap it.
         let size = {
-            // SAFETY: the caller owns the slot.
-            let slot = unsafe { pointer.as_ref() };
-            if slot.epoch.get() != pool.epoch.get() {
-                pool.refresh(slot);
+            // SAFETY: the caller owns the record.
+            let record = unsafe { pointer.as_ref() };
+            if record.epoch.get() != pool.epoch.get() {
+                pool.refresh(record);
             }
-            slot.idle.set(false);
-            slot.next.set(pool.list(slot.size).replace(Some(pointer)));
-            slot.size
+            record.idle.set(false);
+            record
+                .next
+                .set(pool.list(record.size).replace(Some(pointer)));
+            record.size
         };
         pool.pooled.set(pool.pooled.get() + 1);
         let (bytes, overdrawn) = pool.bytes_until_tidy.get().overflowing_sub(size);
@@ -203,19 +205,19 @@ impl Pool {
 
     /// Deals with a returning stack that was last trimmed in an earlier epoch.
     #[cold]
-    fn refresh(&self, slot: &Slot) {
-        slot.memory.forget_frames();
-        let missed_sweep = slot.epoch.get() < self.swept_epoch.get();
-        let in_working_set = self.pooled.get() < WORKING_SET && slot.size <= TIDY_BYTES / 8;
+    fn refresh(&self, record: &Record) {
+        record.memory.forget_frames();
+        let missed_sweep = record.epoch.get() < self.swept_epoch.get();
+        let in_working_set = self.pooled.get() < WORKING_SET && record.size <= TIDY_BYTES / 8;
         if !os::is_checked() && (missed_sweep || !in_working_set) {
-            self.trim(slot);
+            self.trim(record);
         }
     }
 
-    fn trim(&self, slot: &Slot) {
-        // SAFETY: the pool sees only stacks that no frame lives on (3).
-        unsafe { slot.memory.trim() };
-        slot.epoch.set(self.new_stamp());
+    fn trim(&self, record: &Record) {
+        // SAFETY: the pool sees only stacks that no frame lives on (3: no live frames).
+        unsafe { record.memory.trim() };
+        record.epoch.set(self.new_stamp());
     }
 
     /// Applies the rules at the top of this file. Returns the time, and that of the last sweep.
@@ -235,10 +237,10 @@ impl Pool {
             swept_at = now;
             self.epoch.set(self.epoch.get() + 1);
             self.swept_epoch.set(self.epoch.get());
-            self.release_where(|slot| {
-                let was_idle = slot.idle.replace(true);
+            self.release_where(|record| {
+                let was_idle = record.idle.replace(true);
                 if !was_idle {
-                    self.trim(slot);
+                    self.trim(record);
                 }
                 was_idle
             });
@@ -266,39 +268,39 @@ impl Pool {
         if faults.saturating_sub(self.faults_at_epoch.get()) > FAULT_BUDGET {
             self.faults_at_epoch.set(faults);
             self.epoch.set(self.epoch.get() + 1);
-            self.release_where(|slot| {
-                if !slot.idle.get() {
-                    self.trim(slot);
+            self.release_where(|record| {
+                if !record.idle.get() {
+                    self.trim(record);
                 }
                 false
             });
         }
     }
 
-    fn release_where(&self, unwanted: impl FnMut(&Slot) -> bool) {
+    fn release_where(&self, unwanted: impl FnMut(&Record) -> bool) {
         self.release_up_to(usize::MAX, unwanted);
     }
 
     /// Shows pooled stacks to `unwanted` until it has picked `most`, and releases those.
-    fn release_up_to(&self, most: usize, mut unwanted: impl FnMut(&Slot) -> bool) {
+    fn release_up_to(&self, most: usize, mut unwanted: impl FnMut(&Record) -> bool) {
         let mut released = Vec::new();
         for mut link in &self.lists {
             while let Some(pointer) = link.get().filter(|_| released.len() < most) {
-                // SAFETY: the list owns the slot (1).
-                let slot = unsafe { pointer.as_ref() };
-                if unwanted(slot) {
-                    link.set(slot.next.get());
-                    // SAFETY: the list has just given the slot up.
-                    released.push(unsafe { os::unsettle(pointer) }.memory);
+                // SAFETY: the list owns the record (1: one owner).
+                let record = unsafe { pointer.as_ref() };
+                if unwanted(record) {
+                    link.set(record.next.get());
+                    // SAFETY: the list has just given the record up.
+                    released.push(unsafe { os::take_record(pointer) }.memory);
                 } else {
-                    link = &slot.next;
+                    link = &record.next;
                 }
             }
         }
         self.pooled.set(self.pooled.get() - released.len());
         self.allocated
             .update(|allocated| allocated.saturating_sub(released.len()));
-        // SAFETY: no frame lives on a pooled stack (3).
+        // SAFETY: no frame lives on a pooled stack (3: no live frames).
         unsafe { os::Memory::release(released) };
     }
 }

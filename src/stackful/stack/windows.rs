@@ -2,9 +2,10 @@
 //!
 //! # Invariants
 //!
-//! 1. A fiber runs only while its `Memory` lives, and is deleted only by [`Memory::release`].
-//! 2. A fiber that is not in use has either never run, or is parked in `switch::serve`, within
-//!    [`PARKED_DEPTH`] of the top of its stack.
+//! 1. **Lives with its memory.** A fiber runs only while its `Memory` lives, and is deleted only by
+//!    [`Memory::release`].
+//! 2. **Parked.** A fiber that is not in use has either never run, or is parked in `switch::serve`,
+//!    within [`PARKED_DEPTH`] of the top of its stack.
 
 use std::alloc::{self, Layout};
 use std::cell::Cell;
@@ -28,8 +29,7 @@ use windows_sys::Win32::System::Threading::{
     CreateFiberEx, DeleteFiber, GetCurrentThreadStackLimits, SetThreadStackGuarantee,
 };
 
-use super::{Slot, overflow};
-use crate::stackful::switch;
+use super::{HOOKS, Record, overflow};
 
 pub(crate) const FIBER_FLAG_FLOAT_SWITCH: u32 = 1;
 
@@ -55,7 +55,8 @@ impl Memory {
         let bounds = Rc::new(Bounds::new((ptr::null_mut(), ptr::null_mut())));
         let argument = Rc::as_ptr(&bounds).cast();
         let (reserve, flags) = (size + OVERHEAD, FIBER_FLAG_FLOAT_SWITCH);
-        // SAFETY: `start` is given the type that it expects, which lives as long as the fiber (1).
+        // SAFETY: `start` is given the type that it expects, which lives as long as the fiber (1:
+        // lives with its memory).
         let fiber = unsafe { CreateFiberEx(PARKED_DEPTH, reserve, flags, Some(start), argument) };
         if fiber.is_null() {
             let error = io::Error::last_os_error();
@@ -119,8 +120,8 @@ impl Memory {
         let start = self.lowest_committed();
         let bytes = (self.top().addr() - start.addr()).saturating_sub(PARKED_DEPTH);
         if bytes > 0 {
-            // SAFETY: these pages hold nothing (2). Unlocking pages that are not locked removes
-            // them from the working set.
+            // SAFETY: these pages hold nothing (2: parked). Unlocking pages that are not locked
+            // removes them from the working set.
             unsafe {
                 VirtualAlloc(start.cast(), bytes, MEM_RESET, PAGE_READWRITE);
                 VirtualUnlock(start.cast(), bytes);
@@ -136,7 +137,7 @@ impl Memory {
     pub(super) unsafe fn release(stacks: Vec<Self>) {
         for memory in stacks {
             memory.free_carved();
-            // SAFETY: the fiber is not running, and owns nothing (2).
+            // SAFETY: the fiber is not running, and owns nothing (2: parked).
             unsafe { DeleteFiber(memory.fiber) };
         }
     }
@@ -172,29 +173,29 @@ impl Memory {
     }
 }
 
-/// Moves a slot to where it stays for as long as its stack exists.
-pub(super) fn settle(slot: Slot) -> NonNull<Slot> {
-    NonNull::from(Box::leak(Box::new(slot)))
+/// Moves a record to where it stays for as long as its stack exists.
+pub(super) fn store_record(record: Record) -> NonNull<Record> {
+    NonNull::from(Box::leak(Box::new(record)))
 }
 
 /// # Safety
 ///
-/// The caller owns the slot, which came from [`settle`], and gives up the pointer.
-pub(super) unsafe fn unsettle(slot: NonNull<Slot>) -> Slot {
+/// The caller owns the record, which came from [`store_record`], and gives up the pointer.
+pub(super) unsafe fn take_record(record: NonNull<Record>) -> Record {
     // SAFETY: the caller's promise.
-    *unsafe { Box::from_raw(slot.as_ptr()) }
+    *unsafe { Box::from_raw(record.as_ptr()) }
 }
 
 /// The start routine of every fiber.
 unsafe extern "system" fn start(bounds: *mut c_void) {
     let (mut lowest, mut top, mut room) = (0, 0, HANDLER_ROOM);
-    // SAFETY: `Memory::new` passed the bounds, which outlive this fiber (1).
+    // SAFETY: `Memory::new` passed the bounds, which outlive this fiber (1: lives with its memory).
     unsafe {
         SetThreadStackGuarantee(&mut room);
         GetCurrentThreadStackLimits(&mut lowest, &mut top);
         let pointer = ptr::with_exposed_provenance_mut::<u8>;
         (*bounds.cast::<Bounds>()).set((pointer(lowest), pointer(top)));
-        switch::serve()
+        (HOOKS.get().expect("set before the first stack").serve)()
     }
 }
 
@@ -215,7 +216,7 @@ unsafe extern "system" fn handle(exception: *mut EXCEPTION_POINTERS) -> i32 {
         // The handler runs on the stack that overflowed.
         let here = (&raw mut code).cast();
         overflow::abort_if(|stack| {
-            let (lowest, top) = stack.slot().memory.bounds.get();
+            let (lowest, top) = stack.record().memory.bounds.get();
             (lowest..top).contains(&here)
         });
     }

@@ -88,11 +88,12 @@ pub(crate) unsafe fn prepare(slot: *mut Point, _stack: &Stack, top: *mut u8, ent
 
 /// # Safety
 ///
-/// `slot` holds a point that may be continued (1, 2).
+/// `slot` holds a point that may be continued (1: fixed slot; 2: continued once).
 #[inline(always)]
 pub(crate) unsafe fn switch(mut slot: *mut Point, mut message: Message) -> (*mut Point, Message) {
-    // SAFETY: whoever continues the point saved here restores `sp`, `x29` and `x19` (2), and all
-    // else is declared clobbered. `x0` and `x1` are also the arguments of an `Entry`.
+    // SAFETY: whoever continues the point saved here restores `sp`, `x29` and `x19` (2: continued
+    // once), and all else is declared clobbered. `x0` and `x1` are also the arguments of an
+    // `Entry`.
     unsafe {
         asm!(
             "ldp x2, x16, [x0]",
@@ -129,7 +130,7 @@ pub(crate) unsafe fn switch(mut slot: *mut Point, mut message: Message) -> (*mut
 
 /// # Safety
 ///
-/// As [`switch`], and nothing on this stack is needed again (3).
+/// As [`switch`], and nothing on this stack is needed again (3: entry protocol).
 #[inline(always)]
 pub(crate) unsafe fn finish(slot: *mut Point) {
     // SAFETY: the second half of `switch`, with nothing to save.

@@ -21,9 +21,12 @@
 //!
 //! # Invariants
 //!
-//! 1. A slot is used by one thread, and stays in place from `prepare` until the fiber has ended.
-//! 2. Each point is continued at most once, with its stack as it was when the point was saved.
-//! 3. An [`Entry`] calls [`enter`] first and `finish` last, and does not unwind.
+//! 1. **Fixed slot.** A slot is used by one thread, and stays in place from `prepare` until the
+//!    fiber has ended.
+//! 2. **Continued once.** Each point is continued at most once, with its stack as it was when the
+//!    point was saved.
+//! 3. **Entry protocol.** An [`Entry`] calls [`enter`] first and `finish` last, and does not
+//!    unwind.
 
 #![allow(unsafe_code)]
 
@@ -112,7 +115,7 @@ pub(crate) fn below_caller() -> *mut u8 {
 ///
 /// # Safety
 ///
-/// Only as invariant 3 says.
+/// Only as invariant 3 (entry protocol) says.
 #[inline(always)]
 pub(crate) unsafe fn enter(_slot: *mut Point) {
     #[cfg(any(twoply_asan, twoply_tsan))]

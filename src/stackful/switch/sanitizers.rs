@@ -75,7 +75,8 @@ pub(crate) unsafe fn prepare(slot: *mut Point, stack: &Stack, top: *mut u8, entr
 #[inline(always)]
 pub(crate) unsafe fn switch(slot: *mut Point, message: Message) -> (*mut Point, Message) {
     let mut fake_stack = ptr::null_mut();
-    // SAFETY: the caller vouches for the slot, and the one that comes back is in place too (1).
+    // SAFETY: the caller vouches for the slot, and the one that comes back is in place too (1:
+    // fixed slot).
     unsafe {
         depart(slot, &raw mut fake_stack);
         let (slot, message) = machine::switch(slot.cast(), message);
@@ -89,8 +90,8 @@ pub(crate) unsafe fn switch(slot: *mut Point, message: Message) -> (*mut Point, 
 /// As the wrapped function.
 #[inline(always)]
 pub(crate) unsafe fn finish(slot: *mut Point) {
-    // SAFETY: the caller vouches for the slot. With nowhere to save the fake stack it is freed,
-    // and nothing in it is needed again (3).
+    // SAFETY: the caller vouches for the slot. With nowhere to save the fake stack it is freed, and
+    // nothing in it is needed again (3: entry protocol).
     unsafe {
         depart(slot, ptr::null_mut());
         machine::finish(slot.cast());

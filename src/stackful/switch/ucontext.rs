@@ -90,7 +90,7 @@ pub(crate) unsafe fn prepare(slot: *mut Point, stack: &Stack, top: *mut u8, entr
 
 /// # Safety
 ///
-/// `slot` holds a point that may be continued (1, 2).
+/// `slot` holds a point that may be continued (1: fixed slot; 2: continued once).
 #[inline(never)]
 pub(crate) unsafe fn switch(slot: *mut Point, message: Message) -> (*mut Point, Message) {
     let mut saved = MaybeUninit::<Context>::uninit();
@@ -101,7 +101,7 @@ pub(crate) unsafe fn switch(slot: *mut Point, message: Message) -> (*mut Point, 
     };
     CARRIED.set((slot, message));
     // SAFETY: the caller vouches for the slot. This frame stays as it is until the point that
-    // refers to it is continued (2).
+    // refers to it is continued (2: continued once).
     unsafe {
         let there = slot.replace(here);
         let next = match there.place {
@@ -117,7 +117,7 @@ pub(crate) unsafe fn switch(slot: *mut Point, message: Message) -> (*mut Point, 
 
 /// # Safety
 ///
-/// As [`switch`], and nothing on this stack is needed again (3).
+/// As [`switch`], and nothing on this stack is needed again (3: entry protocol).
 #[inline(always)]
 pub(crate) unsafe fn finish(slot: *mut Point) {
     CARRIED.set((slot, ptr::null_mut()));
@@ -180,9 +180,6 @@ unsafe fn with_current_signal_mask(context: *mut ucontext_t) -> *mut ucontext_t 
 
 #[cold]
 fn fail() -> ! {
-    eprintln!(
-        "twoply: cannot switch stacks: {}",
-        std::io::Error::last_os_error()
-    );
-    std::process::abort()
+    let error = std::io::Error::last_os_error();
+    crate::sys::abort(format_args!("cannot switch stacks: {error}"))
 }

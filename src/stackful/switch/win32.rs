@@ -64,10 +64,10 @@ pub(crate) unsafe fn prepare(slot: *mut Point, stack: &Stack, _top: *mut u8, ent
 
 /// # Safety
 ///
-/// `slot` holds a point that may be continued (1, 2).
+/// `slot` holds a point that may be continued (1: fixed slot; 2: continued once).
 pub(crate) unsafe fn switch(slot: *mut Point, message: Message) -> (*mut Point, Message) {
-    // SAFETY: the caller vouches for the slot. A thread that is converted here is continued
-    // here (2), so it is converted back from its own fiber.
+    // SAFETY: the caller vouches for the slot. A thread that is converted here is continued here
+    // (2: continued once), so it is converted back from its own fiber.
     unsafe {
         let plain_thread = IsThreadAFiber() == 0;
         if plain_thread {
@@ -75,8 +75,9 @@ pub(crate) unsafe fn switch(slot: *mut Point, message: Message) -> (*mut Point, 
             let _ = ANCHOR.try_with(|_| ());
             if ConvertThreadToFiberEx(ptr::null(), FIBER_FLAG_FLOAT_SWITCH).is_null() {
                 let error = std::io::Error::last_os_error();
-                eprintln!("twoply: cannot convert this thread to a fiber: {error}");
-                std::process::abort();
+                crate::sys::abort(format_args!(
+                    "cannot convert this thread to a fiber: {error}"
+                ));
             }
         }
         let there = slot.replace(Point {
@@ -109,7 +110,7 @@ pub(crate) unsafe fn finish(_slot: *mut Point) {}
 pub(crate) unsafe fn serve() -> ! {
     while let (slot, message, Some(entry)) = CARRIED.get() {
         // SAFETY: the slot was prepared for this entry, and holds the resumer's point when the
-        // entry returns (1, 3).
+        // entry returns (1: fixed slot; 3: entry protocol).
         unsafe {
             entry(slot, message);
             CARRIED.set((slot, ptr::null_mut(), None));

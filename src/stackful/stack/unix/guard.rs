@@ -14,7 +14,7 @@ static PROTECTED: AtomicUsize = AtomicUsize::new(0);
 
 /// How a guard was made.
 #[derive(Clone, Copy)]
-pub(super) enum Kind {
+pub(super) enum Method {
     #[cfg(target_os = "linux")]
     Marker,
     Protection,
@@ -40,11 +40,11 @@ pub(super) fn size() -> usize {
 /// # Safety
 ///
 /// The place is mapped, larger than a guard, and unused.
-pub(super) unsafe fn install(place: Range<*mut u8>) -> io::Result<Kind> {
+pub(super) unsafe fn install(place: Range<*mut u8>) -> io::Result<Method> {
     #[cfg(target_os = "linux")]
     // SAFETY: the caller vouches for the pages.
     if unsafe { marker::install(place.start) } {
-        return Ok(Kind::Marker);
+        return Ok(Method::Marker);
     }
     limits::check_room_for_guard(PROTECTED.load(Relaxed))?;
     // SAFETY: the caller vouches for the pages.
@@ -52,7 +52,7 @@ pub(super) unsafe fn install(place: Range<*mut u8>) -> io::Result<Kind> {
         return Err(limits::guard_failed(io::Error::last_os_error()));
     }
     PROTECTED.fetch_add(1, Relaxed);
-    Ok(Kind::Protection)
+    Ok(Method::Protection)
 }
 
 /// Removes a guard, which would otherwise keep a page table or two mappings in use. If this
@@ -61,12 +61,12 @@ pub(super) unsafe fn install(place: Range<*mut u8>) -> io::Result<Kind> {
 /// # Safety
 ///
 /// [`install`] made this guard at `start`, and no frame lives on the stack above.
-pub(super) unsafe fn remove(start: *mut u8, kind: Kind) {
-    match kind {
+pub(super) unsafe fn remove(start: *mut u8, method: Method) {
+    match method {
         #[cfg(target_os = "linux")]
         // SAFETY: the caller vouches for the pages.
-        Kind::Marker => unsafe { marker::remove(start) },
-        Kind::Protection => {
+        Method::Marker => unsafe { marker::remove(start) },
+        Method::Protection => {
             // SAFETY: the caller vouches for the pages.
             unsafe { libc::mprotect(start.cast(), size(), libc::PROT_READ | libc::PROT_WRITE) };
             PROTECTED.fetch_sub(1, Relaxed);

@@ -3,20 +3,20 @@
 //! ```text
 //!  a slab:   | place 0 | place 1 | ... up to 64 places
 //!
-//!  a place:  | guard | spare | size bytes of stack, growing down | `Slot` | stagger |
+//!  a place:  | guard | spare | size bytes of stack, growing down | `Record` | stagger |
 //!            ^ start         ^ limit                         top ^                  ^ end
 //! ```
 //!
-//! The spare part, the `Slot` and the stagger add up to one page. That page makes the stride odd
+//! The spare part, the `Record` and the stagger add up to one page. That page makes the stride odd
 //! and the stagger differs from place to place, so that the tops of stacks, which are all that
 //! shallow fibers touch, do not compete for the same few sets of the TLB and the caches.
 //!
 //! # Invariants
 //!
-//! 1. A place is either free in its slab, with no guard and no pages, or held by one `Memory`,
-//!    with its guard in place.
-//! 2. A slab is unmapped only when all its places are free. A `Memory` frees its place only through
-//!    [`Memory::release`], never by being dropped.
+//! 1. **Free or held.** A place is either free in its slab, with no guard and no pages, or held by
+//!    one `Memory`, with its guard in place.
+//! 2. **Unmapped when free.** A slab is unmapped only when all its places are free. A `Memory`
+//!    frees its place only through [`Memory::release`], never by being dropped.
 
 mod checkers;
 mod guard;
@@ -31,7 +31,7 @@ use std::io;
 use std::ops::Range;
 use std::ptr::NonNull;
 
-use super::Slot;
+use super::Record;
 pub(crate) use checkers::expose;
 pub(super) use checkers::is_checked;
 pub(super) use pages::page_faults;
@@ -49,31 +49,31 @@ pub(super) fn prepare_thread() -> io::Result<()> {
     signals::prepare_thread()
 }
 
-/// Moves a slot to just above its stack. That page is resident anyway, whereas a million slots on
+/// Moves a record to just above its stack. That page is resident anyway, whereas a million records on
 /// the heap would leave it grown after their fibers had ended.
-pub(super) fn settle(slot: Slot) -> NonNull<Slot> {
-    const { assert!(size_of::<Slot>() <= CACHE_LINE) };
-    let home = slot.memory.top.cast::<Slot>();
+pub(super) fn store_record(record: Record) -> NonNull<Record> {
+    const { assert!(size_of::<Record>() <= CACHE_LINE) };
+    let home = record.memory.top.cast::<Record>();
     // SAFETY: an aligned cache line above the top is the stack's own, and is never trimmed.
     unsafe {
-        home.write(slot);
+        home.write(record);
         NonNull::new_unchecked(home)
     }
 }
 
 /// # Safety
 ///
-/// The caller owns the slot, which came from [`settle`], and gives up the pointer.
-pub(super) unsafe fn unsettle(slot: NonNull<Slot>) -> Slot {
+/// The caller owns the record, which came from [`store_record`], and gives up the pointer.
+pub(super) unsafe fn take_record(record: NonNull<Record>) -> Record {
     // SAFETY: the caller's promise.
-    unsafe { slot.read() }
+    unsafe { record.read() }
 }
 
 /// One guarded stack.
 pub(super) struct Memory {
     top: *mut u8,
     place: slab::Place,
-    guard: guard::Kind,
+    guard: guard::Method,
     registration: checkers::Registration,
 }
 
@@ -87,7 +87,7 @@ impl Memory {
         let guard = match unsafe { guard::install(range.clone()) } {
             Ok(guard) => guard,
             Err(error) => {
-                // SAFETY: nothing has used the place, and it has no guard (1).
+                // SAFETY: nothing has used the place, and it has no guard (1: free or held).
                 unsafe { slab::free(vec![place]) };
                 return Err(error);
             }
@@ -136,7 +136,8 @@ impl Memory {
     /// No frame lives on the stack.
     pub(super) unsafe fn trim(&self) {
         let usable = self.usable();
-        // SAFETY: the pages are ours (1), and the caller vouches that they hold nothing.
+        // SAFETY: the pages are ours (1: free or held), and the caller vouches that they hold
+        // nothing.
         unsafe { pages::discard(usable.start..usable.end.wrapping_sub(page_size())) };
     }
 
@@ -152,7 +153,7 @@ impl Memory {
             unsafe { guard::remove(memory.place.range().start, memory.guard) };
             memory.place
         });
-        // SAFETY: the caller vouches for the frames, and the guards are gone (1).
+        // SAFETY: the caller vouches for the frames, and the guards are gone (1: free or held).
         unsafe { slab::free(places.collect()) };
     }
 

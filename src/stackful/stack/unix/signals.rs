@@ -65,7 +65,7 @@ unsafe extern "C" fn handle(signal: c_int, info: *mut siginfo_t, context: *mut c
     // Codes outside this range mean that a process sent the signal.
     let is_fault = (1..0x1_0000).contains(&code);
     if is_fault {
-        overflow::abort_if(|stack| stack.slot().memory.guard_contains(address));
+        overflow::abort_if(|stack| stack.record().memory.guard_contains(address));
     }
     let Some(previous) = PREVIOUS[usize::from(signal == SIGNALS[1])].get() else {
         return;

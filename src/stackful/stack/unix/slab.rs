@@ -72,13 +72,13 @@ pub(super) unsafe fn free(mut places: Vec<Place>) {
         let freed = group.iter().fold(0, |all, place| all | 1 << place.index);
         slab.free.set(slab.free.get() | freed);
         let empty = slab.free.get() == bits(0..slab.places);
-        // SAFETY: every place is free (2).
+        // SAFETY: every place is free (2: unmapped when free).
         let unmapped = empty && unsafe { pages::unmap(slab.range(0..slab.places)) };
         VACANCIES.with_borrow_mut(|vacancies| list(vacancies, slab, !unmapped));
         if !unmapped {
             // A page table spans several places, and goes only if one call covers them all.
             for run in runs(slab.free.get()).filter(|run| bits(run.clone()) & freed != 0) {
-                // SAFETY: free places hold nothing (1).
+                // SAFETY: free places hold nothing (1: free or held).
                 unsafe { pages::discard(slab.range(run)) };
             }
         }
