@@ -5,6 +5,8 @@ use std::fmt;
 use std::pin::Pin;
 use std::task::{Context, Poll, Waker, ready};
 
+use futures::future::FusedFuture;
+
 use super::wait_list::{Ticket, Turn, WaitList};
 use crate::rt::task::{Waiter, poll_budget};
 
@@ -67,6 +69,7 @@ impl Notify {
             since: self.broadcasts.get(),
             ticket: None,
             done: false,
+            terminated: false,
         }
     }
 
@@ -126,7 +129,10 @@ pub struct Notified<'a> {
     notify: &'a Notify,
     since: u64,
     ticket: Option<Ticket>,
+    /// The notification has been taken, perhaps by `enable`.
     done: bool,
+    /// A poll has said so.
+    terminated: bool,
 }
 
 impl Notified<'_> {
@@ -180,7 +186,15 @@ impl Future for Notified<'_> {
         if self.need_not_wait() {
             ready!(poll_budget(cx));
         }
-        self.poll_with(cx.waker())
+        ready!(self.poll_with(cx.waker()));
+        self.terminated = true;
+        Poll::Ready(())
+    }
+}
+
+impl FusedFuture for Notified<'_> {
+    fn is_terminated(&self) -> bool {
+        self.terminated
     }
 }
 

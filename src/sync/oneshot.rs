@@ -8,6 +8,8 @@ use std::pin::Pin;
 use std::rc::Rc;
 use std::task::{Context, Poll, ready};
 
+use futures::future::FusedFuture;
+
 use super::wait_list::SoleWaiter;
 
 /// The channel's errors, under tokio's path.
@@ -32,6 +34,7 @@ pub fn channel<T>() -> (Sender<T>, Receiver<T>) {
     let shared = Rc::new(Shared {
         value: Cell::new(None),
         closed: Cell::new(false),
+        terminated: Cell::new(false),
         receiver: SoleWaiter::default(),
         sender: SoleWaiter::default(),
     });
@@ -42,6 +45,8 @@ struct Shared<T> {
     value: Cell<Option<T>>,
     /// Nothing more can be sent, by the doing of either end.
     closed: Cell<bool>,
+    /// The receiver has given its outcome.
+    terminated: Cell<bool>,
     receiver: SoleWaiter,
     sender: SoleWaiter,
 }
@@ -98,11 +103,25 @@ pub struct Receiver<T>(Rc<Shared<T>>);
 impl<T> Receiver<T> {
     /// Takes the value if it has been sent.
     pub fn try_recv(&mut self) -> Result<T, TryRecvError> {
+        self.0.terminated.set(self.0.closed.get());
         self.0.value.take().ok_or(if self.0.closed.get() {
             TryRecvError::Closed
         } else {
             TryRecvError::Empty
         })
+    }
+
+    /// Whether the value or the error has been given out, by awaiting or by `try_recv`.
+    pub fn is_terminated(&self) -> bool {
+        self.0.terminated.get()
+    }
+
+    /// Whether no value is there to be received.
+    pub fn is_empty(&self) -> bool {
+        let value = self.0.value.take();
+        let empty = value.is_none();
+        self.0.value.set(value);
+        empty
     }
 
     /// Refuses a later send. A value that was sent before can still be received.
@@ -119,7 +138,14 @@ impl<T> Future for Receiver<T> {
     #[inline]
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
         ready!(self.0.receiver.poll_until(cx, || self.0.closed.get()));
+        self.0.terminated.set(true);
         Poll::Ready(self.0.value.take().ok_or(RecvError(())))
+    }
+}
+
+impl<T> FusedFuture for Receiver<T> {
+    fn is_terminated(&self) -> bool {
+        Self::is_terminated(self)
     }
 }
 

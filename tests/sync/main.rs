@@ -6,6 +6,7 @@ mod common;
 mod against_tokio;
 mod channel;
 mod foreign_wakers;
+mod futures_traits;
 mod locks;
 mod notify;
 mod on_executor;
