@@ -21,6 +21,30 @@ impl<T> Display for SendError<T> {
 
 impl<T> Error for SendError<T> {}
 
+/// A [`PollSender`](super::PollSender) or its channel is closed.
+pub struct PollSendError<T>(pub(super) Option<T>);
+
+impl<T> PollSendError<T> {
+    /// The value that was not sent, if the call that failed was given one.
+    pub fn into_inner(self) -> Option<T> {
+        self.0
+    }
+}
+
+impl<T> Debug for PollSendError<T> {
+    fn fmt(&self, formatter: &mut Formatter<'_>) -> fmt::Result {
+        formatter.write_str("PollSendError(..)")
+    }
+}
+
+impl<T> Display for PollSendError<T> {
+    fn fmt(&self, formatter: &mut Formatter<'_>) -> fmt::Result {
+        Display::fmt(&SendError(()), formatter)
+    }
+}
+
+impl<T> Error for PollSendError<T> {}
+
 /// Why a value could not be sent at once. Holds that value.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum TrySendError<T> {

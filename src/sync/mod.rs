@@ -42,11 +42,12 @@ mod semaphore;
 mod wait_list;
 
 pub use channel::{
-    OwnedPermit, Permit, Receiver, Sender, UnboundedReceiver, UnboundedSender, WeakSender, channel,
-    unbounded,
+    OwnedPermit, Permit, PollSender, Receiver, Sender, UnboundedReceiver, UnboundedSender,
+    WeakSender, channel, unbounded,
 };
 pub use error::{
-    AcquireError, SendError, TryAcquireError, TryLockError, TryRecvError, TrySendError,
+    AcquireError, PollSendError, SendError, TryAcquireError, TryLockError, TryRecvError,
+    TrySendError,
 };
 pub use mutex::{Mutex, MutexGuard};
 pub use notify::{Notified, Notify};

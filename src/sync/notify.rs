@@ -5,7 +5,7 @@ use std::fmt;
 use std::pin::Pin;
 use std::task::{Context, Poll, Waker, ready};
 
-use futures::future::FusedFuture;
+use futures_core::future::FusedFuture;
 
 use super::wait_list::{Ticket, Turn, WaitList};
 use crate::rt::task::{Waiter, poll_budget};

@@ -8,7 +8,7 @@ use std::pin::Pin;
 use std::rc::Rc;
 use std::task::{Context, Poll, ready};
 
-use futures::future::FusedFuture;
+use futures_core::future::FusedFuture;
 
 use super::wait_list::SoleWaiter;
 

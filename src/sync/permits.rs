@@ -67,6 +67,72 @@ impl Permits {
         }
     }
 
+    /// Polls for `count` permits. A caller that is left with a ticket polls again, or gives it up.
+    #[inline]
+    pub(super) fn poll_acquire(
+        &self,
+        count: usize,
+        ticket: &mut Option<Ticket>,
+        cx: &Context<'_>,
+    ) -> Poll<Result<(), AcquireError>> {
+        if ticket.is_some() {
+            return self.poll_queued(ticket, cx);
+        }
+        if count > self.available() && !self.is_closed() {
+            return self.join(count, ticket, cx);
+        }
+        ready!(poll_budget(cx));
+        match self.try_now(count) {
+            // The budget dropped a foreign waker, which took the permits.
+            Poll::Pending => self.join(count, ticket, cx),
+            answer => answer,
+        }
+    }
+
+    fn join(
+        &self,
+        count: usize,
+        ticket: &mut Option<Ticket>,
+        cx: &Context<'_>,
+    ) -> Poll<Result<(), AcquireError>> {
+        let waiter = Waiter::new(cx.waker());
+        // Cloning a foreign waker may have changed the answer.
+        let answer = self.try_now(count);
+        if answer.is_pending() {
+            *ticket = Some(self.waiters.join(waiter, count));
+        }
+        answer
+    }
+
+    #[inline]
+    fn try_now(&self, count: usize) -> Poll<Result<(), AcquireError>> {
+        match self.try_acquire(count) {
+            Ok(()) => Poll::Ready(Ok(())),
+            Err(TryAcquireError::Closed) => Poll::Ready(Err(AcquireError(()))),
+            Err(TryAcquireError::NoPermits) => Poll::Pending,
+        }
+    }
+
+    fn poll_queued(
+        &self,
+        ticket: &mut Option<Ticket>,
+        cx: &Context<'_>,
+    ) -> Poll<Result<(), AcquireError>> {
+        let given = ready!(self.waiters.poll(ticket, cx.waker()));
+        if self.is_closed() {
+            self.release(given);
+            return Poll::Ready(Err(AcquireError(())));
+        }
+        Poll::Ready(Ok(()))
+    }
+
+    #[cold]
+    pub(super) fn give_up(&self, ticket: Ticket) {
+        // Even with nothing to return, the waiter behind may want less than this one did.
+        let given = self.waiters.leave(ticket);
+        self.release(given.unwrap_or(0));
+    }
+
     /// Removes up to `count` available permits for good, and says how many that was.
     pub(super) fn forget(&self, count: usize) -> usize {
         let count = count.min(self.available());
@@ -114,41 +180,6 @@ impl Acquire<'_> {
     ) -> impl Future<Output = T> + Unpin {
         poll_fn(move |cx| Pin::new(&mut self).poll(cx).map(&wrap))
     }
-
-    fn join(&mut self, cx: &Context<'_>) -> Poll<Result<(), AcquireError>> {
-        let waiter = Waiter::new(cx.waker());
-        // Cloning a foreign waker may have changed the answer.
-        let answer = self.try_now();
-        if answer.is_pending() {
-            self.ticket = Some(self.permits.waiters.join(waiter, self.count));
-        }
-        answer
-    }
-
-    #[inline]
-    fn try_now(&self) -> Poll<Result<(), AcquireError>> {
-        match self.permits.try_acquire(self.count) {
-            Ok(()) => Poll::Ready(Ok(())),
-            Err(TryAcquireError::Closed) => Poll::Ready(Err(AcquireError(()))),
-            Err(TryAcquireError::NoPermits) => Poll::Pending,
-        }
-    }
-
-    fn poll_queued(&mut self, cx: &Context<'_>) -> Poll<Result<(), AcquireError>> {
-        let given = ready!(self.permits.waiters.poll(&mut self.ticket, cx.waker()));
-        if self.permits.is_closed() {
-            self.permits.release(given);
-            return Poll::Ready(Err(AcquireError(())));
-        }
-        Poll::Ready(Ok(()))
-    }
-
-    #[cold]
-    fn give_up(&self, ticket: Ticket) {
-        // Even with nothing to return, the waiter behind may want less than this one did.
-        let given = self.permits.waiters.leave(ticket);
-        self.permits.release(given.unwrap_or(0));
-    }
 }
 
 impl Future for Acquire<'_> {
@@ -156,14 +187,8 @@ impl Future for Acquire<'_> {
 
     #[inline]
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
-        if self.ticket.is_some() {
-            return self.poll_queued(cx);
-        }
-        if self.count > self.permits.available() && !self.permits.is_closed() {
-            return self.join(cx);
-        }
-        ready!(poll_budget(cx));
-        self.try_now()
+        let (permits, count) = (self.permits, self.count);
+        permits.poll_acquire(count, &mut self.ticket, cx)
     }
 }
 
@@ -171,7 +196,7 @@ impl Drop for Acquire<'_> {
     #[inline]
     fn drop(&mut self) {
         if let Some(ticket) = self.ticket.take() {
-            self.give_up(ticket);
+            self.permits.give_up(ticket);
         }
     }
 }

@@ -2,6 +2,7 @@
 
 mod receiver;
 mod sender;
+mod sink;
 
 use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
@@ -9,6 +10,7 @@ use std::rc::Rc;
 
 pub use receiver::{Receiver, UnboundedReceiver};
 pub use sender::{OwnedPermit, Permit, Sender, UnboundedSender, WeakSender};
+pub use sink::PollSender;
 
 use super::Notify;
 use super::permits::Permits;

@@ -7,7 +7,7 @@ use std::pin::Pin;
 use std::rc::Rc;
 use std::task::{Context, Poll, ready};
 
-use super::Shared;
+use super::{PollSender, Shared};
 use crate::rt::task::poll_budget;
 use crate::sync::permits::Acquire;
 use crate::sync::{SendError, TrySendError};
@@ -16,7 +16,7 @@ use crate::sync::{SendError, TrySendError};
 ///
 /// When the last one is dropped, the receiver gets what is left and then `None`.
 pub struct Sender<T> {
-    shared: Rc<Shared<T>>,
+    pub(super) shared: Rc<Shared<T>>,
 }
 
 impl<T> Sender<T> {
@@ -82,10 +82,7 @@ impl<T> Sender<T> {
     /// As [`try_reserve`](Self::try_reserve), for a permit that can move into another task.
     pub fn try_reserve_owned(self) -> Result<OwnedPermit<T>, TrySendError<Self>> {
         match self.shared.room.try_acquire(1) {
-            Ok(()) => Ok(OwnedPermit {
-                reservation: Reservation::new(&self),
-                sender: self,
-            }),
+            Ok(()) => Ok(OwnedPermit::new(self)),
             Err(cause) => Err(TrySendError::new(cause, self)),
         }
     }
@@ -241,10 +238,18 @@ impl<T> Permit<'_, T> {
 #[must_use = "the room is given back as soon as this is dropped"]
 pub struct OwnedPermit<T> {
     reservation: Reservation<T>,
-    sender: Sender<T>,
+    pub(super) sender: Sender<T>,
 }
 
 impl<T> OwnedPermit<T> {
+    /// The caller has taken the room.
+    pub(super) fn new(sender: Sender<T>) -> Self {
+        Self {
+            reservation: Reservation::new(&sender),
+            sender,
+        }
+    }
+
     /// As [`Permit::send`], and returns the sender.
     pub fn send(self, value: T) -> Sender<T> {
         self.reservation.fill(value);
@@ -305,4 +310,11 @@ macro_rules! opaque_debug {
     )+};
 }
 
-opaque_debug!(Sender, WeakSender, UnboundedSender, Permit<'_>, OwnedPermit);
+opaque_debug!(
+    Sender,
+    PollSender,
+    WeakSender,
+    UnboundedSender,
+    Permit<'_>,
+    OwnedPermit
+);
