@@ -4,7 +4,7 @@
 //! |---|---|---|
 //! | produce values | [`generator`] | an iterator, once pinned |
 //! | exchange values, and return a result | [`coroutine`] | a [`Generator`](crate::Generator) that takes input |
-//! | produce values and await futures | [`stream`] | a [`futures::Stream`] |
+//! | produce values and await futures | [`stream`] | a [`Stream`](futures_core::Stream) |
 #![cfg_attr(
     feature = "alloc",
     doc = "| walk a recursive structure | [`recursive`] | an iterator whose cost does not grow with depth |"
