@@ -10,9 +10,9 @@ use std::time::Duration;
 
 use super::handle::Handle;
 use super::sequential::Sequential;
-use super::{File, order, os};
-use crate::rt::driver::Direction;
-use crate::rt::driver::os::probe;
+use super::{File, order};
+use crate::sys::file as sys;
+use crate::sys::poll::{Direction, probe, set_nonblocking};
 
 const FIRST_PAUSE: Duration = Duration::from_micros(100);
 const LONGEST_PAUSE: Duration = Duration::from_millis(10);
@@ -25,7 +25,7 @@ pub(super) async fn open(
     let mut pauses = Pauses(FIRST_PAUSE);
     let file = loop {
         let options = options.clone();
-        match order::look(path, move |path| os::try_open_fifo(options, path)).await? {
+        match order::look(path, move |path| sys::try_open_fifo(options, path)).await? {
             Some(file) => break file,
             None => pauses.next().await?,
         }
@@ -44,7 +44,7 @@ pub(super) async fn open(
             Err(error) => return Err(error),
         }
     }
-    os::make_blocking(&file)?;
+    set_nonblocking(&file, false)?;
     Ok(File::from_parts(Handle::new(file), sequential))
 }
 

@@ -12,12 +12,13 @@ use std::task::{Context, Poll};
 
 use futures_io::{AsyncRead, AsyncSeek, AsyncWrite};
 
-use super::handle::{Handle, MAX_TRANSFER, uninterrupted, write_all_at};
-use super::in_place::{self, Mount};
+use super::OpenOptions;
+use super::handle::{Handle, MAX_TRANSFER};
 use super::job::Job;
 use super::order::{self, Sight};
 use super::sequential::Sequential;
-use super::{OpenOptions, os};
+use crate::rt::driver::allows_new_system_calls;
+use crate::sys::file::{self as sys, Mount, cached, uninterrupted, write_all_at};
 
 /// An open file.
 ///
@@ -71,7 +72,8 @@ pub struct File {
 /// Opens a file for reading, and gives its size, if that takes no waiting.
 pub(super) async fn open_in_place(path: &Path) -> Option<(Handle, u64)> {
     poll_fn(|context| crate::rt::task::poll_budget(context)).await;
-    let (file, id, size) = order::paths_are_settled().then(|| in_place::open(path))??;
+    let may_try = order::no_path_is_changing() && allows_new_system_calls();
+    let (file, id, size) = may_try.then(|| cached::open(path))??;
     let handle = Handle::local(file, id);
     // A change through another handle could be to its size or its permissions.
     handle
@@ -158,8 +160,8 @@ impl File {
     pub async fn close(self) -> io::Result<()> {
         let (id, is_stored) = (self.handle.id, self.handle.is_stored);
         match self.finish().await? {
-            Ok(file) if is_stored => order::change_file(id, move || os::close(file)).await,
-            Ok(file) => Job::start(id.0, move || os::close(file)).await,
+            Ok(file) if is_stored => order::change_file(id, move || sys::close(file)).await,
+            Ok(file) => Job::start(id.0, move || sys::close(file)).await,
             // The abandoned read closes it as it ends.
             Err(_) => Ok(()),
         }
@@ -204,7 +206,7 @@ impl File {
     pub async fn write_at(&self, bytes: &[u8], offset: u64) -> io::Result<usize> {
         self.handle.check_offset(offset)?;
         let bytes = (self.handle).stage_write(&bytes[..bytes.len().min(MAX_TRANSFER)]);
-        let write = move |file: &_| uninterrupted(|| os::write_at(file, &bytes, offset));
+        let write = move |file: &_| uninterrupted(|| sys::write_at(file, &bytes, offset));
         self.change(write).await
     }
 
@@ -328,6 +330,20 @@ impl AsyncSeek for File {
 impl From<std::fs::File> for File {
     fn from(file: std::fs::File) -> Self {
         Self::from_std(file)
+    }
+}
+
+#[cfg(unix)]
+impl From<std::os::fd::OwnedFd> for File {
+    fn from(descriptor: std::os::fd::OwnedFd) -> Self {
+        Self::from_std(descriptor.into())
+    }
+}
+
+#[cfg(windows)]
+impl From<std::os::windows::io::OwnedHandle> for File {
+    fn from(handle: std::os::windows::io::OwnedHandle) -> Self {
+        Self::from_std(handle.into())
     }
 }
 

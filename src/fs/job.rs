@@ -54,3 +54,16 @@ impl<T> Drop for Job<T> {
         }
     }
 }
+
+/// Polls the future in `slot`, if there is one, and empties the slot once it is ready.
+pub(super) fn poll_slot<F: Future + Unpin>(
+    slot: &mut Option<F>,
+    context: &mut Context<'_>,
+) -> Poll<Option<F::Output>> {
+    let Some(future) = slot else {
+        return Poll::Ready(None);
+    };
+    let output = ready!(Pin::new(future).poll(context));
+    *slot = None;
+    Poll::Ready(Some(output))
+}

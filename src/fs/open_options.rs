@@ -3,9 +3,10 @@
 use std::io;
 use std::path::Path;
 
+use super::File;
 use super::handle::Handle;
 use super::order::{self, Use};
-use super::{File, in_place, os};
+use crate::sys::file::{self as sys, cached};
 
 /// How to open a [`File`]. The options mean what those of [`std::fs::OpenOptions`] do.
 ///
@@ -115,12 +116,12 @@ impl OpenOptions {
 
     async fn open_path(self, path: &Path) -> io::Result<File> {
         let (options, known) = (self.inner.clone(), self.known);
-        let attempt = move |path: &Path| match os::is_stream(path) {
+        let attempt = move |path: &Path| match sys::is_stream(path) {
             // The flag that this takes would replace those that converted options may have.
             #[cfg(unix)]
-            true if known.is_some() && os::is_fifo(path) => Ok(Attempt::Fifo),
+            true if known.is_some() && sys::is_fifo(path) => Ok(Attempt::Fifo),
             true => Ok(Attempt::Stream),
-            false => (options.open(path).inspect(in_place::survey)).map(Attempt::Opened),
+            false => (options.open(path).inspect(cached::survey)).map(Attempt::Opened),
         };
         let attempt = if known.is_none_or(|it| it.truncate || it.create || it.create_new) {
             let owned = path.to_owned();

@@ -12,8 +12,8 @@ use std::{fmt, io};
 
 use futures_core::Stream;
 
-use super::handle::poll_slot;
 use super::job::Job;
+use super::job::poll_slot;
 use super::order;
 use crate::rt::task::poll_budget;
 

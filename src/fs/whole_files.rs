@@ -7,10 +7,11 @@ use std::pin::Pin;
 
 use futures_io::{AsyncRead, AsyncWrite};
 
+use super::File;
 use super::file::open_in_place;
 use super::handle::{Handle, MAX_TRANSFER};
 use super::order::{self, Use};
-use super::{File, in_place, os};
+use crate::sys::file::{self as sys, cached};
 
 /// How much goes to or from a stream at a time.
 const CHUNK: usize = 64 << 10;
@@ -27,11 +28,11 @@ pub async fn read(path: impl AsRef<Path>) -> io::Result<Vec<u8>> {
         return read_small(&handle, size as usize).await;
     }
     let read_stored = |path: &Path| {
-        if os::is_stream(path) {
+        if sys::is_stream(path) {
             return Ok(None);
         }
         let (mut file, mut bytes) = (std::fs::File::open(path)?, Vec::new());
-        in_place::survey(&file);
+        cached::survey(&file);
         file.read_to_end(&mut bytes)?;
         Ok(Some(bytes))
     };
@@ -94,12 +95,12 @@ pub async fn read_to_string(path: impl AsRef<Path>) -> io::Result<String> {
 pub async fn write(path: impl AsRef<Path>, contents: impl AsRef<[u8]>) -> io::Result<()> {
     let (owned, copy) = (path.as_ref().to_owned(), contents.as_ref().to_owned());
     let was_stored = order::change_paths(vec![(owned.clone(), Use::Write)], move || {
-        if os::is_stream(&owned) {
+        if sys::is_stream(&owned) {
             return Ok(false);
         }
         let mut file = std::fs::File::create(owned)?;
         file.write_all(&copy)?;
-        os::close(file).map(|()| true)
+        sys::close(file).map(|()| true)
     });
     if was_stored.await? {
         return Ok(());
@@ -117,11 +118,11 @@ pub async fn copy(from: impl AsRef<Path>, to: impl AsRef<Path>) -> io::Result<u6
     let (source, target) = (from.as_ref().to_owned(), to.as_ref().to_owned());
     let paths = vec![(source.clone(), Use::Read), (target.clone(), Use::Write)];
     let length = order::change_paths(paths, move || {
-        if os::is_stream(&source) {
+        if sys::is_stream(&source) {
             let cause = "only a regular file can be copied; read a pipe or a device through `File`";
             return Err(io::Error::new(io::ErrorKind::InvalidInput, cause));
         }
-        (!os::is_stream(&target))
+        (!sys::is_stream(&target))
             .then(|| std::fs::copy(source, target))
             .transpose()
     });

@@ -7,10 +7,10 @@ use std::pin::Pin;
 use std::task::{Context, Poll};
 
 use futures_io::{AsyncRead, AsyncWrite};
-use socket2::SockRef;
 
 use crate::rt::context::thread_driver;
-use crate::rt::driver::{Direction, Source, os};
+use crate::rt::driver::Source;
+use crate::sys::poll::{Direction, probe, set_nonblocking};
 
 /// Makes a pipe, a terminal, a device or any other Unix descriptor wait without blocking the thread.
 ///
@@ -44,8 +44,7 @@ impl<T: AsFd> Async<T> {
     ///
     /// That mode is shared with every duplicate of the descriptor, in other processes too.
     pub fn new(io: T) -> io::Result<Self> {
-        // The call is `fcntl`, which works on any descriptor.
-        SockRef::from(&io).set_nonblocking(true)?;
+        set_nonblocking(&io, true)?;
         Source::new(thread_driver(), io).map(Self)
     }
 
@@ -72,7 +71,7 @@ impl<T: AsFd> Async<T> {
     ///
     /// Has no effect on the descriptor.
     pub async fn readable(&self) -> io::Result<()> {
-        self.read_with(|io| os::probe(io, Direction::Read)).await
+        self.read_with(|io| probe(io, Direction::Read)).await
     }
 
     /// Waits until a write would return at once, having written or failed.
@@ -81,7 +80,7 @@ impl<T: AsFd> Async<T> {
     ///
     /// Has no effect on the descriptor.
     pub async fn writable(&self) -> io::Result<()> {
-        self.write_with(|io| os::probe(io, Direction::Write)).await
+        self.write_with(|io| probe(io, Direction::Write)).await
     }
 
     /// Calls `operation` until it fails with neither `WouldBlock` nor `Interrupted`. After

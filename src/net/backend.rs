@@ -10,6 +10,7 @@ use crate::rt::context::thread_driver;
 /// allows it, unless it calls [`set_backend`] or the process has `TWOPLY_IO=readiness` in its
 /// environment.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Backend {
     /// One system call submits all that the tasks have queued. Needs Linux 6.1.
     IoUring,

@@ -44,6 +44,20 @@ macro_rules! handle_traits {
     };
 }
 
+/// `TryFrom` the socket of std's that `from_std` takes.
+macro_rules! try_from_std {
+    ($type:ty, $theirs:ty) => {
+        /// Does what [`from_std`](Self::from_std) does.
+        impl TryFrom<$theirs> for $type {
+            type Error = std::io::Error;
+
+            fn try_from(socket: $theirs) -> std::io::Result<Self> {
+                Self::from_std(socket)
+            }
+        }
+    };
+}
+
 /// Methods that are socket2's of the same name, or of the name given.
 macro_rules! options {
     ($(
@@ -120,7 +134,7 @@ macro_rules! reading {
             ///
             /// Has no effect on the stream.
             pub async fn readable(&self) -> std::io::Result<()> {
-                self.socket().ready(crate::rt::driver::Direction::Read).await
+                self.socket().ready(crate::sys::poll::Direction::Read).await
             }
 
             /// Reads what has arrived, or fails with `WouldBlock`.
@@ -154,7 +168,7 @@ macro_rules! reading {
                 }
                 let socket = self.socket();
                 let read = |_: &_| socket.try_read_vectored(buffers);
-                socket.source.poll_run(crate::rt::driver::Direction::Read, context, read)
+                socket.source.poll_run(crate::sys::poll::Direction::Read, context, read)
             }
         }
     };
@@ -197,7 +211,7 @@ macro_rules! writing {
             ///
             /// Has no effect on the stream.
             pub async fn writable(&self) -> std::io::Result<()> {
-                self.socket().ready(crate::rt::driver::Direction::Write).await
+                self.socket().ready(crate::sys::poll::Direction::Write).await
             }
 
             /// Writes what fits, or fails with `WouldBlock`.
@@ -231,7 +245,7 @@ macro_rules! writing {
             ) -> std::task::Poll<std::io::Result<usize>> {
                 let socket = self.socket();
                 let write = |_: &_| socket.try_write_vectored(slices);
-                socket.source.poll_run(crate::rt::driver::Direction::Write, context, write)
+                socket.source.poll_run(crate::sys::poll::Direction::Write, context, write)
             }
 
             #[inline]

@@ -8,29 +8,15 @@ use std::task::{Context, Poll};
 use socket2::SockRef;
 
 use crate::rt::context::thread_driver;
-use crate::rt::driver::{Direction, Pollable, Source, os};
-
-#[cfg(unix)]
-use std::os::fd::{AsFd as AsHandle, OwnedFd as OwnedHandle};
-#[cfg(windows)]
-use std::os::windows::io::{AsSocket, OwnedSocket as OwnedHandle};
-
-#[cfg(windows)]
-pub(super) trait AsHandle: AsSocket + std::os::windows::io::AsRawSocket {}
-#[cfg(windows)]
-impl<T: AsSocket + std::os::windows::io::AsRawSocket> AsHandle for T {}
-
-/// A peer that has gone is an error, never a signal.
-#[cfg(unix)]
-const SEND_FLAGS: i32 = libc::MSG_NOSIGNAL;
-#[cfg(windows)]
-const SEND_FLAGS: i32 = 0;
+use crate::rt::driver::{Completion, Pollable, Source};
+use crate::sys::poll::{AsDescriptor, Direction, probe};
+use crate::sys::socket::{OwnedSocket, SEND_FLAGS, refuse_sigpipe};
 
 /// The most slices that every system takes in one call.
 const MAX_SLICES: usize = 1024;
 
 /// One of mio's sockets.
-pub(super) trait Kind: Pollable + AsHandle + Into<OwnedHandle> {
+pub(super) trait MioSocket: Pollable + AsDescriptor + Into<OwnedSocket> {
     /// Whether a read takes a whole message, however little of it fits.
     const IS_DATAGRAM: bool;
     /// Whether a short read shows that nothing is left. A Unix stream also stops at descriptors.
@@ -40,9 +26,9 @@ pub(super) trait Kind: Pollable + AsHandle + Into<OwnedHandle> {
     fn call<R>(&self, call: impl FnOnce(SockRef<'_>) -> io::Result<R>) -> io::Result<R>;
 }
 
-macro_rules! kind {
+macro_rules! mio_socket {
     ($type:ty, datagram: $datagram:literal, short_read_drains: $drains:literal) => {
-        impl Kind for $type {
+        impl MioSocket for $type {
             const IS_DATAGRAM: bool = $datagram;
             const SHORT_READ_DRAINS: bool = $drains;
 
@@ -54,56 +40,32 @@ macro_rules! kind {
     };
 }
 
-kind!(mio::net::TcpStream, datagram: false, short_read_drains: true);
-kind!(mio::net::UdpSocket, datagram: true, short_read_drains: false);
+mio_socket!(mio::net::TcpStream, datagram: false, short_read_drains: true);
+mio_socket!(mio::net::UdpSocket, datagram: true, short_read_drains: false);
 #[cfg(unix)]
-kind!(mio::net::UnixStream, datagram: false, short_read_drains: false);
+mio_socket!(mio::net::UnixStream, datagram: false, short_read_drains: false);
 
 /// What a receive on the ring had taken from the kernel when it was cancelled or recalled.
-pub(super) struct Salvage {
-    pub(super) bytes: io::Result<io::Cursor<Vec<u8>>>,
-    pub(super) sender: Option<SocketAddr>,
+struct Unread {
+    bytes: io::Result<io::Cursor<Vec<u8>>>,
+    sender: Option<SocketAddr>,
 }
 
 /// A receive's length and, for a datagram, its sender.
 pub(super) type Received = (usize, Option<SocketAddr>);
 
-pub(super) struct Socket<S: Kind> {
+pub(super) struct Socket<S: MioSocket> {
     pub(super) source: Source<S>,
-    /// Comes before anything that the kernel has.
-    pub(super) salvage: RefCell<Option<Box<Salvage>>>,
-    /// The ring has one receive for a socket at a time, so that there is one salvage at most.
-    #[cfg(twoply_ring)]
-    pub(super) receiving_on_ring: std::cell::Cell<Option<crate::rt::driver::Ticket>>,
-    /// The ring may hold a send that the kernel has yet to see.
-    #[cfg(twoply_ring)]
-    pub(super) has_queued_send: std::cell::Cell<bool>,
+    /// Readers get this before anything that the kernel has.
+    unread: RefCell<Option<Box<Unread>>>,
 }
 
-/// Older Apple systems know only this way to keep a write from raising `SIGPIPE`.
-pub(super) fn refuse_sigpipe(_socket: &impl AsHandle) {
-    // It fails only if the connection has ended, and then `SEND_FLAGS` has to do.
-    #[cfg(target_vendor = "apple")]
-    let _ = SockRef::from(_socket).set_nosigpipe(true);
-}
-
-/// Comes before `accept`, which on Apple's systems drops a connection that it has no descriptor for.
-pub(super) fn check_room_to_accept(_listener: &impl AsHandle) -> io::Result<()> {
-    #[cfg(target_vendor = "apple")]
-    drop(_listener.as_fd().try_clone_to_owned()?);
-    Ok(())
-}
-
-impl<S: Kind> Socket<S> {
+impl<S: MioSocket> Socket<S> {
     pub(super) fn new(socket: S) -> io::Result<Self> {
         refuse_sigpipe(&socket);
         Ok(Self {
             source: Source::new(thread_driver(), socket)?,
-            salvage: RefCell::new(None),
-            #[cfg(twoply_ring)]
-            receiving_on_ring: None.into(),
-            #[cfg(twoply_ring)]
-            has_queued_send: false.into(),
+            unread: RefCell::new(None),
         })
     }
 
@@ -115,10 +77,7 @@ impl<S: Kind> Socket<S> {
     /// The socket, for a call that must come after every send that has been polled.
     #[inline]
     pub(super) fn after_sends(&self) -> &S {
-        #[cfg(twoply_ring)]
-        if self.has_queued_send.take() {
-            self.source.driver().submit_batch();
-        }
+        self.source.submit_sends();
         self.get()
     }
 
@@ -132,14 +91,13 @@ impl<S: Kind> Socket<S> {
         }
     }
 
-    pub(super) fn into_std<T: From<OwnedHandle>>(self) -> io::Result<T> {
-        #[cfg(twoply_ring)]
+    pub(super) fn into_std<T: From<OwnedSocket>>(self) -> io::Result<T> {
         self.recall_receive();
         let socket = self.source.into_inner().into();
         #[cfg(unix)]
-        if let Some(salvage) = self.salvage.into_inner() {
+        if let Some(unread) = self.unread.into_inner() {
             let mut bytes = Vec::new();
-            salvage.bytes?.read_to_end(&mut bytes)?;
+            unread.bytes?.read_to_end(&mut bytes)?;
             if S::IS_DATAGRAM || !bytes.is_empty() {
                 return Err(io::Error::other(UnreadBytes { bytes, socket }));
             }
@@ -149,17 +107,37 @@ impl<S: Kind> Socket<S> {
 
     /// Comes before every read, and first takes back what the ring has received for another.
     #[inline]
-    pub(super) fn has_salvage(&self) -> bool {
-        #[cfg(twoply_ring)]
+    pub(super) fn has_unread(&self) -> bool {
         self.recall_receive();
-        cfg!(twoply_ring) && self.salvage.borrow().is_some()
+        self.holds_unread()
     }
 
-    /// Serves a receive from the salvage, which must be there.
+    #[inline]
+    pub(super) fn holds_unread(&self) -> bool {
+        self.unread.borrow().is_some()
+    }
+
+    #[inline]
+    fn recall_receive(&self) {
+        if let Some(completion) = self.source.recall_receive() {
+            self.keep_for_next_reader(completion);
+        }
+    }
+
     #[cold]
-    pub(super) fn read_salvage(&self, buffer: &mut [u8], peek: bool) -> io::Result<Received> {
-        let salvage = self.salvage.take().expect("the caller has looked");
-        let (mut bytes, sender) = (salvage.bytes?, salvage.sender);
+    pub(super) fn keep_for_next_reader(&self, completion: Completion) {
+        if !completion.did_nothing() {
+            let sender = completion.sender();
+            let bytes = completion.into_received().map(io::Cursor::new);
+            (self.unread).replace(Some(Box::new(Unread { bytes, sender })));
+        }
+    }
+
+    /// Serves a receive from what is unread, which must be there.
+    #[cold]
+    pub(super) fn read_unread(&self, buffer: &mut [u8], peek: bool) -> io::Result<Received> {
+        let unread = self.unread.take().expect("the caller has looked");
+        let (mut bytes, sender) = (unread.bytes?, unread.sender);
         let start = bytes.position();
         let count = bytes.read(buffer)?;
         if peek {
@@ -167,8 +145,8 @@ impl<S: Kind> Socket<S> {
         }
         if peek || (!S::IS_DATAGRAM && bytes.position() < bytes.get_ref().len() as u64) {
             let bytes = Ok(bytes);
-            self.salvage
-                .replace(Some(Box::new(Salvage { bytes, sender })));
+            self.unread
+                .replace(Some(Box::new(Unread { bytes, sender })));
         }
         Ok((count, sender))
     }
@@ -187,8 +165,8 @@ impl<S: Kind> Socket<S> {
         if buffer.is_empty() && !S::IS_DATAGRAM {
             return Ok(0);
         }
-        if self.has_salvage() {
-            return Ok(self.read_salvage(buffer, false)?.0);
+        if self.has_unread() {
+            return Ok(self.read_unread(buffer, false)?.0);
         }
         let count = self.get().call(|socket| (&*socket).read(buffer))?;
         Ok(self.note_read(count, buffer.len()))
@@ -198,7 +176,7 @@ impl<S: Kind> Socket<S> {
         let Some(first) = buffers.iter().position(|buffer| !buffer.is_empty()) else {
             return Ok(0);
         };
-        if self.has_salvage() {
+        if self.has_unread() {
             return self.try_read(&mut buffers[first]);
         }
         let end = buffers.len().min(first + MAX_SLICES);
@@ -248,10 +226,10 @@ impl<S: Kind> Socket<S> {
 
     /// Answers `WouldBlock` unless a call in `direction` would return at once.
     pub(super) fn probe(&self, direction: Direction) -> io::Result<()> {
-        if direction == Direction::Read && self.has_salvage() {
+        if direction == Direction::Read && self.has_unread() {
             return Ok(());
         }
-        self.get().call(|_| os::probe(self.get(), direction))
+        self.get().call(|_| probe(self.get(), direction))
     }
 
     pub(super) async fn ready(&self, direction: Direction) -> io::Result<()> {

@@ -9,7 +9,7 @@ use super::ToSocketAddrs;
 use super::address::{each_address, first_address};
 use super::owned::Receive;
 use super::socket::{Received, Socket};
-use crate::rt::driver::Direction::{Read, Write};
+use crate::sys::poll::Direction::{Read, Write};
 
 /// A UDP socket. To share one among tasks, put it in an [`Rc`](std::rc::Rc).
 ///
@@ -119,8 +119,8 @@ impl UdpSocket {
 
     /// Like [`recv_from`](Self::recv_from), but leaves the datagram to be received.
     pub async fn peek_from(&self, buffer: &mut [u8]) -> io::Result<(usize, SocketAddr)> {
-        let peek = |socket: &mio::net::UdpSocket| match self.0.has_salvage() {
-            true => self.0.read_salvage(buffer, true).and_then(with_sender),
+        let peek = |socket: &mio::net::UdpSocket| match self.0.has_unread() {
+            true => self.0.read_unread(buffer, true).and_then(with_sender),
             false => socket.peek_from(buffer),
         };
         self.0.source.run(Read, peek).await
@@ -207,8 +207,8 @@ impl UdpSocket {
 
     /// [`recv_from`](Self::recv_from), but fails with `WouldBlock` instead of waiting.
     pub fn try_recv_from(&self, buffer: &mut [u8]) -> io::Result<(usize, SocketAddr)> {
-        match self.0.has_salvage() {
-            true => self.0.read_salvage(buffer, false).and_then(with_sender),
+        match self.0.has_unread() {
+            true => self.0.read_unread(buffer, false).and_then(with_sender),
             false => self.0.get().recv_from(buffer),
         }
     }
@@ -287,3 +287,4 @@ fn with_sender((count, sender): Received) -> io::Result<(usize, SocketAddr)> {
 }
 
 handle_traits!(UdpSocket, |socket| socket.0.get());
+try_from_std!(UdpSocket, std::net::UdpSocket);

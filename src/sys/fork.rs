@@ -2,8 +2,8 @@
 //!
 //! # Invariants
 //!
-//! 1. A `ProcessCell` points to nothing, or to a box that lasts as long as the cell does. A box that
-//!    the cell has stopped pointing to is never freed.
+//! 1. **The box outlives the cell's borrows.** A `ProcessCell` points to nothing, or to a box that
+//!    lasts as long as the cell does. A box that the cell has stopped pointing to is never freed.
 
 #![allow(unsafe_code)]
 
@@ -39,7 +39,7 @@ fn count_forks() {
     extern "C" fn in_child() {
         FORKS.fetch_add(1, Ordering::Relaxed);
     }
-    // Not a `Once`, which a child could inherit half run. Counting a fork twice does no harm.
+    // A child could inherit a `Once` half run. Counting a fork twice does no harm.
     static COUNTING: std::sync::atomic::AtomicBool = std::sync::atomic::AtomicBool::new(false);
     if !COUNTING.load(Ordering::Acquire) {
         // SAFETY: the handler only changes an atomic, as is allowed after a fork.
@@ -60,7 +60,7 @@ impl<T> ProcessCell<T> {
 
     #[inline]
     fn latest(&self) -> Option<&(Process, T)> {
-        // SAFETY: invariant 1.
+        // SAFETY: invariant 1 (the box outlives the cell's borrows).
         unsafe { self.0.load(Ordering::Acquire).as_ref() }
     }
 
@@ -86,7 +86,7 @@ impl<T> ProcessCell<T> {
     fn fill(&self, value: T) -> &T {
         let fresh = Box::into_raw(Box::new((Process::current(), value)));
         let unless_filled = |known: *mut (Process, T)| {
-            // SAFETY: invariant 1.
+            // SAFETY: invariant 1 (the box outlives the cell's borrows).
             let known = unsafe { known.as_ref() };
             known.is_none_or(|it| !it.0.is_current()).then_some(fresh)
         };
@@ -116,7 +116,7 @@ impl<T> From<T> for ProcessCell<T> {
 impl<T> Drop for ProcessCell<T> {
     fn drop(&mut self) {
         if self.get().is_some() {
-            // SAFETY: invariant 1, and nothing borrows the cell any more.
+            // SAFETY: invariant 1 (the box outlives the cell's borrows), and nothing borrows the cell any more.
             drop(unsafe { Box::from_raw(*self.0.get_mut()) });
         }
     }

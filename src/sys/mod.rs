@@ -1,8 +1,26 @@
 //! The operating system and the platform's choices, as safe functions.
+//!
+//! Calls go through `rustix`. `libc` serves where rustix has no safe form, or where one call would
+//! bring in a whole feature of it for every user to build.
+//!
+//! # Invariants
+//!
+//! 1. **Borrowed for the call.** Every pointer given to the system is to a local or a borrow that
+//!    outlives the call, and the system keeps none of them.
 
 #[cfg(feature = "rt")]
+pub(crate) mod alarm;
+#[cfg(feature = "fs")]
+pub(crate) mod file;
+#[cfg(feature = "rt")]
 pub(crate) mod fork;
+#[cfg(feature = "rt")]
+pub(crate) mod poll;
 pub(crate) mod primitives;
+#[cfg(feature = "net")]
+pub(crate) mod socket;
+#[cfg(feature = "rt")]
+pub(crate) mod thread;
 pub(crate) mod thread_end;
 
 /// Ends the process, for a fault after which neither an error nor a panic would be sound.

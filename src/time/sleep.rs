@@ -5,6 +5,8 @@ use std::pin::Pin;
 use std::task::{Context, Poll};
 use std::time::{Duration, Instant};
 
+use futures_core::FusedFuture;
+
 use crate::rt::context::thread_driver;
 use crate::rt::driver::{Timer, clock};
 use crate::rt::task::poll_budget;
@@ -39,7 +41,7 @@ pub fn sleep(duration: Duration) -> Sleep {
 pub fn sleep_until(deadline: Instant) -> Sleep {
     Sleep {
         deadline,
-        timer: None,
+        stage: Stage::Unset { has_ended: false },
     }
 }
 
@@ -51,7 +53,13 @@ pub fn sleep_until(deadline: Instant) -> Sleep {
 #[must_use = "a sleep does nothing until it is awaited or waited on"]
 pub struct Sleep {
     deadline: Instant,
-    timer: Option<Timer>,
+    stage: Stage,
+}
+
+/// With two variants this takes no more room than a `Timer`.
+enum Stage {
+    Set(Timer),
+    Unset { has_ended: bool },
 }
 
 impl Sleep {
@@ -83,8 +91,9 @@ impl Sleep {
     #[inline]
     pub fn reset(&mut self, deadline: Instant) {
         self.deadline = deadline;
-        if let Some(timer) = &self.timer {
-            timer.reschedule(deadline);
+        match &mut self.stage {
+            Stage::Set(timer) => timer.reschedule(deadline),
+            Stage::Unset { has_ended } => *has_ended = false,
         }
     }
 
@@ -93,20 +102,20 @@ impl Sleep {
     pub(super) fn poll_deadline(&mut self, context: &Context<'_>) -> Poll<()> {
         // The driver reads the clock before it fires a timer, so there is no need to here.
         if clock::has_shown(self.deadline) {
-            self.timer = None;
+            self.stage = Stage::Unset { has_ended: false };
             return Poll::Ready(());
         }
-        match &self.timer {
-            Some(timer) if timer.driver().is_driven() => {
+        match &self.stage {
+            Stage::Set(timer) if timer.driver().is_driven() => {
                 timer.renew(self.deadline, context.waker());
             }
-            Some(_) => return self.poll_undriven(),
-            None => {
+            Stage::Set(_) => return self.poll_undriven(),
+            Stage::Unset { .. } => {
                 let driver = thread_driver();
                 if !driver.is_driven() {
                     return self.poll_undriven();
                 }
-                self.timer = Some(Timer::start(driver, self.deadline, context.waker()));
+                self.stage = Stage::Set(Timer::start(driver, self.deadline, context.waker()));
             }
         }
         Poll::Pending
@@ -118,7 +127,7 @@ impl Sleep {
             thread_driver().assert_driven("timer");
             return Poll::Pending;
         }
-        self.timer = None;
+        self.stage = Stage::Unset { has_ended: false };
         Poll::Ready(())
     }
 }
@@ -132,7 +141,18 @@ impl Future for Sleep {
             crate::wait_notes::note_sleep(self.deadline);
             return Poll::Pending;
         }
-        poll_budget(context)
+        let poll = poll_budget(context);
+        if let Stage::Unset { has_ended } = &mut self.stage {
+            *has_ended = poll.is_ready();
+        }
+        poll
+    }
+}
+
+/// A sleep is terminated from the poll that ends it until it is [reset](Sleep::reset).
+impl FusedFuture for Sleep {
+    fn is_terminated(&self) -> bool {
+        matches!(self.stage, Stage::Unset { has_ended: true })
     }
 }
 

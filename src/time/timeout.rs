@@ -5,6 +5,7 @@ use std::task::{Context, Poll, ready};
 use std::time::{Duration, Instant};
 use std::{fmt, io};
 
+use futures_core::FusedFuture;
 use pin_project_lite::pin_project;
 
 use super::{Sleep, sleep, sleep_until};
@@ -48,6 +49,7 @@ pin_project! {
         future: F,
         limit: Sleep,
         has_yielded: bool,
+        has_ended: bool,
     }
 }
 
@@ -58,6 +60,7 @@ impl<F> Timeout<F> {
             future,
             limit,
             has_yielded: false,
+            has_ended: false,
         }
     }
 
@@ -84,6 +87,7 @@ impl<F: Future> Future for Timeout<F> {
     fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
         let this = self.project();
         if let Poll::Ready(output) = this.future.poll(context) {
+            *this.has_ended = true;
             return Poll::Ready(Ok(output));
         }
         ready!(this.limit.poll_deadline(context));
@@ -92,7 +96,14 @@ impl<F: Future> Future for Timeout<F> {
         if !std::mem::replace(this.has_yielded, true) {
             ready!(poll_budget(context));
         }
+        *this.has_ended = true;
         Poll::Ready(Err(Elapsed(())))
+    }
+}
+
+impl<F: Future> FusedFuture for Timeout<F> {
+    fn is_terminated(&self) -> bool {
+        self.has_ended
     }
 }
 

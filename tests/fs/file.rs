@@ -191,3 +191,16 @@ fn a_file_is_closed_however_much_was_written() {
         scratch.closed().await;
     });
 }
+
+#[test]
+fn the_systems_handle_converts_to_a_file() {
+    #[cfg(unix)]
+    use std::os::fd::OwnedFd as Owned;
+    #[cfg(windows)]
+    use std::os::windows::io::OwnedHandle as Owned;
+    let mut file = tempfile::tempfile().unwrap();
+    std::io::Write::write_all(&mut file, b"kept").unwrap();
+    let (file, mut bytes) = (File::from(Owned::from(file)), [0; 4]);
+    let count = twoply::block_on(file.read_at(&mut bytes, 0)).unwrap();
+    assert_eq!(&bytes[..count], b"kept");
+}

@@ -59,14 +59,25 @@ fn sources(folder: &Path) -> Vec<PathBuf> {
     entries.flat_map(files).collect()
 }
 
+/// The name of each module of the library, and its code without comments.
+fn modules() -> impl Iterator<Item = (String, String)> {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
+    sources(&root).into_iter().map(move |file| {
+        let name = file.strip_prefix(&root).unwrap().with_extension("");
+        let parts = name.iter().map(|part| part.to_str().unwrap());
+        let module = Vec::from_iter(parts.filter(|part| *part != "mod")).join("::");
+        let text = std::fs::read_to_string(&file).unwrap();
+        let lines = text.lines().map(|line| line.split("//").next().unwrap());
+        (module, Vec::from_iter(lines).join("\n"))
+    })
+}
+
 /// Every path in `code` that starts at `crate` or `super`, in full. `module` is where the code is.
 fn imports(code: &str, module: &str) -> Vec<String> {
     // An inline module at the end of a file is one level deeper, and its `super` is the file itself.
-    let lines = code.lines().map(|line| line.split("//").next().unwrap());
     let (mut found, mut here) = (Vec::new(), Vec::from_iter(module.split("::")));
     let depth = here.len();
-    let code = Vec::from_iter(lines).join("\n");
-    let mut tokens = tokens(&code).into_iter().peekable();
+    let mut tokens = tokens(code).into_iter().peekable();
     while let Some(token) = tokens.next() {
         match token {
             "mod" if tokens.nth(1) == Some("{") && here.len() == depth => here.push("inline"),
@@ -144,16 +155,9 @@ fn is_allowed(module: &str, import: &str) -> bool {
 
 #[test]
 fn no_import_points_the_wrong_way() {
-    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
     let (mut wrong, mut checked) = (Vec::new(), 0);
-    for file in sources(&root) {
-        let name = file.strip_prefix(&root).unwrap().with_extension("");
-        let parts = name.iter().map(|part| part.to_str().unwrap());
-        let module = Vec::from_iter(parts.filter(|part| *part != "mod")).join("::");
-        if module == "lib" {
-            continue;
-        }
-        for import in imports(&std::fs::read_to_string(&file).unwrap(), &module) {
+    for (module, code) in modules().filter(|(module, _)| module != "lib") {
+        for import in imports(&code, &module) {
             checked += 1;
             if !is_allowed(&module, &import) {
                 wrong.push(format!("{module} uses {import}"));
@@ -182,5 +186,47 @@ fn each_way_to_write_a_wrong_import_is_seen() {
             .into_iter()
             .filter(|it| !is_allowed(module, it));
         assert_eq!(wrong.count(), 1, "{code}");
+    }
+}
+
+/// Words that belong to few modules, and those modules. A `*` stands for whatever is inside.
+const CONFINED: &[(&str, &[&str])] = &[
+    ("twoply_ring", &["rt::driver"]),
+    ("rustix", &["sys::*", "rt::driver::ring"]),
+    (
+        "libc",
+        &[
+            "sys::*",
+            "stackful::*",
+            "rt::task::arena",
+            "rt::driver::ring::*",
+        ],
+    ),
+    (
+        "unsafe",
+        &[
+            "sys::*",
+            "chain",
+            "stackless::*",
+            "stackful::*",
+            "rt::task::*",
+            "rt::driver::ring::*",
+        ],
+    ),
+];
+
+#[test]
+fn unsafe_code_and_the_choice_of_platform_stay_where_they_belong() {
+    for (word, places) in CONFINED {
+        let users = modules().filter(|(_, code)| tokens(code).contains(word));
+        let users = Vec::from_iter(users.map(|(module, _)| module));
+        assert!(!users.is_empty(), "nothing uses `{word}`");
+        for module in users {
+            let holds = |place: &&str| match place.strip_suffix('*') {
+                Some(outer) => format!("{module}::").starts_with(outer),
+                None => module == *place,
+            };
+            assert!(places.iter().any(holds), "{module} uses `{word}`");
+        }
     }
 }

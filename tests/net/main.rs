@@ -5,6 +5,7 @@ mod common;
 mod support;
 
 mod cancel;
+mod conversions;
 mod crowds;
 #[cfg(unix)]
 mod descriptors;

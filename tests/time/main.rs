@@ -7,6 +7,7 @@ mod clock;
 mod fairness;
 mod interval;
 mod model;
+mod select;
 mod sleep;
 mod timeout;
 

@@ -4,7 +4,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Component, Path, PathBuf};
 
 use super::ledger::Key;
-use crate::fs::os::{self, FileId};
+use crate::sys::file::{self as sys, FileId};
 
 /// The system gives up on a path sooner than this.
 const MOST_LINKS: usize = 64;
@@ -67,7 +67,7 @@ impl Footprint {
         // A path that cannot be made absolute is left to the call itself to refuse.
         walk.follow(&std::path::absolute(path).unwrap_or_default(), follows)?;
         let last = walk.last;
-        let target = os::identify(path, follows);
+        let target = sys::identify(path, follows);
         if let Some((file, kind)) = target {
             let (after, claim): (&[_], _) = match usage {
                 Use::Create => (&[], None),
@@ -122,7 +122,7 @@ impl Walk<'_> {
                 self.here_id = None;
                 continue;
             };
-            let identify_here = || Some(os::identify(&self.here, true)?.0);
+            let identify_here = || Some(sys::identify(&self.here, true)?.0);
             let Some(folder) = self.here_id.or_else(identify_here) else {
                 return Ok(false);
             };
@@ -135,7 +135,7 @@ impl Walk<'_> {
             self.footprint.claims.push(Key::Passage(key));
             self.last = Some(Entry { folder, name: key });
             let next = self.here.join(name);
-            let Some((id, kind)) = os::identify(&next, false) else {
+            let Some((id, kind)) = sys::identify(&next, false) else {
                 return Ok(false);
             };
             if kind.is_symlink() && (follows_last || components.peek().is_some()) {

@@ -8,10 +8,10 @@ use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 
 use super::footprint::{Contested, Footprint, Use};
 use crate::fs::job::Job;
-use crate::fs::os::FileId;
 use crate::remote::{Job as Work, on_blocking_thread};
 use crate::rt::context::hold_clock;
 use crate::rt::park::ClockHold;
+use crate::sys::file::FileId;
 
 /// After this many steps in a row, a blocking thread lets other work have a turn.
 const STEPS_PER_TRIP: usize = 64;

@@ -21,7 +21,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use super::job::Job;
-use super::os::FileId;
+use crate::sys::file::FileId;
 pub(super) use footprint::Use;
 use footprint::{Contested, Footprint};
 use ledger::{Key, Ledger};
@@ -85,7 +85,7 @@ pub(super) fn version(file: FileId) -> u32 {
 }
 
 /// Whether paths lead where they will once this thread's changes are done.
-pub(super) fn paths_are_settled() -> bool {
+pub(super) fn no_path_is_changing() -> bool {
     busy_ledger().is_none_or(|ledger| !ledger.is_changing_paths())
 }
 

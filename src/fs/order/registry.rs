@@ -9,8 +9,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError, RwLock};
 
 use super::ledger::Ledger;
-use crate::fs::os;
 use crate::remote::Job as Work;
+use crate::sys::file as sys;
 use crate::sys::fork::{PerProcess, Process};
 use crate::sys::thread_end::{Stage, release_at};
 
@@ -61,7 +61,7 @@ fn take_ledger() -> &'static Ledger {
     crate::rt::context::set_finisher(finish_changes);
     let mut ledgers = ledgers();
     if !IS_HOOKED.swap(true, Ordering::Relaxed) {
-        os::at_exit(finish_all_changes);
+        sys::at_exit(finish_all_changes);
     }
     let ledger = ledgers.spare.pop().unwrap_or_else(|| {
         let ledger = &*Box::leak(Box::default());

@@ -14,10 +14,11 @@ mod write;
 use std::io::{self, SeekFrom};
 use std::task::{Context, Poll, ready};
 
-use super::handle::{self, Handle, poll_slot};
-use super::job::Job;
-use super::os;
+use super::handle::Handle;
+use super::job::{Job, poll_slot};
+use super::read::poll_read_budget;
 use crate::io::shared_cursor;
+use crate::sys::file as sys;
 use cursor::Cursor;
 use stored_read::StoredRead;
 use stream_read::StreamRead;
@@ -62,7 +63,7 @@ impl Sequential {
         target: &mut [u8],
     ) -> Poll<io::Result<usize>> {
         if !self.stored_read.is_under_way() && !self.stream_read.is_under_way() {
-            ready!(handle::poll_read_budget(context, target.len()));
+            ready!(poll_read_budget(context, target.len()));
         }
         if target.is_empty() {
             return Poll::Ready(Ok(0));
@@ -115,7 +116,7 @@ impl Sequential {
             let motion = self.cursor.prepare_seek(target);
             // Finding the end can mean asking a file server.
             let may_wait = !handle.is_stored || matches!(target, SeekFrom::End(_));
-            if !may_wait && !os::POSITIONED_CALLS_BORROW_CURSOR {
+            if !may_wait && !sys::POSITIONED_CALLS_BORROW_CURSOR {
                 break motion(handle.file())?;
             }
             (self.seek, self.seek_target) = (Some(handle.change(motion)), Some(target));

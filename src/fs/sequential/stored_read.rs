@@ -6,10 +6,11 @@ use std::task::{Context, Poll, ready};
 
 use super::cursor::Cursor;
 use crate::fs::buffer::Buffer;
-use crate::fs::handle::{CURSOR, Fetch, Handle, poll_slot};
-use crate::fs::job::Job;
+use crate::fs::handle::Handle;
+use crate::fs::job::{Job, poll_slot};
 use crate::fs::order::{self, Sight};
-use crate::fs::os;
+use crate::fs::read::PendingRead;
+use crate::sys::file::{self as sys, CURSOR};
 
 /// Any poll may be a new caller's, so a read starts over for a change that other handles start while
 /// it waits. It does so this many times in a row at most, or an endless writer would starve it.
@@ -18,7 +19,7 @@ const MOST_RESTARTS: u32 = 8;
 #[derive(Default)]
 pub(super) struct StoredRead {
     turn: Option<Job<()>>,
-    fetch: Option<Fetch>,
+    fetch: Option<PendingRead>,
     /// What a fetch brought, and a smaller read than the one that began it has left.
     fetched: Buffer,
     /// The file's version as the fetch began, unless that is the last attempt.
@@ -100,7 +101,7 @@ impl StoredRead {
         if self.version.is_none() {
             self.fetched = Buffer::default();
         }
-        if !os::POSITIONED_CALLS_BORROW_CURSOR {
+        if !sys::POSITIONED_CALLS_BORROW_CURSOR {
             // If this fails the lead stays, and the next call meets the error.
             let _ = cursor.catch_up(handle.file());
         }
@@ -110,11 +111,11 @@ impl StoredRead {
     #[cold]
     fn start_fetch(&mut self, handle: &Handle, cursor: &Cursor, length: usize) -> io::Result<()> {
         self.version = (self.restarts < MOST_RESTARTS).then(|| order::version(handle.id));
-        self.fetch = Some(if os::POSITIONED_CALLS_BORROW_CURSOR {
+        self.fetch = Some(if sys::POSITIONED_CALLS_BORROW_CURSOR {
             let lead = cursor.lead();
             handle.start_read(length, move |mut file, target| {
                 let offset = file.stream_position()?.saturating_add_signed(lead);
-                os::read_at(file, target, offset)
+                sys::read_at(file, target, offset)
             })
         } else {
             handle.start_read_at(length, cursor.catch_up(handle.file())?)

@@ -8,13 +8,16 @@ use std::task::{Context, Poll, ready};
 #[cfg(unix)]
 use super::watch::Watch;
 use crate::fs::buffer::Buffer;
-use crate::fs::handle::{CURSOR, Fetch, Handle, poll_slot};
+use crate::fs::handle::Handle;
+use crate::fs::job::poll_slot;
+use crate::fs::read::PendingRead;
+use crate::sys::file::CURSOR;
 
 #[derive(Default)]
 pub(super) struct StreamRead {
     #[cfg(unix)]
     watch: Watch,
-    fetch: Option<Fetch>,
+    fetch: Option<PendingRead>,
     pub(super) unread: Buffer,
 }
 
@@ -54,8 +57,8 @@ impl StreamRead {
                 return Poll::Ready(result);
             }
             #[cfg(unix)]
-            if !handle.mode.is_write_only && !crate::fs::os::reads_time_out(handle.file()) {
-                ready!((self.watch).poll(handle, crate::rt::driver::Direction::Read, context))?;
+            if !handle.mode.is_write_only && !crate::sys::file::reads_time_out(handle.file()) {
+                ready!((self.watch).poll(handle, crate::sys::poll::Direction::Read, context))?;
             }
             self.fetch = Some(handle.start_read(target.len(), |mut file, bytes| file.read(bytes)));
         }

@@ -5,14 +5,13 @@ use std::io::{self, ErrorKind, PipeWriter};
 use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 
-use crate::fs::handle::{Handle, poll_slot};
-use crate::fs::job::Job;
-use crate::fs::os;
-use crate::rt::context::hold_clock;
-use crate::rt::context::thread_driver;
-use crate::rt::driver::os::probe;
-use crate::rt::driver::{Direction, Source};
+use crate::fs::handle::Handle;
+use crate::fs::job::{Job, poll_slot};
+use crate::rt::context::{hold_clock, thread_driver};
+use crate::rt::driver::Source;
 use crate::rt::park::ClockHold;
+use crate::sys::file as sys;
+use crate::sys::poll::{Direction, probe};
 
 /// The thread's driver does the waiting where one of our executors runs it, and else a blocking thread.
 #[derive(Default)]
@@ -81,7 +80,7 @@ impl Watch {
             if self.job.is_none() {
                 let (stopped, stop) = io::pipe()?;
                 let job = handle.run(move |file| {
-                    os::wait_until_ready(file, direction, stopped);
+                    sys::wait_until_ready(file, direction, stopped);
                     Ok(())
                 });
                 (self.job, self.stop) = (Some(job.skip_if_dropped()), Some(stop));

@@ -13,8 +13,9 @@ use super::cursor::Cursor;
 #[cfg(unix)]
 use super::watch::Watch;
 use crate::fs::buffer::Buffer;
-use crate::fs::handle::{Handle, MAX_TRANSFER, poll_slot, uninterrupted, write_all_at};
-use crate::fs::job::Job;
+use crate::fs::handle::{Handle, MAX_TRANSFER};
+use crate::fs::job::{Job, poll_slot};
+use crate::sys::file::{uninterrupted, write_all_at};
 
 /// Bytes that the system has, and that no caller has been told of.
 struct Written {
@@ -86,7 +87,7 @@ impl Write {
             }
             if self.is_refused {
                 #[cfg(unix)]
-                ready!((self.watch).poll(handle, crate::rt::driver::Direction::Write, context))?;
+                ready!((self.watch).poll(handle, crate::sys::poll::Direction::Write, context))?;
                 self.is_refused = false;
             }
             let bytes = handle.stage_write(&bytes[..bytes.len().min(MAX_TRANSFER)]);

@@ -9,10 +9,11 @@ use futures_core::Stream;
 
 use crate::net::address::each_address;
 use crate::net::incoming::Incoming;
-use crate::net::socket::check_room_to_accept;
 use crate::net::{TcpSocket, TcpStream, ToSocketAddrs};
 use crate::rt::context::thread_driver;
-use crate::rt::driver::{Direction, Source};
+use crate::rt::driver::Source;
+use crate::sys::poll::Direction;
+use crate::sys::socket::check_room_to_accept;
 
 /// Enough for a burst of clients. The system caps it at its own limit.
 const BACKLOG: u32 = 4096;
@@ -108,3 +109,4 @@ fn accept(listener: &mio::net::TcpListener) -> io::Result<(TcpStream, SocketAddr
 }
 
 handle_traits!(TcpListener, |listener| listener.0.get());
+try_from_std!(TcpListener, std::net::TcpListener);

@@ -7,6 +7,7 @@ use std::time::Duration;
 use socket2::{Domain, Protocol, Socket, Type};
 
 use crate::net::{TcpListener, TcpStream};
+use crate::sys::socket::{OwnedSocket, is_in_progress};
 
 /// A TCP socket that neither listens nor is connected yet. Unlike the others, it is `Send`.
 ///
@@ -71,12 +72,8 @@ impl TcpSocket {
     pub async fn connect(self, address: SocketAddr) -> io::Result<TcpStream> {
         self.0.set_nonblocking(true)?;
         match self.0.connect(&address.into()) {
-            Ok(()) => {}
-            #[cfg(unix)]
-            Err(error) if error.raw_os_error() == Some(libc::EINPROGRESS) => {}
-            #[cfg(windows)]
-            Err(error) if error.kind() == io::ErrorKind::WouldBlock => {}
-            Err(error) => return Err(error),
+            Err(error) if !is_in_progress(&error) => return Err(error),
+            _ => {}
         }
         TcpStream::established(mio::net::TcpStream::from_std(self.0.into())).await
     }
@@ -100,6 +97,19 @@ impl TcpSocket {
 
     connection_options!();
     common_options!();
+}
+
+/// Adopts a TCP socket that was made elsewhere, such as with options that this type lacks.
+impl From<OwnedSocket> for TcpSocket {
+    fn from(socket: OwnedSocket) -> Self {
+        Self(socket.into())
+    }
+}
+
+impl From<TcpSocket> for OwnedSocket {
+    fn from(socket: TcpSocket) -> Self {
+        socket.0.into()
+    }
 }
 
 handle_traits!(TcpSocket, |socket| &socket.0);

@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use crate::net::ToSocketAddrs;
 use crate::net::address::each_address;
-use crate::net::socket::{Kind, Socket};
-use crate::rt::driver::{Direction, os};
+use crate::net::socket::{MioSocket, Socket};
+use crate::sys::poll::{Direction, probe};
 
 /// A TCP connection, which is closed when dropped.
 ///
@@ -64,7 +64,7 @@ impl TcpStream {
     /// Answers `WouldBlock` while the connection is under way.
     fn check_connected(&self) -> io::Result<()> {
         // The error counts whatever the probe says: older Windows shows no refusal to a probe.
-        let probed = os::probe(self.0.get(), Direction::Write);
+        let probed = probe(self.0.get(), Direction::Write);
         self.take_error()?.map_or(probed, Err)?;
         match self.peer_addr() {
             Err(error) if error.kind() == ErrorKind::NotConnected => {
@@ -96,8 +96,8 @@ impl TcpStream {
     ///
     /// Has no effect on the stream.
     pub async fn peek(&self, buffer: &mut [u8]) -> io::Result<usize> {
-        let peek = |stream: &mio::net::TcpStream| match self.0.has_salvage() {
-            true => Ok(self.0.read_salvage(buffer, true)?.0),
+        let peek = |stream: &mio::net::TcpStream| match self.0.has_unread() {
+            true => Ok(self.0.read_unread(buffer, true)?.0),
             false => stream.peek(buffer),
         };
         self.0.source.run(Direction::Read, peek).await
@@ -131,3 +131,4 @@ impl TcpStream {
 reading!(TcpStream, &TcpStream);
 writing!(TcpStream, &TcpStream);
 handle_traits!(TcpStream, |stream| stream.0.get());
+try_from_std!(TcpStream, std::net::TcpStream);

@@ -6,10 +6,10 @@ use std::os::unix::net::{self, SocketAddr};
 use std::path::Path;
 
 use super::{address_of, when_there_is_room};
-use crate::net::socket::refuse_sigpipe;
 use crate::rt::context::thread_driver;
-use crate::rt::driver::Direction::{Read, Write};
 use crate::rt::driver::Source;
+use crate::sys::poll::Direction::{Read, Write};
+use crate::sys::socket::refuse_sigpipe;
 
 /// A Unix datagram socket, used as a [`UdpSocket`](crate::net::UdpSocket) is.
 ///
@@ -116,3 +116,4 @@ impl UnixDatagram {
 }
 
 handle_traits!(UnixDatagram, |socket| socket.0.get());
+try_from_std!(UnixDatagram, net::UnixDatagram);

@@ -10,9 +10,10 @@ use futures_core::Stream;
 use super::address_of;
 use crate::net::UnixStream;
 use crate::net::incoming::Incoming;
-use crate::net::socket::check_room_to_accept;
 use crate::rt::context::thread_driver;
-use crate::rt::driver::{Direction, Source};
+use crate::rt::driver::Source;
+use crate::sys::poll::Direction;
+use crate::sys::socket::check_room_to_accept;
 
 /// A Unix socket that waits for connections.
 ///
@@ -96,3 +97,4 @@ fn accept(listener: &mio::net::UnixListener) -> io::Result<(UnixStream, SocketAd
 }
 
 handle_traits!(UnixListener, |listener| listener.0.get());
+try_from_std!(UnixListener, net::UnixListener);

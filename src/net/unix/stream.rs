@@ -7,7 +7,7 @@ use std::path::Path;
 
 use super::{address_of, when_there_is_room};
 use crate::net::socket::Socket;
-use crate::rt::driver::Direction;
+use crate::sys::poll::Direction;
 
 /// A connection on a Unix socket, used as a [`TcpStream`](crate::net::TcpStream) is.
 ///
@@ -97,3 +97,4 @@ impl UnixStream {
 reading!(UnixStream, &UnixStream);
 writing!(UnixStream, &UnixStream);
 handle_traits!(UnixStream, |stream| stream.0.get());
+try_from_std!(UnixStream, net::UnixStream);

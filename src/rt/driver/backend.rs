@@ -1,12 +1,12 @@
 //! Whether a thread uses io_uring.
 
-use std::cell::Cell;
 use std::io;
 use std::time::{Duration, Instant};
 
 use super::Driver;
 use super::ring::Ring;
-use crate::sys::fork::{PerProcess, ProcessCell};
+use crate::sys::fork::PerProcess;
+use crate::sys::poll::is_shortage;
 
 const VARIABLE: &str = "TWOPLY_IO";
 
@@ -30,14 +30,13 @@ impl Default for Allowed {
 }
 
 /// False if the environment keeps the process to calls that every seccomp filter knows.
-#[allow(dead_code, reason = "only some systems have newer calls to avoid")]
 pub(crate) fn allows_new_system_calls() -> bool {
     ALLOWED.get().0 != Ok(false)
 }
 
 /// Where new operations go.
 #[derive(Clone, Copy, Default)]
-enum Choice {
+pub(super) enum Choice {
     #[default]
     Ring,
     /// The program said so, or the system refused a ring.
@@ -45,29 +44,11 @@ enum Choice {
     ReadinessUntil(Instant),
 }
 
-#[derive(Default)]
-pub(super) struct RingSlot {
-    ring: ProcessCell<Ring>,
-    choice: Cell<Choice>,
-}
-
-impl RingSlot {
-    /// The ring if there is one, even if it only has earlier operations to finish.
-    #[inline]
-    pub(super) fn get(&self) -> Option<&Ring> {
-        self.ring.get()
-    }
-
-    pub(super) fn inherited(&self) -> Option<&Ring> {
-        self.ring.inherited()
-    }
-}
-
 impl Driver {
     /// Whether new operations go to the ring, which this makes if need be.
     #[inline]
     pub(crate) fn uses_ring(&self) -> bool {
-        match self.ring.choice.get() {
+        match self.backend.get() {
             Choice::Ring => self.ring.get().is_some() || self.choose_ring().is_ok(),
             Choice::Readiness => false,
             Choice::ReadinessUntil(retry) => retry <= Instant::now() && self.choose_ring().is_ok(),
@@ -75,13 +56,13 @@ impl Driver {
     }
 
     pub(crate) fn choose_readiness(&self) {
-        self.ring.choice.set(Choice::Readiness);
+        self.backend.set(Choice::Readiness);
     }
 
     #[cold]
     pub(crate) fn choose_ring(&self) -> io::Result<()> {
         let outcome = self.start_ring();
-        self.ring.choice.set(match &outcome {
+        self.backend.set(match &outcome {
             Ok(()) => Choice::Ring,
             Err(error) if is_shortage(error) => {
                 Choice::ReadinessUntil(Instant::now() + RETRY_PERIOD)
@@ -109,18 +90,8 @@ impl Driver {
             if self.watched.get().is_some() {
                 ring.report_to(&self.reactor)?;
             }
-            self.ring.ring.get_or_init(|| ring);
+            self.ring.get_or_init(|| ring);
         }
         Ok(())
     }
-}
-
-/// Whether `error` says that something has run out, which may be had again.
-fn is_shortage(error: &io::Error) -> bool {
-    #[cfg(unix)]
-    if let Some(libc::EMFILE | libc::ENFILE | libc::ENOSPC) = error.raw_os_error() {
-        return true;
-    }
-    use io::ErrorKind::{Interrupted, OutOfMemory, WouldBlock};
-    matches!(error.kind(), Interrupted | OutOfMemory | WouldBlock)
 }

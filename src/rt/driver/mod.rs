@@ -13,17 +13,16 @@
 
 mod backend;
 pub(crate) mod clock;
-#[cfg(not(twoply_ring))]
-mod no_ring;
-pub(crate) mod os;
 mod pace;
 mod reactor;
-#[cfg(twoply_ring)]
+#[cfg_attr(not(twoply_ring), path = "no_ring.rs")]
 mod ring;
-mod slab;
+mod sleep;
 mod source;
+mod subscription;
 mod ticker;
 mod timers;
+mod turn;
 mod waiters;
 mod wheel;
 
@@ -31,33 +30,22 @@ use std::cell::{Cell, RefCell};
 use std::io;
 use std::mem::ManuallyDrop;
 use std::rc::{Rc, Weak};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
-use super::park::{ClockHold, Parker, TurnRequest, Unparker};
+use super::park::{ClockHold, Parker, Unparker};
 use crate::sys::fork::{Process, ProcessCell};
 use crate::sys::primitives::per_thread;
-use backend::RingSlot;
-#[cfg(not(twoply_ring))]
-use no_ring as ring;
 use pace::Pace;
 use reactor::Reactor;
+use ring::Ring;
 use timers::Timers;
 use waiters::WakeQueue;
 
-#[allow(unused_imports, reason = "only some systems have newer calls to avoid")]
 pub(crate) use backend::allows_new_system_calls;
-pub(crate) use reactor::Direction;
-#[cfg(twoply_ring)]
-pub(crate) use ring::{Completion, SocketOp, Ticket};
-pub(crate) use ring::{FileOp, read_at};
-pub(crate) use source::{Pollable, Seat, Source};
+pub(crate) use ring::{Completion, FileOp, SocketOp, read_at};
+pub(crate) use source::{Source, WaitEntry};
+pub(crate) use subscription::Pollable;
 pub(crate) use timers::Timer;
-
-/// While tasks keep a thread busy, it asks the kernel about I/O this often.
-const BUSY_IO_PERIOD: Duration = Duration::from_micros(100);
-
-/// Every system can count this far, and a park may return early.
-const LONGEST_SLEEP: Duration = Duration::from_secs(24 * 60 * 60);
 
 per_thread! {
     /// Has no destructor, so that it serves those of other thread-locals. The driver clears it.
@@ -70,7 +58,9 @@ pub(crate) struct Driver {
     parker: Parker,
     pace: Pace,
     timers: Timers,
-    ring: RingSlot,
+    /// It stays after a change of backend, to finish earlier operations.
+    ring: ProcessCell<Ring>,
+    backend: Cell<backend::Choice>,
     reactor: Reactor,
     /// The host's handle on the reactor, once it has asked for one.
     watched: ProcessCell<mio::Registry>,
@@ -98,7 +88,8 @@ impl Driver {
             parker: Parker::new(pace.request.clone()),
             pace,
             timers: Timers::default(),
-            ring: RingSlot::default(),
+            ring: ProcessCell::new(),
+            backend: Cell::default(),
             reactor: Reactor::default(),
             watched: ProcessCell::new(),
             woken: WakeQueue::default(),
@@ -137,84 +128,13 @@ impl Driver {
         self.parker.unparker()
     }
 
-    /// Sleeps until an unpark, a timer, I/O or `limit`, and wakes the waiters. May return early.
-    ///
-    /// Takes the unpark token: look at the inbox afterwards.
-    pub(crate) fn park(&self, limit: Option<Duration>) {
-        self.notice_fork();
-        self.busy_since.set(None);
-        self.timers.trim();
-        let next_wake = match self.timers.next_wake() {
-            Some(_) if clock::is_paused() => {
-                if self.skip_idle_time() {
-                    return;
-                }
-                None
-            }
-            next_wake => next_wake,
-        };
-        let limit = (limit.is_some() || next_wake.is_some()).then(|| {
-            let real_now = Instant::now();
-            let until_timer = next_wake.map(|instant| instant - clock::reading_at(real_now));
-            let limits = limit.into_iter().chain(until_timer);
-            (real_now, limits.fold(LONGEST_SLEEP, Duration::min))
-        });
-        if limit.is_some_and(|(_, timeout)| timeout.is_zero()) || !self.woken.is_empty() {
-            return self.poll_now();
-        }
-        self.sleep(limit);
-        self.woken.wake_all();
-        self.fire_timers();
-    }
-
-    /// Gives timers and I/O their turn while tasks are runnable. Leaves the unpark token alone.
-    #[inline]
-    pub(crate) fn poll_busy(&self) {
-        self.notice_fork();
-        self.pace.begin_turn();
-        // Runs under loom, or on a paused clock, must repeat exactly.
-        let is_timed = || !cfg!(twoply_loom) && !clock::is_paused();
-        // One wake from another thread is a sign of more to come.
-        let expects_events = self.has_waiters() || (self.parker.has_token() && is_timed());
-        if !expects_events {
-            return self.pace.relax();
-        }
-        let real_now = Instant::now();
-        self.take_turn(real_now);
-        match is_timed() {
-            true => self.pace.keep_watch(real_now),
-            false => self.pace.relax(),
-        }
-    }
-
-    /// How many polls may come before the next `poll_busy`, unless `turn_request` is raised.
-    #[inline]
-    pub(crate) fn polls_between_turns(&self) -> u32 {
-        self.pace.polls_between_turns()
-    }
-
-    #[inline]
-    pub(crate) fn turn_request(&self) -> &TurnRequest {
-        &self.pace.request
-    }
-
-    /// Wakes whatever is ready, without blocking.
-    ///
-    /// Takes the unpark token: look at the inbox afterwards.
-    pub(crate) fn poll_now(&self) {
-        self.notice_fork();
-        self.look_for_io();
-        self.parker.take_token();
-        self.fire_timers();
-    }
-
     /// Whether a timer or I/O could still wake something.
     #[inline]
     pub(crate) fn has_waiters(&self) -> bool {
         !self.timers.is_empty() || self.has_io_waiters()
     }
 
-    /// When the next timer is due by `time::now`, or sooner if it is one of a crowd.
+    /// When the next timer is due by `time::now`, or sooner if it is one of many that are due close together.
     pub(crate) fn next_deadline(&self) -> Option<Instant> {
         self.timers.next_deadline()
     }
@@ -298,91 +218,13 @@ impl Driver {
     }
 
     #[inline]
-    fn busy_ring(&self) -> Option<&ring::Ring> {
+    fn busy_ring(&self) -> Option<&Ring> {
         self.ring.get().filter(|ring| ring.is_busy())
     }
 
     /// The reactor, if anybody needs its events. They keep until somebody does.
     fn busy_reactor(&self) -> Option<&Reactor> {
         (self.reactor.has_waiters() || self.watched.get().is_some()).then_some(&self.reactor)
-    }
-
-    fn take_turn(&self, real_now: Instant) {
-        let now = clock::reading_at(real_now);
-        let timer_is_due = self.timers.next_look().is_some_and(|due| due <= now);
-        if self.has_io_waiters() {
-            // Data that came in time should not lose to its timeout for want of a look.
-            let busy_for = self.busy_since.get().map(|since| real_now - since);
-            let look = busy_for.map_or(timer_is_due, |busy_for| busy_for >= BUSY_IO_PERIOD);
-            if look || busy_for.is_none() {
-                self.busy_since.set(Some(real_now));
-            }
-            if look {
-                self.look_for_io();
-            }
-        }
-        if timer_is_due {
-            self.timers.fire(now);
-        }
-    }
-
-    /// Wakes those whose I/O is ready, and says whether anything happened.
-    fn look_for_io(&self) -> bool {
-        let woken = &self.woken;
-        // The ring comes second, as the reactor may take the signal that the ring has work.
-        let had_events = self.busy_reactor().is_some_and(|it| it.look(woken));
-        let had_completions = self.busy_ring().is_some_and(|it| it.look(woken));
-        let happened = had_events || had_completions || !woken.is_empty();
-        woken.wake_all();
-        happened
-    }
-
-    /// Moves a paused clock on to the next timer, unless something else may happen first.
-    /// False if the thread should sleep instead.
-    fn skip_idle_time(&self) -> bool {
-        if self.look_for_io() || self.fire_timers() {
-            self.parker.take_token();
-            return true;
-        }
-        // Before the token: a hold leaves one as it ends.
-        if self.parker.clock_is_held() || self.ring.get().is_some_and(|it| it.is_reading_files()) {
-            return false;
-        }
-        if self.parker.take_token() {
-            return true;
-        }
-        while let Some(instant) = self.next_deadline().filter(|it| clock::can_reach(*it)) {
-            clock::jump_to(instant);
-            if self.fire_timers() {
-                return true;
-            }
-        }
-        false
-    }
-
-    /// Blocks, for at most the given time from the given reading of the real clock.
-    fn sleep(&self, limit: Option<(Instant, Duration)>) {
-        let timeout = limit.map(|(_, timeout)| timeout);
-        let ring = self.busy_ring();
-        let Some(reactor) = self.busy_reactor().or(ring.and(Some(&self.reactor))) else {
-            return match timeout {
-                Some(timeout) => {
-                    os::without_timer_slack(timeout, || self.parker.park(Some(timeout)));
-                }
-                None => self.parker.park(None),
-            };
-        };
-        if self.parker.begin_polling() {
-            match ring {
-                Some(ring) => ring.wait(reactor, limit, &self.woken),
-                None => reactor.wait(limit, &self.woken),
-            }
-            self.parker.take_token();
-        } else {
-            // A steady stream of unparks must not keep I/O from its turn.
-            self.parker.take_token();
-            self.look_for_io();
-        }
     }
 }
 

@@ -5,27 +5,22 @@
 //! was meant for an earlier holder of a token costs one wasted call at most.
 
 use std::cell::{Cell, RefCell};
-use std::io;
+use std::io::{self, ErrorKind};
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use mio::{Events, Poll, Registry, Token};
+use slab::Slab;
 
-use super::os::Alarm;
-use super::slab::Slab;
 use super::waiters::{Waiters, WakeQueue};
+use crate::sys::alarm::Alarm;
 use crate::sys::fork::ProcessCell;
+use crate::sys::poll::Direction;
 
 /// For descriptors whose only job is to end a wait.
 pub(super) const INTERRUPT: Token = Token(usize::MAX - 1);
 
 const EVENTS_PER_POLL: usize = 1024;
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Direction {
-    Read,
-    Write,
-}
 
 /// What is known of one descriptor.
 pub(super) struct Readiness {
@@ -40,6 +35,24 @@ impl Readiness {
     #[inline]
     pub(super) fn worth_trying(&self, direction: Direction) -> &Cell<bool> {
         &self.worth_trying[direction as usize]
+    }
+
+    /// The result of `operation`, unless it would block.
+    #[inline]
+    pub(super) fn attempt<R>(
+        &self,
+        direction: Direction,
+        mut operation: impl FnMut() -> io::Result<R>,
+    ) -> Option<io::Result<R>> {
+        let worth_trying = self.worth_trying(direction);
+        while worth_trying.get() {
+            match operation() {
+                Err(error) if error.kind() == ErrorKind::WouldBlock => worth_trying.set(false),
+                Err(error) if error.kind() == ErrorKind::Interrupted => {}
+                result => return Some(result),
+            }
+        }
+        None
     }
 }
 
@@ -160,7 +173,7 @@ impl Reactor {
         let (poll, events) = &mut *self.poller().queue.borrow_mut();
         match poll.poll(events, timeout) {
             Ok(()) => {}
-            Err(error) if error.kind() == io::ErrorKind::Interrupted => return 1,
+            Err(error) if error.kind() == ErrorKind::Interrupted => return 1,
             Err(error) => panic!("failed to poll for I/O: {error}"),
         }
         let mut sources = self.sources.borrow_mut();

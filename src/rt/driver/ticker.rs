@@ -4,9 +4,9 @@ use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use super::os;
 use crate::rt::park::TurnRequest;
 use crate::sys::fork::PerProcess;
+use crate::sys::thread::with_signals_blocked;
 
 const PERIOD: Duration = Duration::from_millis(1);
 /// The thread ends once it has been idle for this long.
@@ -47,7 +47,7 @@ pub(super) fn tick_soon(request: &Arc<TurnRequest>, now: Instant) -> bool {
         Thread::RefusedAt(then) if now - then < RETRY_PERIOD => return false,
         Thread::RefusedAt(_) | Thread::Absent => {
             let thread = thread::Builder::new().name("twoply-ticker".into());
-            if os::with_signals_blocked(|| thread.spawn(|| ticker.run())).is_err() {
+            if with_signals_blocked(|| thread.spawn(|| ticker.run())).is_err() {
                 state.thread = Thread::RefusedAt(now);
                 return false;
             }

@@ -4,7 +4,8 @@ use std::cell::RefCell;
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
-use super::slab::Slab;
+use slab::Slab;
+
 use crate::rt::task::{Waiter, contain};
 
 /// Callers of `poll_read` and the like never say that they have lost interest, so past this many
@@ -36,7 +37,7 @@ impl WakeQueue {
         self.0.borrow().is_empty()
     }
 
-    /// One at a time, so that a waker which re-enters costs the others nothing.
+    /// Takes one at a time, so that a waker which re-enters costs the others nothing.
     #[inline]
     pub(super) fn wake_all(&self) {
         let pop = || self.0.borrow_mut().pop_front();
@@ -49,22 +50,22 @@ impl WakeQueue {
 /// No method here runs a waker's code: displaced waiters are handed back.
 #[derive(Default)]
 pub(super) struct Waiters {
-    /// The only poller, as a rule.
+    /// The latest poller, which as a rule is the only one.
     poller: Option<Waiter>,
-    crowd: Option<Box<Crowd>>,
+    others: Option<Box<OtherWaiters>>,
     len: usize,
 }
 
 #[derive(Default)]
-struct Crowd {
+struct OtherWaiters {
     pollers: Vec<Waiter>,
     doublings: u32,
     reached_limit_at: Option<Instant>,
-    /// One seat for each future of ours, which leaves it when dropped.
-    seats: Slab<Option<Waiter>>,
+    /// Each future of ours has one entry, which it removes when it is dropped.
+    futures: Slab<Option<Waiter>>,
 }
 
-impl Crowd {
+impl OtherWaiters {
     /// Returns how many pollers it has moved to `queue`.
     fn add(&mut self, poller: Waiter, queue: &WakeQueue) -> usize {
         self.pollers.push(poller);
@@ -88,7 +89,7 @@ impl Waiters {
 
     #[inline]
     pub(super) fn has_poller(&self, waiter: &Waiter) -> bool {
-        let others = self.crowd.iter().flat_map(|it| it.pollers.iter().rev());
+        let others = self.others.iter().flat_map(|it| it.pollers.iter().rev());
         let mut pollers = self.poller.iter().chain(others).take(POLLERS_COMPARED);
         self.len != 0 && pollers.any(|poller| poller.is_same(waiter))
     }
@@ -100,24 +101,29 @@ impl Waiters {
         let Some(earlier) = self.poller.replace(waiter) else {
             return false;
         };
-        let dismissed = self.crowd.get_or_insert_default().add(earlier, queue);
+        let dismissed = self.others.get_or_insert_default().add(earlier, queue);
         self.len -= dismissed;
         dismissed != 0
     }
 
-    /// Puts `waiter` in `seat`, finding one first if need be, and returns who was there.
-    pub(super) fn sit(&mut self, seat: &mut Option<usize>, waiter: Waiter) -> Option<Waiter> {
-        let seats = &mut self.crowd.get_or_insert_default().seats;
-        let key = *seat.get_or_insert_with(|| seats.insert(None));
-        let earlier = seats.get_mut(key)?.replace(waiter);
+    /// Puts `waiter` in a future's entry, making one if it has no `key`, and returns who was there.
+    pub(super) fn set_future(&mut self, key: &mut Option<usize>, waiter: Waiter) -> Option<Waiter> {
+        let futures = &mut self.others.get_or_insert_default().futures;
+        let key = *key.get_or_insert_with(|| futures.insert(None));
+        let earlier = futures[key].replace(waiter);
         self.len += usize::from(earlier.is_none());
         earlier
     }
 
-    pub(super) fn leave(&mut self, seat: usize) -> Option<Waiter> {
-        let waiter = self.crowd.as_mut()?.seats.remove(seat)??;
-        self.len -= 1;
-        Some(waiter)
+    pub(super) fn remove_future(&mut self, key: usize) -> Option<Waiter> {
+        let futures = &mut self.others.as_mut()?.futures;
+        let waiter = futures.remove(key);
+        if futures.is_empty() {
+            // Otherwise every later event would walk the vacant entries.
+            futures.clear();
+        }
+        self.len -= usize::from(waiter.is_some());
+        waiter
     }
 
     #[inline]
@@ -125,9 +131,9 @@ impl Waiters {
         if std::mem::take(&mut self.len) == 0 {
             return;
         }
-        if let Some(crowd) = &mut self.crowd {
-            let seated = crowd.seats.iter_mut().filter_map(|(_, seat)| seat.take());
-            for waiter in seated.chain(crowd.pollers.drain(..)) {
+        if let Some(others) = &mut self.others {
+            let futures = others.futures.iter_mut().filter_map(|(_, it)| it.take());
+            for waiter in futures.chain(others.pollers.drain(..)) {
                 queue.push(waiter);
             }
         }

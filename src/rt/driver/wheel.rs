@@ -18,7 +18,7 @@ const LEVELS: usize = u64::BITS.div_ceil(DIGIT_BITS) as usize;
 const UNSORTED: u32 = (LEVELS * SLOTS_PER_LEVEL) as u32;
 const NO_NODE: u32 = u32::MAX;
 
-/// How many timers `earliest` looks at before it settles for a bound.
+/// How many timers `earliest` looks at before it makes do with a bound.
 const SCAN_LIMIT: usize = 64;
 
 /// An empty wheel with room for more timers than this is worth dropping.

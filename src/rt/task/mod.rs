@@ -64,8 +64,6 @@ pub(crate) use self::join_error::{
     Failure, after_destructor_panicked, catch_and_clear, contain, discard_as, wake_and_drop,
 };
 pub(crate) use self::scheduler::{Entered, Scheduler, SchedulerRef, Stop, with_entered};
-#[cfg(twoply_ring)]
-pub(crate) use self::spawn::has_runnable_tasks;
 pub(crate) use self::spawn::{boxing_if_large, with_executor};
 pub(crate) use self::waiter::Waiter;
 pub(crate) use self::waker::wake_by_ref;

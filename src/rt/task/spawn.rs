@@ -35,9 +35,3 @@ fn no_executor(caller: &str) -> ! {
          `Handle` or `Pool`"
     )
 }
-
-/// Whether anything is queued on the executor that this thread is running.
-#[cfg(twoply_ring)]
-pub(crate) fn has_runnable_tasks() -> bool {
-    with_entered(|scheduler| scheduler.is_some_and(|scheduler| scheduler.has_runnable()))
-}

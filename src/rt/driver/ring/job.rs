@@ -19,7 +19,7 @@ const LONGEST_DATAGRAM: usize = 1 << 16;
 
 /// A send acts as it is submitted or not at all. One that waited in the kernel for room would go
 /// out with no poll, and so in another order than on readiness.
-const SEND_FLAGS: i32 = libc::MSG_NOSIGNAL | libc::MSG_DONTWAIT;
+const SEND_FLAGS: i32 = crate::sys::socket::SEND_FLAGS | libc::MSG_DONTWAIT;
 
 /// Reads and receives fill the buffer's spare capacity.
 pub(super) enum Request {
@@ -33,12 +33,12 @@ pub(super) enum Request {
         socket: RawFd,
         start: usize,
     },
-    ReceiveFrom(RawFd, Box<Envelope>),
-    SendTo(RawFd, Box<Envelope>),
+    ReceiveFrom(RawFd, Box<Message>),
+    SendTo(RawFd, Box<Message>),
 }
 
 /// A datagram's address, and the structures by which the kernel finds it and the buffer.
-pub(super) struct Envelope {
+pub(super) struct Message {
     header: libc::msghdr,
     payload: [libc::iovec; 2],
     address: SockAddrStorage,
@@ -62,7 +62,7 @@ pub(super) struct Job {
 pub(crate) struct Completion {
     pub(crate) result: io::Result<usize>,
     pub(crate) buffer: Vec<u8>,
-    envelope: Option<Box<Envelope>>,
+    message: Option<Box<Message>>,
 }
 
 impl Completion {
@@ -74,33 +74,35 @@ impl Completion {
         Self {
             result: Err(io::Error::other(reason)),
             buffer: Vec::new(),
-            envelope: None,
+            message: None,
         }
+    }
+
+    /// Whether the operation ended without touching the socket.
+    #[inline]
+    pub(crate) fn did_nothing(&self) -> bool {
+        let code = self.result.as_ref().err().and_then(io::Error::raw_os_error);
+        matches!(code, Some(libc::ECANCELED | libc::EAGAIN | libc::EINTR))
     }
 
     /// All that was received, even if it did not fit in the buffer.
     pub(crate) fn into_received(mut self) -> io::Result<Vec<u8>> {
-        if let Some(envelope) = &self.envelope {
-            self.buffer.extend(&envelope.overflow);
+        if let Some(message) = &self.message {
+            self.buffer.extend(&message.overflow);
         }
         self.result.map(|_| self.buffer)
     }
 
     /// Who sent the datagram that was received.
     pub(crate) fn sender(&self) -> Option<std::net::SocketAddr> {
-        let envelope = self.envelope.as_ref()?;
+        let message = self.message.as_ref()?;
         // SAFETY: the storage is plain bytes, and the kernel wrote both it and its length.
-        unsafe {
-            SockAddr::new(
-                std::ptr::read(&envelope.address),
-                envelope.header.msg_namelen,
-            )
-        }
-        .as_socket()
+        unsafe { SockAddr::new(std::ptr::read(&message.address), message.header.msg_namelen) }
+            .as_socket()
     }
 }
 
-impl Envelope {
+impl Message {
     /// For sending to `address`, or for receiving.
     pub(super) fn new(address: Option<SockAddr>) -> Box<Self> {
         // SAFETY: the structure is all integers and raw pointers.
@@ -118,7 +120,7 @@ impl Envelope {
         })
     }
 
-    fn enclose(&mut self, payload: *mut u8, len: u32) -> *mut libc::msghdr {
+    fn point_at(&mut self, payload: *mut u8, len: u32) -> *mut libc::msghdr {
         self.payload[0].iov_base = payload.cast();
         self.payload[0].iov_len = len as usize;
         self.payload[1].iov_base = self.overflow.as_mut_ptr().cast();
@@ -185,13 +187,13 @@ impl Job {
                     .flags(SEND_FLAGS)
                     .build()
             }
-            Request::ReceiveFrom(socket, envelope) => {
+            Request::ReceiveFrom(socket, message) => {
                 let beyond = LONGEST_DATAGRAM.saturating_sub(room as usize);
-                envelope.overflow.reserve_exact(beyond);
-                opcode::RecvMsg::new(Fd(*socket), envelope.enclose(spare, room)).build()
+                message.overflow.reserve_exact(beyond);
+                opcode::RecvMsg::new(Fd(*socket), message.point_at(spare, room)).build()
             }
-            Request::SendTo(socket, envelope) => {
-                let header = envelope.enclose(self.buffer.as_mut_ptr(), clamp(self.buffer.len()));
+            Request::SendTo(socket, message) => {
+                let header = message.point_at(self.buffer.as_mut_ptr(), clamp(self.buffer.len()));
                 opcode::SendMsg::new(Fd(*socket), header)
                     .flags(SEND_FLAGS as u32)
                     .build()
@@ -213,7 +215,7 @@ impl Job {
     #[inline]
     pub(super) fn finish(mut self) -> Completion {
         let Stage::Complete(result) = self.stage else {
-            // Invariant 1.
+            // This keeps invariant 1 (jobs own their memory).
             std::mem::forget(self);
             unreachable!("a job is finished only once it is complete");
         };
@@ -222,22 +224,22 @@ impl Job {
         if let (Ok(count), false) = (&mut result, sends) {
             let beyond = count.saturating_sub(self.buffer.capacity() - self.buffer.len());
             *count -= beyond;
-            // SAFETY: invariant 4, and the count is now within the capacity.
+            // SAFETY: invariant 4 (reported bytes are written), and the count is now within the capacity.
             unsafe { self.buffer.set_len(self.buffer.len() + *count) };
-            if let Request::ReceiveFrom(_, envelope) = &mut self.request {
-                assert!(beyond <= envelope.overflow.capacity());
-                // SAFETY: invariant 4.
-                unsafe { envelope.overflow.set_len(beyond) };
+            if let Request::ReceiveFrom(_, message) = &mut self.request {
+                assert!(beyond <= message.overflow.capacity());
+                // SAFETY: invariant 4 (reported bytes are written).
+                unsafe { message.overflow.set_len(beyond) };
             }
         }
-        let envelope = match self.request {
-            Request::ReceiveFrom(_, envelope) if result.is_ok() => Some(envelope),
+        let message = match self.request {
+            Request::ReceiveFrom(_, message) if result.is_ok() => Some(message),
             _ => None,
         };
         Completion {
             result,
             buffer: self.buffer,
-            envelope,
+            message,
         }
     }
 }

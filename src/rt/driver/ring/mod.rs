@@ -5,20 +5,21 @@
 //!
 //! # Invariants
 //!
-//! 1. All memory that an operation names is on the heap and owned by its `Job`. The job stays in
-//!    `jobs`, with that memory untouched, until its completion has been reaped. If it cannot be
-//!    reaped, it is leaked.
-//! 2. A descriptor stays open until the operations that name it are complete: a job shares the
-//!    ownership of a file, and a `Source` settles its jobs before it lets go of a socket.
-//! 3. An operation's user data is its job's key, and it completes exactly once. A cancellation
+//! 1. **Jobs own their memory.** All memory that an operation names is on the heap and owned by its
+//!    `Job`. The job stays in `jobs`, with that memory untouched, until its completion has been
+//!    reaped. If it cannot be reaped, it is leaked.
+//! 2. **Descriptors outlive jobs.** A job shares the ownership of a file, and a `Source` cancels
+//!    its jobs, and waits for them, before it lets go of a socket.
+//! 3. **One completion for each key.** An operation's user data is its job's key. A cancellation
 //!    takes effect in queue order, so it cannot hit a later holder of the key.
-//! 4. The kernel has initialised as many bytes as a read or a receive reports.
-//! 5. The kernel works on the memory of the process that made the ring, never on a forked child's.
+//! 4. **Reported bytes are written.** The kernel has initialised as many as a read or a receive says.
+//! 5. **The ring is the parent's.** The kernel never works on the memory of a forked child.
 
 #![allow(unsafe_code)]
 
 mod job;
 mod operation;
+mod socket;
 
 use std::cell::{Cell, OnceCell, RefCell};
 use std::io;
@@ -29,16 +30,19 @@ use std::time::{Duration, Instant};
 
 use io_uring::types::{Fd, SubmitArgs, Timespec};
 use io_uring::{EnterFlags, IoUring, opcode, squeue};
+use mio::{Interest, unix::SourceFd};
+use rustix::event::{EventfdFlags, eventfd};
+use slab::Slab;
 
-use super::os;
 use super::reactor::{INTERRUPT, Reactor};
-use super::slab::Slab;
 use super::waiters::WakeQueue;
 use crate::rt::task::Waiter;
 use job::{Job, Request, Stage};
 
 pub(crate) use job::Completion;
-pub(crate) use operation::{FileOp, SocketOp, Ticket, read_at};
+pub(crate) use operation::{FileOp, read_at};
+pub(super) use socket::SocketJobs;
+pub(crate) use socket::SocketOp;
 
 /// A fuller queue is submitted early. The kernel keeps completions that do not fit.
 const SUBMISSIONS: u32 = 256;
@@ -81,7 +85,10 @@ impl Ring {
 
     /// From now on the reactor watches the ring, and not the other way round.
     pub(super) fn report_to(&self, reactor: &Reactor) -> io::Result<()> {
-        let signal = reactor.with_registry(|it| os::event_descriptor(it, INTERRUPT))?;
+        // The poller reports each signal as an edge, so the descriptor is never read.
+        let signal = eventfd(0, EventfdFlags::CLOEXEC | EventfdFlags::NONBLOCK)?;
+        let source = &mut SourceFd(&signal.as_raw_fd());
+        reactor.with_registry(|it| it.register(source, INTERRUPT, Interest::READABLE))?;
         let uring = self.uring.borrow();
         uring.submitter().register_eventfd(signal.as_raw_fd())?;
         self.signal.get_or_init(|| signal);
@@ -117,7 +124,8 @@ impl Ring {
         }
     }
 
-    /// Drops a forked child's copies of the jobs (invariant 5), and wakes those who wait for them.
+    /// Drops a forked child's copies of the jobs, and wakes those who wait for them. Invariant 5
+    /// (the ring is the parent's) allows it.
     pub(super) fn disown_jobs(&self, woken: &WakeQueue) {
         let mut jobs = ManuallyDrop::into_inner(self.jobs.take());
         for (_, job) in jobs.iter_mut() {
@@ -169,15 +177,16 @@ impl Ring {
         }
     }
 
-    /// Queues an operation and returns its key. The caller keeps invariant 2 for a socket.
+    /// Queues an operation and returns its key. For a socket, the caller keeps invariant 2
+    /// (descriptors outlive jobs).
     #[inline]
     fn start(&self, request: Request, buffer: Vec<u8>, woken: &WakeQueue) -> usize {
         self.make_room(woken);
         let mut jobs = self.jobs.borrow_mut();
         let key = jobs.insert(Job::new(request, buffer));
-        let job = jobs.get_mut(key).expect("just inserted");
+        let job = &mut jobs[key];
         let entry = job.entry().user_data(key as u64);
-        // SAFETY: invariants 1 and 2.
+        // SAFETY: invariants 1 (jobs own their memory) and 2 (descriptors outlive jobs).
         unsafe { self.push(&entry) };
         self.in_flight.set(self.in_flight.get() + 1);
         let file_reads = self.file_reads.get() + usize::from(job.reads_file());
@@ -190,11 +199,9 @@ impl Ring {
     fn poll(&self, key: usize, waker: &Waker) -> Poll<Completion> {
         loop {
             let mut jobs = self.jobs.borrow_mut();
-            match &jobs.get_mut(key).expect("the key is held").stage {
+            match &jobs[key].stage {
                 Stage::Awaited(Some(waiter)) if waiter.will_wake(waker) => return Poll::Pending,
-                Stage::Complete(_) => {
-                    return Poll::Ready(jobs.remove(key).expect("just seen").finish());
-                }
+                Stage::Complete(_) => return Poll::Ready(jobs.remove(key).finish()),
                 _ => drop(jobs),
             }
             // Cloning or dropping a waker may re-enter, and even complete the operation.
@@ -208,7 +215,7 @@ impl Ring {
     #[inline]
     fn restage(&self, key: usize, stage: Stage) -> bool {
         let mut jobs = self.jobs.borrow_mut();
-        let job = jobs.get_mut(key).expect("the key is held");
+        let job = &mut jobs[key];
         let in_flight = job.is_in_flight();
         let _displaced = match in_flight {
             true => std::mem::replace(&mut job.stage, stage),
@@ -222,9 +229,8 @@ impl Ring {
     ///
     /// Such an operation is either done or waiting for readiness, so this does not block.
     fn cut_short(&self, key: usize, woken: &WakeQueue) {
-        let in_flight = || self.jobs.borrow_mut().get_mut(key).unwrap().is_in_flight();
         self.cancel(key, woken);
-        while in_flight() {
+        while self.jobs.borrow()[key].is_in_flight() {
             expect_entry(self.enter(1, None));
             self.reap(woken);
         }
@@ -232,19 +238,17 @@ impl Ring {
 
     /// Cuts an operation short, and frees the key.
     #[cold]
-    fn settle(&self, key: usize, woken: &WakeQueue) -> Completion {
+    fn cancel_and_finish(&self, key: usize, woken: &WakeQueue) -> Completion {
         self.restage(key, Stage::Awaited(None));
         self.cut_short(key, woken);
-        let job = self.jobs.borrow_mut().remove(key);
-        job.expect("the key is held").finish()
+        self.jobs.borrow_mut().remove(key).finish()
     }
 
     /// Cuts a receive short and takes its outcome. The key's holder is told that it was cancelled.
     #[cold]
     fn recall(&self, key: usize, woken: &WakeQueue) -> Completion {
         self.cut_short(key, woken);
-        let mut jobs = self.jobs.borrow_mut();
-        jobs.get_mut(key).expect("the key is held").take_outcome()
+        self.jobs.borrow_mut()[key].take_outcome()
     }
 
     /// Cancels an operation without waiting: its job is dropped when it completes.
@@ -261,8 +265,7 @@ impl Ring {
 
     fn cancel(&self, key: usize, woken: &WakeQueue) {
         self.make_room(woken);
-        let mut jobs = self.jobs.borrow_mut();
-        if jobs.get_mut(key).is_some_and(|job| job.is_in_flight()) {
+        if self.jobs.borrow().get(key).is_some_and(Job::is_in_flight) {
             let cancellation = opcode::AsyncCancel::new(key as u64).build();
             // SAFETY: it names no memory and no descriptor.
             unsafe { self.push(&cancellation.user_data(CANCELLATION)) };
@@ -270,8 +273,8 @@ impl Ring {
     }
 
     fn keys(&self, wanted: impl Fn(&Job) -> bool) -> Vec<usize> {
-        let mut jobs = self.jobs.borrow_mut();
-        let jobs = jobs.iter_mut().filter(|(_, job)| wanted(job));
+        let jobs = self.jobs.borrow();
+        let jobs = jobs.iter().filter(|(_, job)| wanted(job));
         jobs.map(|(key, _)| key).collect()
     }
 
@@ -329,7 +332,7 @@ impl Ring {
                 }
                 key => key as usize,
             };
-            let job = jobs.get_mut(key).expect("an operation completes once");
+            let job = &mut jobs[key];
             self.in_flight.set(self.in_flight.get() - 1);
             let file_reads = self.file_reads.get() - usize::from(job.reads_file());
             self.file_reads.set(file_reads);

@@ -1,4 +1,4 @@
-//! The Windows side. Safety comments cite the invariant of the parent module.
+//! The Windows side.
 
 use std::fs::{File, FileType};
 use std::io::{self, Seek, SeekFrom};
@@ -13,11 +13,11 @@ use windows_sys::Win32::Storage::FileSystem::{
 
 use super::{FileId, Mode};
 
-pub(in crate::fs) fn read_at(file: &File, target: &mut [u8], offset: u64) -> io::Result<usize> {
+pub(crate) fn read_at(file: &File, target: &mut [u8], offset: u64) -> io::Result<usize> {
     keep_cursor(file, || file.seek_read(target, offset))
 }
 
-pub(in crate::fs) fn write_at(file: &File, bytes: &[u8], offset: u64) -> io::Result<usize> {
+pub(crate) fn write_at(file: &File, bytes: &[u8], offset: u64) -> io::Result<usize> {
     keep_cursor(file, || file.seek_write(bytes, offset))
 }
 
@@ -28,13 +28,13 @@ fn keep_cursor(mut file: &File, call: impl FnOnce() -> io::Result<usize>) -> io:
     result
 }
 
-pub(in crate::fs) fn close(file: File) -> io::Result<()> {
+pub(crate) fn close(file: File) -> io::Result<()> {
     drop(file);
     Ok(())
 }
 
 /// What `path` leads to, if that is a file or a folder.
-pub(in crate::fs) fn identify(path: &Path, follows_link: bool) -> Option<(FileId, FileType)> {
+pub(crate) fn identify(path: &Path, follows_link: bool) -> Option<(FileId, FileType)> {
     // Opening a named pipe would take up one of its connections.
     if is_stream(path) {
         return None;
@@ -53,9 +53,10 @@ pub(in crate::fs) fn identify(path: &Path, follows_link: bool) -> Option<(FileId
 }
 
 /// An open file's id, and whether it keeps what is written to it, unlike a pipe or a console.
-pub(in crate::fs) fn describe(file: &File) -> Option<(FileId, bool)> {
+pub(crate) fn describe(file: &File) -> Option<(FileId, bool)> {
     let handle = file.as_raw_handle();
-    // SAFETY: the handle is open, zeroes are valid for the structure, and invariant 1.
+    // SAFETY: the handle is open, zeroes are valid for the structure, and `sys` invariant 1
+    // (borrowed for the call).
     let facts = unsafe {
         if GetFileType(handle) != FILE_TYPE_DISK {
             return Some((FileId::new(0, handle.addr() as u64), false));
@@ -69,7 +70,7 @@ pub(in crate::fs) fn describe(file: &File) -> Option<(FileId, bool)> {
 }
 
 /// Whether `path` names a pipe or a device, which may take for ever to open or to write.
-pub(in crate::fs) fn is_stream(path: &Path) -> bool {
+pub(crate) fn is_stream(path: &Path) -> bool {
     let path = std::path::absolute(path).unwrap_or_default();
     let Some(Component::Prefix(prefix)) = path.components().next() else {
         return false;
@@ -84,6 +85,6 @@ pub(in crate::fs) fn is_stream(path: &Path) -> bool {
 }
 
 /// A handle does not tell, so `OpenOptions` adds what it knows.
-pub(in crate::fs) fn mode(_: &File) -> Mode {
+pub(crate) fn mode(_: &File) -> Mode {
     Mode::default()
 }

@@ -1,0 +1,98 @@
+//! What the poller has been asked to report about one descriptor.
+//!
+//! On Unix the kernel hears of each direction only once somebody has to wait for it, so a socket
+//! that never blocks, or that only io_uring serves, costs the poller nothing. On Windows mio renews
+//! a subscription whenever a call would block, so it must be there from the start.
+
+use std::cell::Cell;
+use std::io;
+
+#[cfg(windows)]
+pub(crate) use mio::event::Source as Pollable;
+use mio::{Interest, Token};
+#[cfg(unix)]
+pub(crate) use std::os::fd::AsFd as Pollable;
+#[cfg(unix)]
+use {mio::unix::SourceFd, std::os::fd::AsRawFd};
+
+use super::Driver;
+use crate::sys::fork::Process;
+use crate::sys::poll::Direction;
+
+pub(super) struct Subscription {
+    pub(super) token: Token,
+    interest: Cell<Option<(Process, Interest)>>,
+}
+
+impl Subscription {
+    pub(super) fn new(token: Token) -> Self {
+        let interest = Cell::new(None);
+        Self { token, interest }
+    }
+
+    /// A forked child has a poller of its own, which knows nothing yet.
+    #[inline]
+    fn interest(&self) -> Option<Interest> {
+        let (process, interest) = self.interest.get()?;
+        process.is_current().then_some(interest)
+    }
+
+    pub(super) fn begin(&self, _driver: &Driver, _io: &mut impl Pollable) -> io::Result<()> {
+        #[cfg(windows)]
+        {
+            let both = Interest::READABLE | Interest::WRITABLE;
+            (_driver.reactor).with_registry(|it| it.register(_io, self.token, both))?;
+            self.interest.set(Some((Process::current(), both)));
+        }
+        Ok(())
+    }
+
+    /// Comes before each wait. The kernel reports what is ready already, so nothing is missed.
+    #[inline]
+    #[cfg_attr(windows, allow(unused_variables))]
+    pub(super) fn extend(
+        &self,
+        driver: &Driver,
+        io: &impl Pollable,
+        direction: Direction,
+    ) -> io::Result<()> {
+        #[cfg(unix)]
+        {
+            let wanted = match direction {
+                #[cfg(target_os = "linux")]
+                Direction::Read => Interest::READABLE | Interest::PRIORITY,
+                #[cfg(not(target_os = "linux"))]
+                Direction::Read => Interest::READABLE,
+                Direction::Write => Interest::WRITABLE,
+            };
+            if self.interest().is_none_or(|it| it | wanted != it) {
+                return self.add(driver, &mut SourceFd(&io.as_fd().as_raw_fd()), wanted);
+            }
+        }
+        Ok(())
+    }
+
+    #[cfg(unix)]
+    #[cold]
+    fn add(&self, driver: &Driver, source: &mut SourceFd<'_>, wanted: Interest) -> io::Result<()> {
+        driver.start_reactor()?;
+        let earlier = self.interest();
+        let interest = earlier.map_or(wanted, |it| it | wanted);
+        driver.reactor.with_registry(|registry| match earlier {
+            None => registry.register(source, self.token, interest),
+            Some(_) => registry.reregister(source, self.token, interest),
+        })?;
+        self.interest.set(Some((Process::current(), interest)));
+        Ok(())
+    }
+
+    pub(super) fn end(&self, driver: &Driver, io: &mut impl Pollable) {
+        if self.interest().is_some() {
+            self.interest.set(None);
+            #[cfg(unix)]
+            let io = &mut SourceFd(&io.as_fd().as_raw_fd());
+            // This fails only if the kernel has forgotten the descriptor already.
+            let _ = driver.reactor.with_registry(|it| it.deregister(io));
+        }
+    }
+}

@@ -1,0 +1,45 @@
+//! Settings of the current thread, each changed for the length of one call.
+
+#![allow(unsafe_code)]
+
+use std::time::Duration;
+
+/// Runs `sleep`, which lasts `timeout`, without letting Linux end it late.
+///
+/// The setting is put back, since new threads and processes would inherit it.
+pub(crate) fn without_timer_slack(_timeout: Duration, sleep: impl FnOnce()) {
+    // Beside a longer sleep, the usual 50 µs of slack is not worth three calls.
+    #[cfg(target_os = "linux")]
+    if _timeout < Duration::from_millis(20) {
+        let control = |option, value: libc::c_ulong| {
+            // SAFETY: these two options take no pointer.
+            unsafe { libc::prctl(option, value, 0usize, 0usize, 0usize) }
+        };
+        if let usual @ 2.. = control(libc::PR_GET_TIMERSLACK, 0) {
+            control(libc::PR_SET_TIMERSLACK, 1);
+            sleep();
+            control(libc::PR_SET_TIMERSLACK, usual as libc::c_ulong);
+            return;
+        }
+    }
+    sleep();
+}
+
+/// Runs `spawn` so that the thread which it starts takes none of the program's signals.
+pub(crate) fn with_signals_blocked<T>(spawn: impl FnOnce() -> T) -> T {
+    #[cfg(unix)]
+    // SAFETY: `sys` invariant 1 (borrowed for the call), and a set of signals is all integers.
+    let usual = unsafe {
+        let (mut all, mut usual) = std::mem::zeroed();
+        libc::sigfillset(&mut all);
+        libc::pthread_sigmask(libc::SIG_BLOCK, &all, &mut usual);
+        usual
+    };
+    let thread = spawn();
+    #[cfg(unix)]
+    // SAFETY: `sys` invariant 1 (borrowed for the call).
+    unsafe {
+        libc::pthread_sigmask(libc::SIG_SETMASK, &usual, std::ptr::null_mut());
+    }
+    thread
+}
