@@ -7,9 +7,9 @@ use std::rc::Rc;
 use std::time::Instant;
 
 use crate::rt::context::{Context, FinishOnDrop};
-use crate::rt::executor::{Mailbox, Run};
+use crate::rt::executor::Run;
 use crate::rt::task::{FiberBody, Scheduler, boxing_if_large, with_entered};
-use crate::task::{Dump, JoinHandle, Monitor, Stats};
+use crate::task::{Dump, JoinHandle, Monitor, NotAFuture, Stats};
 
 /// Runs `future` to its end on this thread, together with the tasks that it spawns.
 ///
@@ -92,18 +92,18 @@ impl Executor {
     #[track_caller]
     pub fn spawn<F: Future + 'static>(&self, future: F) -> JoinHandle<F::Output> {
         let (scheduler, site) = (self.scheduler.get(), Location::caller());
-        JoinHandle(boxing_if_large!(future: F => scheduler.spawn(future, site)))
+        JoinHandle(boxing_if_large!(future: F => scheduler.spawn(future, (), site)))
     }
 
     /// Queues a fiber task, as [`spawn_fiber`](crate::spawn_fiber) does.
     #[inline]
     #[track_caller]
-    pub fn spawn_fiber<T: 'static>(&self, body: impl FnOnce() -> T + 'static) -> JoinHandle<T> {
-        JoinHandle(
-            self.scheduler
-                .get()
-                .spawn(FiberBody::new(body), Location::caller()),
-        )
+    pub fn spawn_fiber<T: NotAFuture<Check> + 'static, Check>(
+        &self,
+        body: impl FnOnce() -> T + 'static,
+    ) -> JoinHandle<T> {
+        let (scheduler, site) = (self.scheduler.get(), Location::caller());
+        JoinHandle(scheduler.spawn(FiberBody::new(body), (), site))
     }
 
     /// Like [`block_on`], but tasks that are left stay for the next call.
@@ -176,7 +176,7 @@ impl Executor {
 
     /// A handle with which other threads can spawn onto this executor.
     pub fn handle(&self) -> crate::Handle {
-        crate::Handle::new(Mailbox::on(self.scheduler.get()))
+        crate::Handle::on(self.scheduler.get())
     }
 
     /// Runs `action` with this as the thread's executor. The thread must not have one already.

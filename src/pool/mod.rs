@@ -1,8 +1,6 @@
 //! Several executors, one a thread, that share out the jobs which have not started.
 
 mod admission;
-#[cfg(twoply_loom)]
-mod loom_deque;
 mod queue;
 mod sleepers;
 mod worker;
@@ -12,6 +10,7 @@ use std::sync::Arc;
 use std::{fmt, io};
 
 use crate::remote::{Job, RemoteJoinHandle};
+use crate::rt::task::NotAFuture;
 use crate::sys::fork::ProcessCell;
 use crate::sys::primitives::atomic::{AtomicBool, Ordering, fence};
 use crate::sys::primitives::{Mutex, lock, thread};
@@ -119,10 +118,10 @@ impl Pool {
     ///
     /// A panic, or the lack of a stack, fails this job alone and reaches its handle.
     #[track_caller]
-    pub fn spawn_fiber<F, T>(&self, body: F) -> RemoteJoinHandle<T>
+    pub fn spawn_fiber<F, T, Check>(&self, body: F) -> RemoteJoinHandle<T>
     where
         F: FnOnce() -> T + Send + 'static,
-        T: Send + 'static,
+        T: NotAFuture<Check> + Send + 'static,
     {
         self.submit(Job::fiber(body))
     }

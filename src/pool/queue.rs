@@ -6,12 +6,9 @@
 use std::iter;
 
 use crossbeam_deque::Steal;
-#[cfg(not(twoply_loom))]
-use crossbeam_deque::{Injector, Stealer, Worker};
 
-#[cfg(twoply_loom)]
-use super::loom_deque::{Injector, Stealer, Worker};
 use crate::remote::Job;
+use crate::sys::primitives::{Injector, Stealer, Worker};
 
 pub(super) struct Queues {
     shared: Injector<Job>,
@@ -60,7 +57,7 @@ impl Queues {
             let from_batches = || self.batches.iter().map(Stealer::steal).collect();
             self.shared.steal().or_else(from_batches)
         };
-        while let Some(job) = settle(steal) {
+        while let Some(job) = retry_steal(steal) {
             drop(job);
         }
     }
@@ -77,7 +74,7 @@ impl Batch {
         let stalled = self.find_stalled(queues);
         let steal_from = |peer: usize| queues.batches[peer].steal_batch_and_pop(&self.jobs);
         let peers = (self.owner + 1..queues.workers()).chain(0..self.owner);
-        settle(|| {
+        retry_steal(|| {
             stalled
                 .map_or(Steal::Empty, steal_from)
                 .or_else(|| queues.shared.steal_batch_and_pop(&self.jobs))
@@ -104,7 +101,7 @@ impl Batch {
 }
 
 /// Repeats a steal until it loses no race.
-fn settle(steal: impl FnMut() -> Steal<Job>) -> Option<Job> {
+fn retry_steal(steal: impl FnMut() -> Steal<Job>) -> Option<Job> {
     let mut attempts = iter::repeat_with(steal);
     attempts.find(|attempt| !attempt.is_retry())?.success()
 }

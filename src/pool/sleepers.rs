@@ -13,12 +13,12 @@ use crate::sys::primitives::atomic::{AtomicBool, Ordering, fence};
 use crate::sys::primitives::{Mutex, lock};
 
 pub(super) struct Sleepers {
-    roll: Mutex<Roll>,
+    list: Mutex<List>,
     /// Someone sleeps, and nobody has been called. Spares a busy pool the lock.
     can_call: AtomicBool,
 }
 
-struct Roll {
+struct List {
     /// The latest to fall asleep comes last and is called first, as its caches are warmest.
     asleep: Vec<(usize, Unparker)>,
     called: Option<usize>,
@@ -27,7 +27,7 @@ struct Roll {
 impl Sleepers {
     pub(super) fn new() -> Self {
         Self {
-            roll: Mutex::new(Roll {
+            list: Mutex::new(List {
                 asleep: Vec::new(),
                 called: None,
             }),
@@ -43,12 +43,12 @@ impl Sleepers {
         unparker: Unparker,
         rest: impl FnOnce(),
     ) -> bool {
-        self.update(|roll| roll.asleep.push((worker, unparker)));
+        self.update(|list| list.asleep.push((worker, unparker)));
         fence(Ordering::SeqCst);
         rest();
-        let was_called = self.update(|roll| {
-            roll.asleep.retain(|(sleeper, _)| *sleeper != worker);
-            roll.called.take_if(|called| *called == worker).is_some()
+        let was_called = self.update(|list| {
+            list.asleep.retain(|(sleeper, _)| *sleeper != worker);
+            list.called.take_if(|called| *called == worker).is_some()
         });
         fence(Ordering::SeqCst);
         was_called
@@ -60,12 +60,12 @@ impl Sleepers {
         if !self.can_call.load(Ordering::Relaxed) {
             return;
         }
-        let chosen = self.update(|roll| {
-            if roll.called.is_some() {
+        let chosen = self.update(|list| {
+            if list.called.is_some() {
                 return None;
             }
-            let (worker, unparker) = roll.asleep.pop()?;
-            roll.called = Some(worker);
+            let (worker, unparker) = list.asleep.pop()?;
+            list.called = Some(worker);
             Some(unparker)
         });
         if let Some(unparker) = chosen {
@@ -79,15 +79,15 @@ impl Sleepers {
     }
 
     pub(super) fn wake_all(&self) {
-        for (_, unparker) in self.update(|roll| std::mem::take(&mut roll.asleep)) {
+        for (_, unparker) in self.update(|list| std::mem::take(&mut list.asleep)) {
             unparker.unpark();
         }
     }
 
-    fn update<T>(&self, change: impl FnOnce(&mut Roll) -> T) -> T {
-        let mut roll = lock(&self.roll);
-        let result = change(&mut roll);
-        let can_call = roll.called.is_none() && !roll.asleep.is_empty();
+    fn update<T>(&self, change: impl FnOnce(&mut List) -> T) -> T {
+        let mut list = lock(&self.list);
+        let result = change(&mut list);
+        let can_call = list.called.is_none() && !list.asleep.is_empty();
         self.can_call.store(can_call, Ordering::Relaxed);
         result
     }

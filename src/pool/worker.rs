@@ -8,7 +8,7 @@ use super::Shared;
 use super::admission::Admission;
 use super::queue::Batch;
 use crate::executor::Executor;
-use crate::remote::{Job, Start};
+use crate::remote::Job;
 use crate::rt::context::thread_driver;
 use crate::rt::executor::Run;
 use crate::sys::primitives::per_thread;
@@ -20,16 +20,16 @@ const LINGER: Duration = Duration::from_micros(50);
 per_thread! {
     /// The address of the pool that this thread works for. It stays set through the thread's
     /// destructors, which may drop the pool.
-    static EMPLOYER: Cell<usize> = Cell::new(0);
+    static OWN_POOL: Cell<usize> = Cell::new(0);
 }
 
 pub(super) fn is_worker_of(pool: &Shared) -> bool {
-    EMPLOYER.try_with(Cell::get).ok() == Some(ptr::from_ref(pool).addr())
+    OWN_POOL.try_with(Cell::get).ok() == Some(ptr::from_ref(pool).addr())
 }
 
 /// Works until the pool is shut down.
 pub(super) fn run(pool: &Shared, index: usize, batch: Batch) {
-    EMPLOYER.with(|employer| employer.set(ptr::from_ref(pool).addr()));
+    OWN_POOL.with(|own| own.set(ptr::from_ref(pool).addr()));
     let mut worker = Worker {
         pool,
         index,
@@ -75,8 +75,8 @@ impl Worker<'_> {
                 return true;
             };
             self.admission.job_started();
-            // Not in turn: behind a long poll in the run queue, it could no longer be stolen.
-            job.start(Start::AtOnce);
+            // Its first poll is now. Behind a long poll in the run queue, it could not be stolen.
+            job.start();
             run.count_poll();
             if self.pool.is_closed() {
                 break;

@@ -5,7 +5,7 @@ use std::panic::Location;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::RemoteJoinHandle;
-use super::job::{Job, Start, catch};
+use super::job::{Job, catch};
 use super::threads::{Settings, Threads};
 use crate::Status;
 use crate::rt::context::hold_clock;
@@ -87,10 +87,10 @@ impl Job {
         F: FnOnce() -> T + Send + 'static,
         T: Send + 'static,
     {
-        Self::new(body, Location::caller(), |cell, _| {
+        Self::new(body, Location::caller(), |cell| {
             if let Some(body) = cell.claim() {
-                cell.slot.set_status(Status::Running);
-                cell.slot.finish(catch(body));
+                cell.progress.set_status(Status::Running);
+                cell.progress.finish(catch(body));
             }
         })
     }
@@ -98,7 +98,7 @@ impl Job {
     /// Runs a blocking job here, or else fails it with the error.
     pub(crate) fn run_if(self, permission: io::Result<()>) {
         match permission {
-            Ok(()) => self.start(Start::AtOnce),
+            Ok(()) => self.start(),
             Err(error) => self.refuse(Failure::could_not_start(error)),
         }
     }

@@ -2,8 +2,9 @@
 
 use std::fmt;
 
-use super::{Job, RemoteJoinHandle, Start};
-use crate::rt::executor::Mailbox;
+use super::{Job, RemoteJoinHandle};
+use crate::rt::executor::{Mailbox, Purpose};
+use crate::rt::task::{NotAFuture, SchedulerRef, with_entered};
 
 /// Spawns tasks and fibers onto one executor, from any thread.
 ///
@@ -25,8 +26,8 @@ use crate::rt::executor::Mailbox;
 pub struct Handle(Mailbox);
 
 impl Handle {
-    pub(crate) fn new(mailbox: Mailbox) -> Self {
-        Self(mailbox)
+    pub(crate) fn on(scheduler: SchedulerRef<'_>) -> Self {
+        Self(Mailbox::of(scheduler, Purpose::Work))
     }
 
     /// A handle to the executor that this thread is running.
@@ -44,7 +45,7 @@ impl Handle {
 
     /// A handle to the executor that this thread is running, if there is one.
     pub fn try_current() -> Option<Self> {
-        Mailbox::current().map(Self::new)
+        with_entered(|scheduler| scheduler.map(Self::on))
     }
 
     /// Has the executor call `make_future` and run the result as a task, which need not be `Send`.
@@ -59,16 +60,16 @@ impl Handle {
 
     /// Has the executor run `body` as a fiber task.
     #[track_caller]
-    pub fn spawn_fiber<F, T>(&self, body: F) -> RemoteJoinHandle<T>
+    pub fn spawn_fiber<F, T, Check>(&self, body: F) -> RemoteJoinHandle<T>
     where
         F: FnOnce() -> T + Send + 'static,
-        T: Send + 'static,
+        T: NotAFuture<Check> + Send + 'static,
     {
         self.submit(Job::fiber(body))
     }
 
     fn submit<T>(&self, (job, handle): (Job, RemoteJoinHandle<T>)) -> RemoteJoinHandle<T> {
-        self.0.post(Box::new(|| job.start(Start::InTurn)));
+        self.0.post(Box::new(|| job.start()));
         handle
     }
 }

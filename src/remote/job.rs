@@ -1,7 +1,7 @@
-//! A closure on its way to another thread, and the slot that carries its result back.
+//! A closure on its way to another thread, and the way back for its result.
 //!
 //! Both share one allocation. Whoever takes the closure out (to run it, or to cancel it) is the
-//! one who fills the slot, so every job ends exactly once.
+//! one who gives the result, so every job ends exactly once.
 
 use std::mem;
 use std::panic::{AssertUnwindSafe, Location, catch_unwind};
@@ -14,13 +14,6 @@ use crate::rt::task::{Failure, contain, discard_as, wake_and_drop};
 use crate::sys::primitives::atomic::{AtomicBool, AtomicU8, Ordering};
 use crate::sys::primitives::{Mutex, lock};
 
-/// When a job that becomes a task has its first poll.
-#[derive(Clone, Copy)]
-pub(crate) enum Start {
-    AtOnce,
-    InTurn,
-}
-
 /// A job that has not started, with its types erased. Dropping it cancels it.
 pub(crate) struct Job(Option<Arc<dyn Queued>>);
 
@@ -29,7 +22,7 @@ impl Job {
     pub(super) fn new<F, T>(
         body: F,
         site: &'static Location<'static>,
-        launch: fn(Arc<JobCell<F, T>>, Start),
+        launch: fn(Arc<JobCell<F, T>>),
     ) -> (Self, RemoteJoinHandle<T>)
     where
         F: Send + 'static,
@@ -37,7 +30,7 @@ impl Job {
     {
         let cell = Arc::new(JobCell {
             body: Mutex::new(Some(body)),
-            slot: Slot::new(),
+            progress: Progress::new(),
             site,
             launch,
         });
@@ -45,9 +38,9 @@ impl Job {
     }
 
     /// Makes this thread the job's own.
-    pub(crate) fn start(mut self, start: Start) {
+    pub(crate) fn start(mut self) {
         if let Some(cell) = self.0.take() {
-            cell.launch(start);
+            cell.launch();
         }
     }
 
@@ -69,7 +62,7 @@ impl Drop for Job {
 
 /// A job as its queue sees it.
 pub(super) trait Queued: Send + Sync {
-    fn launch(self: Arc<Self>, start: Start);
+    fn launch(self: Arc<Self>);
 
     /// Drops the closure and reports `error`, unless the closure has been taken.
     fn end_unstarted(&self, error: Failure);
@@ -80,37 +73,37 @@ pub(super) trait Queued: Send + Sync {
 
 /// A job as its handle sees it.
 pub(super) trait Joinable<T>: Queued {
-    fn slot(&self) -> &Slot<T>;
+    fn progress(&self) -> &Progress<T>;
 }
 
 pub(super) struct JobCell<F, T> {
     body: Mutex<Option<F>>,
-    pub(super) slot: Slot<T>,
+    pub(super) progress: Progress<T>,
     pub(super) site: &'static Location<'static>,
-    launch: fn(Arc<Self>, Start),
+    launch: fn(Arc<Self>),
 }
 
 impl<F, T> JobCell<F, T> {
-    /// Takes the closure, and with it the duty to call [`Slot::finish`].
+    /// Takes the closure, and with it the duty to call [`Progress::finish`].
     pub(super) fn claim(&self) -> Option<F> {
         lock(&self.body).take()
     }
 }
 
 impl<F: Send, T: Send> Queued for JobCell<F, T> {
-    fn launch(self: Arc<Self>, start: Start) {
-        (self.launch)(self, start);
+    fn launch(self: Arc<Self>) {
+        (self.launch)(self);
     }
 
     fn end_unstarted(&self, error: Failure) {
         if let Some(body) = self.claim() {
-            self.slot.finish(catch(|| drop(body)).and(Err(error)));
+            self.progress.finish(catch(|| drop(body)).and(Err(error)));
         }
     }
 
     fn detach(&self) {
         // The wakers go too, so that a detached job cannot hide a deadlock.
-        let leftover = mem::replace(&mut *lock(&self.slot.exchange), Exchange::Closed);
+        let leftover = mem::replace(&mut *lock(&self.progress.exchange), Exchange::Closed);
         if let Exchange::Filled(result) = leftover {
             discard_as("job", result);
         }
@@ -118,13 +111,13 @@ impl<F: Send, T: Send> Queued for JobCell<F, T> {
 }
 
 impl<F: Send, T: Send> Joinable<T> for JobCell<F, T> {
-    fn slot(&self) -> &Slot<T> {
-        &self.slot
+    fn progress(&self) -> &Progress<T> {
+        &self.progress
     }
 }
 
 /// What a job and its handle tell each other. No foreign code runs under the lock.
-pub(super) struct Slot<T> {
+pub(super) struct Progress<T> {
     status: AtomicU8,
     aborted: AtomicBool,
     exchange: Mutex<Exchange<T>>,
@@ -142,7 +135,7 @@ enum Exchange<T> {
     Closed,
 }
 
-impl<T> Slot<T> {
+impl<T> Progress<T> {
     fn new() -> Self {
         Self {
             status: AtomicU8::new(Status::Ready as u8),
@@ -182,11 +175,13 @@ impl<T> Slot<T> {
         }
     }
 
-    /// Has `waker` woken by a later abort. Check for an earlier one after this call.
+    /// Has `waker` woken by an abort, at once if there has been one.
     pub(super) fn wake_on_abort(&self, waker: &Waker) {
-        let mut waker = Some(waker.clone());
         if let Exchange::Open { task, .. } = &mut *lock(&self.exchange) {
-            mem::swap(task, &mut waker);
+            *task = Some(waker.clone());
+        }
+        if self.is_aborted() {
+            waker.wake_by_ref();
         }
     }
 

@@ -1,15 +1,15 @@
 //! The handle to work that runs on another thread.
 
-use std::cell::Cell;
 use std::fmt;
-use std::mem::ManuallyDrop;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 
+use futures_core::FusedFuture;
+
 use super::job::{Joinable, Queued};
 use crate::Status;
-use crate::rt::task::{Failure, JoinError, poll_budget};
+use crate::rt::task::{Failure, JoinError, Nesting, poll_budget};
 use crate::sys::fork::Process;
 use crate::sys::primitives::per_thread;
 
@@ -44,7 +44,7 @@ impl<T> RemoteJoinHandle<T> {
 
     /// Whether the job was unfinished at a fork, and so stayed with the parent, perhaps locked.
     fn is_left_to_parent(&self) -> bool {
-        !self.process.is_current() && self.job.slot().status() != Status::Finished
+        !self.process.is_current() && self.job.progress().status() != Status::Finished
     }
 
     /// Cancels the job, unless it finishes first.
@@ -57,14 +57,14 @@ impl<T> RemoteJoinHandle<T> {
             return;
         }
         self.job.end_unstarted(Failure::CANCELLED);
-        self.job.slot().abort();
+        self.job.progress().abort();
     }
 
     /// What the job was doing a moment ago: [`Ready`](Status::Ready) until it starts.
     pub fn status(&self) -> Status {
         match self.is_left_to_parent() {
             true => Status::Finished,
-            false => self.job.slot().status(),
+            false => self.job.progress().status(),
         }
     }
 
@@ -79,12 +79,13 @@ impl<T> Future for RemoteJoinHandle<T> {
 
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
         if self.is_left_to_parent() {
+            self.joined = true;
             return Poll::Ready(Err(Failure::CANCELLED.into()));
         }
         if self.is_finished() {
             ready!(poll_budget(cx));
         }
-        let Poll::Ready(result) = self.job.slot().poll_result(cx.waker()) else {
+        let Poll::Ready(result) = self.job.progress().poll_result(cx.waker()) else {
             if !self.is_task {
                 crate::wait_notes::note_job();
             }
@@ -99,36 +100,19 @@ impl<T> Future for RemoteJoinHandle<T> {
 impl<T> Drop for RemoteJoinHandle<T> {
     fn drop(&mut self) {
         if !self.joined && !self.is_left_to_parent() {
-            detach_without_recursion(self.job.clone());
+            per_thread!(
+                static DETACHES: Nesting = Nesting::new();
+            );
+            let job: Arc<dyn Queued> = self.job.clone();
+            DETACHES.with(|detaches| detaches.run(move || job.detach()));
         }
     }
 }
 
-/// A result may hold the handle of a job whose result holds another, and so on without limit.
-fn detach_without_recursion(job: Arc<dyn Queued>) {
-    const DEEPEST: usize = 16;
-    per_thread! {
-        static DEPTH: Cell<usize> = Cell::new(0);
-        // Empty whenever no drop is under way. With no destructor, it lasts through thread teardown.
-        static PUT_OFF: Cell<ManuallyDrop<Vec<Arc<dyn Queued>>>> =
-            Cell::new(ManuallyDrop::new(Vec::new()));
+impl<T> FusedFuture for RemoteJoinHandle<T> {
+    fn is_terminated(&self) -> bool {
+        self.joined
     }
-    let take_put_off = || ManuallyDrop::into_inner(PUT_OFF.with(Cell::take));
-    if DEPTH.with(Cell::get) >= DEEPEST {
-        let mut jobs = take_put_off();
-        jobs.push(job);
-        return PUT_OFF.with(|put_off| put_off.set(ManuallyDrop::new(jobs)));
-    }
-    DEPTH.with(|depth| depth.update(|depth| depth + 1));
-    job.detach();
-    loop {
-        let jobs = take_put_off();
-        if jobs.is_empty() {
-            break;
-        }
-        jobs.iter().for_each(|job| job.detach());
-    }
-    DEPTH.with(|depth| depth.update(|depth| depth - 1));
 }
 
 impl<T> fmt::Debug for RemoteJoinHandle<T> {

@@ -4,11 +4,11 @@ mod blocking;
 mod handle;
 mod job;
 mod join;
-mod supervised;
+mod task;
 mod threads;
 
 pub(crate) use blocking::on_blocking_thread;
 pub use blocking::{set_max_blocking_threads, spawn_blocking};
 pub use handle::Handle;
-pub(crate) use job::{Job, Start};
+pub(crate) use job::Job;
 pub use join::RemoteJoinHandle;

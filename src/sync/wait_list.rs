@@ -8,9 +8,10 @@
 
 use std::cell::{Cell, RefCell};
 use std::mem;
-use std::task::{Context, Poll, Waker};
+use std::task::{Poll, Waker};
 
-use crate::rt::task::{Waiter, poll_budget};
+pub(super) use crate::rt::task::SoleWaiter;
+use crate::rt::task::Waiter;
 
 /// Marks the end of a chain of nodes. No vector is this long, so looking it up finds nothing.
 const END: usize = usize::MAX;
@@ -213,36 +214,5 @@ impl<N: Copy> Store<N> {
     fn free_nodes(&mut self) {
         self.nodes = Vec::new();
         self.vacant = END;
-    }
-}
-
-/// The place of a party that never has to queue, such as a channel's one receiver.
-#[derive(Default)]
-pub(super) struct SoleWaiter(Cell<Option<Waiter>>);
-
-impl SoleWaiter {
-    /// Waits until `happened` is true, and then spends some of the task's budget.
-    #[inline]
-    pub(super) fn poll_until(&self, cx: &Context<'_>, happened: impl Fn() -> bool) -> Poll<()> {
-        if !happened() {
-            self.0.set(Some(Waiter::new(cx.waker())));
-            // Cloning a foreign waker may have changed the answer.
-            if !happened() {
-                return Poll::Pending;
-            }
-        }
-        poll_budget(cx)
-    }
-
-    #[inline]
-    pub(super) fn wake(&self) {
-        if let Some(waiter) = self.0.take() {
-            waiter.wake();
-        }
-    }
-
-    #[inline]
-    pub(super) fn clear(&self) {
-        self.0.set(None);
     }
 }

@@ -14,6 +14,10 @@ pub(crate) mod alarm;
 pub(crate) mod file;
 #[cfg(feature = "rt")]
 pub(crate) mod fork;
+#[cfg(twoply_loom)]
+mod loom_deque;
+#[cfg(feature = "rt")]
+pub(crate) mod mapping;
 #[cfg(feature = "rt")]
 pub(crate) mod poll;
 pub(crate) mod primitives;

@@ -13,36 +13,10 @@ pub(crate) use loom::{
 };
 
 #[cfg(all(feature = "rt", not(twoply_loom)))]
-pub(crate) use crossbeam_deque::Injector;
-
-/// Loom cannot see inside crossbeam, so its models use a locked queue of the same shape.
-#[cfg(twoply_loom)]
-pub(crate) struct Injector<T>(Mutex<std::collections::VecDeque<T>>);
+pub(crate) use crossbeam_deque::{Injector, Stealer, Worker};
 
 #[cfg(twoply_loom)]
-impl<T> Injector<T> {
-    pub(crate) fn new() -> Self {
-        Self(Mutex::default())
-    }
-
-    pub(crate) fn push(&self, item: T) {
-        lock(&self.0).push_back(item);
-    }
-
-    pub(crate) fn steal(&self) -> crossbeam_deque::Steal<T> {
-        use crossbeam_deque::Steal;
-        let item = lock(&self.0).pop_front();
-        item.map_or(Steal::Empty, Steal::Success)
-    }
-
-    pub(crate) fn is_empty(&self) -> bool {
-        lock(&self.0).is_empty()
-    }
-
-    pub(crate) fn len(&self) -> usize {
-        lock(&self.0).len()
-    }
-}
+pub(crate) use super::loom_deque::{Deque as Injector, Deque as Stealer, Deque as Worker};
 
 /// Locks `mutex`, ignoring poison: no lock of ours is held while its data is inconsistent.
 pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

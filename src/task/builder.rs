@@ -3,8 +3,8 @@
 use std::panic::Location;
 use std::sync::Arc;
 
-use super::JoinHandle;
 use super::spawn::start_eagerly;
+use super::{JoinHandle, NotAFuture};
 use crate::rt::task::{FiberBody, boxing_if_large, with_executor};
 use crate::stackful;
 
@@ -68,13 +68,16 @@ impl Builder {
 
     /// See [`spawn_fiber`](super::spawn_fiber).
     #[track_caller]
-    pub fn spawn_fiber<T: 'static>(self, body: impl FnOnce() -> T + 'static) -> JoinHandle<T> {
+    pub fn spawn_fiber<T: NotAFuture<Check> + 'static, Check>(
+        self,
+        body: impl FnOnce() -> T + 'static,
+    ) -> JoinHandle<T> {
         let fiber = match &self.name {
             Some(name) => self.fiber.name(&**name),
             None => self.fiber,
         };
         let (body, site) = (FiberBody::with_builder(body, fiber), Location::caller());
-        let join = with_executor("spawn_fiber", |scheduler| scheduler.spawn(body, site));
+        let join = with_executor("spawn_fiber", |scheduler| scheduler.spawn(body, (), site));
         JoinHandle(join).named(self.name)
     }
 }

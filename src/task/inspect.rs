@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::mpsc;
 use std::time::Duration;
 
-use crate::rt::executor::{Dump, Mailbox};
+use crate::rt::executor::{Dump, Mailbox, Purpose};
 use crate::rt::task::{SchedulerRef, with_executor};
 use crate::stackful::{leaks, stack};
 
@@ -102,7 +102,7 @@ impl Monitor {
     }
 
     pub(crate) fn on(scheduler: SchedulerRef<'_>) -> Self {
-        Self(Mailbox::open::<true>(scheduler))
+        Self(Mailbox::of(scheduler, Purpose::Questions))
     }
 
     /// Blocks this thread, for `patience` at most, until the executor gives its [`Dump`].
@@ -137,6 +137,7 @@ impl fmt::Debug for Monitor {
 
 /// Why a [`Monitor`] got no answer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Unresponsive {
     /// A task is blocking the executor's thread, or nothing is running the executor.
     Busy,

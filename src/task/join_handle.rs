@@ -5,6 +5,8 @@ use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 
+use futures_core::FusedFuture;
+
 use super::{Id, JoinError, Task};
 use crate::Status;
 use crate::rt::task::Join;
@@ -79,6 +81,12 @@ impl<T> Future for JoinHandle<T> {
         Poll::Ready(self.try_join().expect(
             "a `JoinHandle` was polled after it gave its result; keep the result, not the handle",
         ))
+    }
+}
+
+impl<T> FusedFuture for JoinHandle<T> {
+    fn is_terminated(&self) -> bool {
+        self.0.is_spent()
     }
 }
 

@@ -1,18 +1,17 @@
 //! A group of tasks, joined in the order that they end.
 
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
 use std::collections::VecDeque;
 use std::fmt;
 use std::future::poll_fn;
 use std::panic::Location;
-use std::pin::Pin;
 use std::rc::Rc;
 use std::task::{Context, Poll, ready};
 
-use pin_project_lite::pin_project;
+use slab::Slab;
 
-use super::{AbortHandle, Id, JoinError, JoinHandle};
-use crate::rt::task::{Body, Failure, FiberBody, Role, Waiter};
+use super::{AbortHandle, Id, JoinError, JoinHandle, NotAFuture};
+use crate::rt::task::{Body, Failure, FiberBody, Observer, SoleWaiter};
 
 /// Owns tasks, and gives their results in the order that they end. Dropping it aborts them.
 ///
@@ -31,8 +30,7 @@ use crate::rt::task::{Body, Failure, FiberBody, Role, Waiter};
 /// });
 /// ```
 pub struct JoinSet<T> {
-    handles: Vec<Option<JoinHandle<T>>>,
-    vacant: Vec<usize>,
+    handles: Slab<JoinHandle<T>>,
     ended: Rc<Ended>,
 }
 
@@ -40,53 +38,20 @@ pub struct JoinSet<T> {
 #[derive(Default)]
 struct Ended {
     indices: RefCell<VecDeque<usize>>,
-    waiter: Cell<Option<Waiter>>,
+    waiter: SoleWaiter,
 }
 
-/// Reports when dropped, so that a panic or an abort is reported as a return is.
+/// Tells the set when a member ends.
 struct Notice {
     index: usize,
     ended: Rc<Ended>,
 }
 
-impl Drop for Notice {
+impl<T> Observer<T> for Notice {
     #[inline]
-    fn drop(&mut self) {
+    fn finished(self, _: &mut Option<Result<T, Failure>>) {
         self.ended.indices.borrow_mut().push_back(self.index);
-        if let Some(waiter) = self.ended.waiter.take() {
-            waiter.wake();
-        }
-    }
-}
-
-pin_project! {
-    struct Member<B> {
-        #[pin]
-        body: B,
-        notice: Notice,
-    }
-}
-
-impl<B: Body> Body for Member<B> {
-    type Output = B::Output;
-    const ROLE: Role = B::ROLE;
-
-    #[inline]
-    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Result<B::Output, Failure>> {
-        self.project().body.poll(cx)
-    }
-
-    #[inline]
-    fn shortcut(self: Pin<&mut Self>) -> Option<crate::stackful::Shortcut<'_>> {
-        self.project().body.shortcut()
-    }
-
-    fn prepare_to_cancel(self: Pin<&mut Self>) {
-        self.project().body.prepare_to_cancel();
-    }
-
-    fn waiting_at(&self) -> Option<&'static Location<'static>> {
-        self.body.waiting_at()
+        self.ended.waiter.wake();
     }
 }
 
@@ -94,8 +59,7 @@ impl<T> JoinSet<T> {
     /// An empty set.
     pub fn new() -> Self {
         Self {
-            handles: Vec::new(),
-            vacant: Vec::new(),
+            handles: Slab::new(),
             ended: Rc::default(),
         }
     }
@@ -103,7 +67,7 @@ impl<T> JoinSet<T> {
     /// How many tasks have not been joined.
     #[inline]
     pub fn len(&self) -> usize {
-        self.handles.len() - self.vacant.len()
+        self.handles.len()
     }
 
     /// Whether every task has been joined.
@@ -142,7 +106,7 @@ impl<T> JoinSet<T> {
             return Poll::Ready(None);
         }
         let Some(handle) = self.first_ended() else {
-            self.ended.waiter.set(Some(Waiter::new(cx.waker())));
+            self.ended.waiter.set(cx.waker());
             return Poll::Pending;
         };
         // A member reports a moment before its result is stored.
@@ -153,7 +117,7 @@ impl<T> JoinSet<T> {
     #[inline]
     fn first_ended(&mut self) -> Option<&mut JoinHandle<T>> {
         let index = *self.ended.indices.borrow().front()?;
-        self.handles[index].as_mut()
+        self.handles.get_mut(index)
     }
 
     #[inline]
@@ -161,8 +125,7 @@ impl<T> JoinSet<T> {
         let handle = self.first_ended()?;
         let result = handle.try_join()?.map(|output| (handle.id(), output));
         let index = self.ended.indices.borrow_mut().pop_front()?;
-        self.handles[index] = None;
-        self.vacant.push(index);
+        self.handles.remove(index);
         Some(result)
     }
 
@@ -187,7 +150,7 @@ impl<T> JoinSet<T> {
 
     /// Aborts every task. They stay in the set until joined.
     pub fn abort_all(&mut self) {
-        self.handles.iter().flatten().for_each(JoinHandle::abort);
+        self.handles.iter().for_each(|(_, handle)| handle.abort());
     }
 
     /// Aborts every task and waits until all have ended. If cancelled, they stay aborted.
@@ -199,7 +162,6 @@ impl<T> JoinSet<T> {
     /// Empties the set and lets its tasks run on.
     pub fn detach_all(&mut self) {
         self.ended = Rc::default();
-        self.vacant.clear();
         self.handles.clear();
     }
 }
@@ -215,7 +177,10 @@ impl<T: 'static> JoinSet<T> {
     /// Adds a fiber task, as [`spawn_fiber`](super::spawn_fiber) makes one.
     #[inline]
     #[track_caller]
-    pub fn spawn_fiber(&mut self, body: impl FnOnce() -> T + 'static) -> AbortHandle {
+    pub fn spawn_fiber<Check>(&mut self, body: impl FnOnce() -> T + 'static) -> AbortHandle
+    where
+        T: NotAFuture<Check>,
+    {
         self.insert(FiberBody::new(body))
     }
 
@@ -224,16 +189,10 @@ impl<T: 'static> JoinSet<T> {
     fn insert(&mut self, body: impl Body<Output = T>) -> AbortHandle {
         let site = Location::caller();
         crate::rt::task::with_executor("JoinSet::spawn", |scheduler| {
-            let index = self.vacant.pop().unwrap_or_else(|| {
-                self.handles.push(None);
-                self.handles.len() - 1
-            });
-            let notice = Notice {
-                index,
-                ended: Rc::clone(&self.ended),
-            };
-            let handle = JoinHandle(scheduler.spawn(Member { body, notice }, site));
-            self.handles[index].insert(handle).abort_handle()
+            let entry = self.handles.vacant_entry();
+            let (index, ended) = (entry.key(), Rc::clone(&self.ended));
+            let join = scheduler.spawn(body, Notice { index, ended }, site);
+            entry.insert(JoinHandle(join)).abort_handle()
         })
     }
 }

@@ -172,6 +172,12 @@ impl<T: 'static, F: Future> Future for TaskLocalFuture<T, F> {
     }
 }
 
+impl<T: 'static, F: Future> futures_core::FusedFuture for TaskLocalFuture<T, F> {
+    fn is_terminated(&self) -> bool {
+        self.binding.is_none()
+    }
+}
+
 impl<T: fmt::Debug + 'static, F> fmt::Debug for TaskLocalFuture<T, F> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let value = self.binding.as_ref().map(|binding| &binding.value);

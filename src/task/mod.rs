@@ -25,7 +25,7 @@ mod yielding;
 
 pub use crate::remote::set_max_blocking_threads;
 pub use crate::rt::executor::{Dump, Kind, TaskInfo};
-pub use crate::rt::task::{Id, JoinError};
+pub use crate::rt::task::{Id, JoinError, NotAFuture};
 pub use builder::Builder;
 pub use current::{Task, current, id, try_current, try_id};
 pub use inspect::{Monitor, Stats, Unresponsive, dump, stats};

@@ -3,9 +3,8 @@
 use std::panic::Location;
 use std::sync::Arc;
 
-use super::JoinHandle;
-use crate::rt::task::FiberBody;
-use crate::rt::task::{boxing_if_large, with_executor};
+use super::{JoinHandle, NotAFuture};
+use crate::rt::task::{FiberBody, boxing_if_large, with_executor};
 
 /// Runs `future` as a task of the current executor, after the tasks that are already queued.
 ///
@@ -28,14 +27,15 @@ use crate::rt::task::{boxing_if_large, with_executor};
 pub fn spawn<F: Future + 'static>(future: F) -> JoinHandle<F::Output> {
     let site = Location::caller();
     JoinHandle(boxing_if_large!(future: F => {
-        with_executor("spawn", |scheduler| scheduler.spawn(future, site))
+        with_executor("spawn", |scheduler| scheduler.spawn(future, (), site))
     }))
 }
 
 /// Runs synchronous code as a task. It can [`wait`](crate::Awaitable::wait) at any depth.
 ///
 /// The fiber takes its stack when it first runs. If none can be had, the task fails with
-/// [`JoinError::start_error`](super::JoinError::start_error).
+/// [`JoinError::start_error`](super::JoinError::start_error). The body may return
+/// [anything but a future](NotAFuture).
 ///
 /// # Panics
 ///
@@ -56,10 +56,12 @@ pub fn spawn<F: Future + 'static>(future: F) -> JoinHandle<F::Output> {
 /// ```
 #[inline]
 #[track_caller]
-pub fn spawn_fiber<T: 'static>(body: impl FnOnce() -> T + 'static) -> JoinHandle<T> {
+pub fn spawn_fiber<T: NotAFuture<Check> + 'static, Check>(
+    body: impl FnOnce() -> T + 'static,
+) -> JoinHandle<T> {
     let (body, site) = (FiberBody::new(body), Location::caller());
     with_executor("spawn_fiber", |scheduler| {
-        JoinHandle(scheduler.spawn(body, site))
+        JoinHandle(scheduler.spawn(body, (), site))
     })
 }
 
@@ -92,7 +94,9 @@ pub(super) fn start_eagerly<F: Future + 'static>(
     name: Option<Arc<str>>,
 ) -> JoinHandle<F::Output> {
     let site = Location::caller();
-    let join = with_executor("spawn_eager", |scheduler| scheduler.create(future, site));
+    let join = with_executor("spawn_eager", |scheduler| {
+        scheduler.create(future, (), site)
+    });
     let handle = JoinHandle(join).named(name);
     handle.0.task().start_eagerly();
     handle

@@ -3,6 +3,8 @@
 use std::pin::Pin;
 use std::task::{Context, Poll};
 
+use futures_core::FusedFuture;
+
 use super::Task;
 use crate::rt::task::wake_by_ref;
 
@@ -11,14 +13,14 @@ use crate::rt::task::wake_by_ref;
 /// It works on any executor. Cancelling it has no effect.
 #[inline]
 pub fn yield_now() -> YieldNow {
-    YieldNow { yielded: false }
+    YieldNow { polls_left: 2 }
 }
 
 /// The future of [`yield_now`].
 #[derive(Debug)]
 #[must_use = "it does nothing until `.await` or `.wait()`"]
 pub struct YieldNow {
-    yielded: bool,
+    polls_left: u8,
 }
 
 impl Future for YieldNow {
@@ -26,12 +28,19 @@ impl Future for YieldNow {
 
     #[inline]
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
-        if self.yielded {
+        if self.polls_left != 2 {
+            self.polls_left = 0;
             return Poll::Ready(());
         }
-        self.yielded = true;
+        self.polls_left = 1;
         wake_by_ref(cx.waker());
         Poll::Pending
+    }
+}
+
+impl FusedFuture for YieldNow {
+    fn is_terminated(&self) -> bool {
+        self.polls_left == 0
     }
 }
 
@@ -56,6 +65,7 @@ impl Future for YieldNow {
 pub fn yield_to(task: impl Into<Task>) -> YieldTo {
     YieldTo {
         target: Some(task.into()),
+        rest: yield_now(),
     }
 }
 
@@ -64,6 +74,7 @@ pub fn yield_to(task: impl Into<Task>) -> YieldTo {
 #[must_use = "it does nothing until `.await` or `.wait()`"]
 pub struct YieldTo {
     target: Option<Task>,
+    rest: YieldNow,
 }
 
 impl Future for YieldTo {
@@ -71,11 +82,15 @@ impl Future for YieldTo {
 
     #[inline]
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
-        let Some(target) = self.target.take() else {
-            return Poll::Ready(());
-        };
-        target.0.promote();
-        wake_by_ref(cx.waker());
-        Poll::Pending
+        if let Some(target) = self.target.take() {
+            target.0.promote();
+        }
+        Pin::new(&mut self.rest).poll(cx)
+    }
+}
+
+impl FusedFuture for YieldTo {
+    fn is_terminated(&self) -> bool {
+        self.rest.is_terminated()
     }
 }

@@ -178,3 +178,34 @@ fn memory_goes_back_after_a_burst_and_with_the_executor() {
     drop(named);
     assert_eq!(HELD.get(), before);
 }
+
+#[cfg(all(
+    target_os = "linux",
+    target_arch = "x86_64",
+    not(any(twoply_asan, twoply_tsan, twoply_valgrind))
+))]
+#[test]
+fn a_few_lasting_tasks_do_not_keep_the_memory_of_a_burst() {
+    fn resident() -> usize {
+        let pages = std::fs::read_to_string("/proc/self/statm").unwrap();
+        pages.split(' ').nth(1).unwrap().parse::<usize>().unwrap() * 4096
+    }
+    crate::common::isolated(|| {
+        let (executor, before) = (Executor::new(), resident());
+        let mut lasting = Vec::new();
+        for index in 0..LONG {
+            let task = executor.spawn(std::future::ready(index));
+            if index % 5000 == 0 {
+                lasting.push((index, task));
+            }
+        }
+        let peak = resident() - before;
+        executor.block_on(twoply::time::sleep(std::time::Duration::from_millis(1)));
+        executor.run_until_stalled();
+        let kept = resident().saturating_sub(before);
+        assert!(kept < peak / 3, "{kept} of {peak}");
+        for (index, mut task) in lasting {
+            assert_eq!(task.try_join().unwrap().unwrap(), index);
+        }
+    });
+}

@@ -9,6 +9,7 @@ use crate::rt::task::{Id, Role, SchedulerRef, TaskRef};
 
 /// What a task runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Kind {
     /// The future given to `block_on`.
     Root,
@@ -44,7 +45,7 @@ impl TaskInfo {
             Role::Root => Kind::Root,
             Role::Async => Kind::Async,
             Role::Fiber => Kind::Fiber,
-            Role::Mailbox | Role::Monitor => return None,
+            Role::Internal => return None,
         };
         Some(Self {
             id: task.id(),

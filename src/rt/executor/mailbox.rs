@@ -1,129 +1,154 @@
 //! Runs closures from other threads on an executor.
 //!
-//! A hidden task empties the box. Because it holds a real waker, an executor with an open mailbox is
-//! never taken to be deadlocked; it ends when the last sender does. A forked child finds the box
-//! closed, since the executor's thread may have stayed behind.
+//! An executor has one queue of messages, made at first use, and one internal task that empties it.
+//! A forked child finds the queue closed, since the executor's thread may have stayed behind.
 
 use std::panic::Location;
 use std::pin::Pin;
+use std::sync::Arc;
 use std::task::{Context, Poll, Waker};
 
-use crate::rt::task::{Body, Failure, Role, with_executor};
-use crate::rt::task::{SchedulerRef, with_entered};
+use crate::rt::task::{Body, Failure, Role, SchedulerRef, with_executor};
 use crate::sys::fork::ProcessCell;
-use crate::sys::primitives::{Arc, Mutex, MutexGuard, lock};
+use crate::sys::primitives::{Mutex, MutexGuard, lock};
 
-type Letter = Box<dyn FnOnce() + Send>;
+type Message = Box<dyn FnOnce() + Send>;
+
+/// What the messages of a mailbox may do.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Purpose {
+    /// They may spawn tasks, so there is no deadlock while one could come.
+    Work,
+    /// They neither wake nor spawn a task.
+    Questions,
+}
 
 #[derive(Default)]
 struct Contents {
-    letters: Vec<Letter>,
-    carrier: Option<Waker>,
-    /// Either end has gone.
-    closed: bool,
-}
-
-struct Shared(ProcessCell<Mutex<Contents>>);
-
-impl Shared {
-    fn lock(&self) -> MutexGuard<'_, Contents> {
-        lock(self.0.get_or_init(|| Mutex::new(Contents::closed())))
-    }
+    is_open: bool,
+    messages: Vec<(Purpose, Message)>,
+    receiver: Option<Waker>,
+    /// How many mailboxes are for work.
+    work_senders: usize,
+    /// The executor must look for a deadlock again when `work_senders` reaches zero.
+    is_watched: bool,
 }
 
 impl Contents {
-    fn closed() -> Self {
-        Self {
-            closed: true,
-            ..Self::default()
-        }
+    fn wake_receiver(&mut self) {
+        self.receiver.take().into_iter().for_each(Waker::wake);
+    }
+}
+
+struct Queue(ProcessCell<Mutex<Contents>>);
+
+impl Queue {
+    fn lock(&self) -> MutexGuard<'_, Contents> {
+        lock(self.0.get_or_init(Mutex::default))
     }
 }
 
 /// Posts closures to one executor, from any thread.
-#[derive(Clone)]
-pub(crate) struct Mailbox(Arc<Sender>);
-
-struct Sender(Arc<Shared>);
+pub(crate) struct Mailbox(Arc<Queue>, Purpose);
 
 impl Mailbox {
-    /// A mailbox of the executor that this thread is running.
-    pub(crate) fn current() -> Option<Self> {
-        with_entered(|scheduler| scheduler.map(Self::on))
+    pub(crate) fn of(scheduler: SchedulerRef<'_>, purpose: Purpose) -> Self {
+        let open = (scheduler.attachment::<Queue>()).filter(|queue| queue.lock().is_open);
+        let queue = open.unwrap_or_else(|| {
+            let queue = Arc::new(Queue(ProcessCell::new()));
+            queue.lock().is_open = true;
+            scheduler.attach(&queue);
+            scheduler.spawn(Chore::Receive(queue.clone()), (), Location::caller());
+            queue
+        });
+        Self::new(queue, purpose)
     }
 
-    pub(crate) fn on(scheduler: SchedulerRef<'_>) -> Self {
-        Self::open::<false>(scheduler)
+    fn new(queue: Arc<Queue>, purpose: Purpose) -> Self {
+        queue.lock().work_senders += usize::from(purpose == Purpose::Work);
+        Self(queue, purpose)
     }
 
-    /// `READ_ONLY` promises that no letter wakes or spawns a task.
-    pub(crate) fn open<const READ_ONLY: bool>(scheduler: SchedulerRef<'_>) -> Self {
-        let contents = Arc::new(Shared(Mutex::new(Contents::default()).into()));
-        scheduler.spawn(
-            Carrier::<READ_ONLY>(Arc::clone(&contents)),
-            Location::caller(),
-        );
-        Self(Arc::new(Sender(contents)))
+    /// Says whether work could still arrive. If so, the executor wakes when that changes.
+    pub(super) fn watch_for_work(scheduler: SchedulerRef<'_>) -> bool {
+        scheduler.attachment::<Queue>().is_some_and(|queue| {
+            let mut contents = queue.lock();
+            contents.is_watched = contents.work_senders > 0;
+            let has_work = contents.messages.iter().any(|(it, _)| *it == Purpose::Work);
+            contents.is_open && (contents.is_watched || has_work)
+        })
     }
 
-    /// Has `letter` run on the executor, or dropped if the executor goes first.
-    pub(crate) fn post(&self, letter: Letter) {
-        let mut contents = self.0.0.lock();
-        if contents.closed {
-            drop(contents);
-            return drop(letter);
-        }
-        contents.letters.push(letter);
-        if let Some(carrier) = contents.carrier.take() {
-            carrier.wake();
+    /// Has `message` run on the executor, or dropped if the executor goes first.
+    pub(crate) fn post(&self, message: Message) {
+        let mut contents = self.0.lock();
+        if contents.is_open {
+            contents.messages.push((self.1, message));
+            contents.wake_receiver();
         }
     }
 }
 
-impl Drop for Sender {
+impl Clone for Mailbox {
+    fn clone(&self) -> Self {
+        Self::new(self.0.clone(), self.1)
+    }
+}
+
+impl Drop for Mailbox {
     fn drop(&mut self) {
         let mut contents = self.0.lock();
-        contents.closed = true;
-        if let Some(carrier) = contents.carrier.take() {
-            carrier.wake();
+        if contents.is_open && self.1 == Purpose::Work {
+            contents.work_senders -= 1;
+            if contents.work_senders == 0 && std::mem::take(&mut contents.is_watched) {
+                contents.wake_receiver();
+            }
         }
     }
 }
 
-struct Carrier<const READ_ONLY: bool>(Arc<Shared>);
+enum Chore {
+    Receive(Arc<Queue>),
+    /// Each piece of work has a turn of its own, so that a flood cannot hold up timers and I/O.
+    Run(Option<Message>),
+}
 
-impl<const READ_ONLY: bool> Body for Carrier<READ_ONLY> {
+impl Body for Chore {
     type Output = ();
-    const ROLE: Role = if READ_ONLY {
-        Role::Monitor
-    } else {
-        Role::Mailbox
-    };
+    const ROLE: Role = Role::Internal;
 
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Result<(), Failure>> {
-        if READ_ONLY {
-            with_executor("Monitor", |scheduler| {
-                scheduler.counters().monitor_polls.update(|polls| polls + 1);
-            });
-        }
-        let mut contents = self.0.lock();
-        contents.carrier = Some(cx.waker().clone());
-        let (letters, closed) = (std::mem::take(&mut contents.letters), contents.closed);
-        drop(contents);
-        for letter in letters {
-            letter();
-        }
-        if closed {
-            Poll::Ready(Ok(()))
-        } else {
-            Poll::Pending
+        // If these polls counted, a stream of questions would look like progress and hide a deadlock.
+        with_executor("Handle", |on| on.counters().polls.update(|polls| polls - 1));
+        match self.get_mut() {
+            Self::Run(message) => {
+                message.take().into_iter().for_each(|message| message());
+                Poll::Ready(Ok(()))
+            }
+            Self::Receive(queue) => {
+                let mut contents = queue.lock();
+                contents.receiver = Some(cx.waker().clone());
+                let messages = std::mem::take(&mut contents.messages);
+                drop(contents);
+                for (purpose, message) in messages {
+                    if purpose == Purpose::Questions {
+                        message();
+                        continue;
+                    }
+                    let chore = Self::Run(Some(message));
+                    with_executor("Handle", |on| on.spawn(chore, (), Location::caller()));
+                }
+                Poll::Pending
+            }
         }
     }
 }
 
-impl<const READ_ONLY: bool> Drop for Carrier<READ_ONLY> {
+impl Drop for Chore {
     fn drop(&mut self) {
-        let undelivered = std::mem::replace(&mut *self.0.lock(), Contents::closed());
-        drop(undelivered);
+        if let Self::Receive(queue) = self {
+            // The messages are dropped after the lock is released.
+            let _undelivered = std::mem::take(&mut *queue.lock());
+        }
     }
 }

@@ -5,5 +5,5 @@ mod mailbox;
 mod run;
 
 pub use dump::{Dump, Kind, TaskInfo};
-pub(crate) use mailbox::Mailbox;
+pub(crate) use mailbox::{Mailbox, Purpose};
 pub(crate) use run::Run;

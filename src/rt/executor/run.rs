@@ -5,7 +5,7 @@ use std::pin::Pin;
 use std::task::Poll;
 use std::time::{Duration, Instant};
 
-use super::Dump;
+use super::{Dump, Mailbox};
 use crate::rt::driver::Driver;
 use crate::rt::park::TurnRequest;
 use crate::rt::task::{Entered, SchedulerRef, Stop};
@@ -22,7 +22,7 @@ pub(crate) struct Run<'a, 'b> {
     driver: &'a Driver,
     turn: &'a TurnRequest,
     polls_until_events: u32,
-    /// How many polls there had been, other than a monitor's, when the quiet began, and when that was.
+    /// How many polls there had been when the quiet began, and when that was.
     quiet_since: Option<(u64, Instant)>,
 }
 
@@ -143,8 +143,7 @@ impl<'a, 'b> Run<'a, 'b> {
     /// Sleeps until there is a task to run, or panics if there never can be.
     #[inline(never)]
     fn idle(&mut self) {
-        let counters = self.scheduler().counters();
-        let polls = counters.polls.get() - counters.monitor_polls.get();
+        let polls = self.scheduler().counters().polls.get();
         self.quiet_since.take_if(|(then, _)| *then != polls);
         while !self.has_runnable() {
             let mut limit = None;
@@ -164,11 +163,11 @@ impl<'a, 'b> Run<'a, 'b> {
         }
     }
 
-    /// With nothing runnable and nothing in the driver, only a waker can wake a task: each other
-    /// way to wake one needs code to run on this thread.
+    /// With nothing runnable and nothing in the driver, only a waker or a mailbox can end the
+    /// wait: each other way needs code to run on this thread.
     fn refuse_deadlock(&self) {
         assert!(
-            self.scheduler().watch_wakers(),
+            Mailbox::watch_for_work(self.scheduler()) || self.scheduler().watch_wakers(),
             "deadlock: `block_on` can never finish, because every task is waiting and no timer, \
              I/O or waker is left to wake one. Look for locks taken in opposite orders, a sender \
              that is kept but never used, or a task of an executor that is not running.\n{}",

@@ -11,14 +11,21 @@
 //!
 //! Every chunk is in `chunks`. One that has a class is also either its class's `current`, or in its
 //! class's `vacant` list, or full.
+//!
+//! The first chunks come from the heap, which keeps a fresh executor cheap. Later ones are cut from
+//! mappings, because the heap would not give their memory back after a burst.
+
+#![allow(unsafe_code)]
 
 use std::alloc::{self, Layout};
 use std::cell::{Cell, RefCell};
 use std::iter::successors;
 use std::num::NonZeroU64;
 use std::ptr::NonNull;
+use std::rc::{Rc, Weak};
 
 use super::header::{Header, TaskPtr};
+use crate::sys::mapping::Mapping;
 
 const CHUNK_ALIGN: usize = 64;
 const CHUNK_BYTES: usize = 16 << 10;
@@ -29,8 +36,10 @@ const CLASSES: usize = class_of(LARGEST_POOLED).0 + 1;
 const ALONE: usize = usize::MAX;
 /// How much memory may wait in empty chunks for the next burst.
 const SPARE_BYTES: usize = 8 << 20;
-/// Once this much more has been freed than allocated, the allocator is asked to give it back.
-const TRIM_BYTES: usize = 32 << 20;
+/// Once this much more has been freed than allocated, the gaps in the mappings are given back.
+const TRIM_BYTES: usize = 4 << 20;
+/// An arena with fewer chunks than this takes the next one from the heap.
+const HEAP_CHUNKS: usize = 64;
 
 /// The class and stride for `size`: steps of 8 bytes up to 256, then of a sixteenth to an eighth.
 /// A step is a power of two, so the stride is a multiple of any alignment that divides `size`.
@@ -77,6 +86,8 @@ struct Chunk {
     slots: u64,
     shape: &'static Shape,
     layout: Layout,
+    /// The mapping that the chunk was cut from, unless it is on the heap.
+    mapping: Option<Rc<Mapping>>,
     index_in_chunks: Cell<usize>,
     index_in_vacant: Cell<usize>,
 }
@@ -95,7 +106,7 @@ impl std::ops::Deref for ChunkPtr {
 }
 
 impl ChunkPtr {
-    fn create(shape: &'static Shape) -> Self {
+    fn create(shape: &'static Shape, arena: &Arena) -> Self {
         let cells = match shape.class {
             ALONE => 1,
             _ => (CHUNK_BYTES / shape.stride).clamp(8, MOST_CELLS),
@@ -103,8 +114,9 @@ impl ChunkPtr {
         let slots = u64::MAX >> (MOST_CELLS - cells);
         let size = Self::prefix(shape) + cells * shape.stride;
         let layout = Layout::from_size_align(size, shape.align).expect("the future is too large");
+        let (mapping, base) = arena.cut_from_mapping(shape, size).unzip();
         // SAFETY: the size is not zero.
-        let base = NonNull::new(unsafe { alloc::alloc(layout) })
+        let base = (base.or_else(|| NonNull::new(unsafe { alloc::alloc(layout) })))
             .unwrap_or_else(|| alloc::handle_alloc_error(layout));
         // SAFETY: the prefix has room for a `Chunk` at its end, and the cells fill the rest.
         unsafe {
@@ -114,6 +126,7 @@ impl ChunkPtr {
                 slots,
                 shape,
                 layout,
+                mapping,
                 index_in_chunks: Cell::new(0),
                 index_in_vacant: Cell::new(0),
             });
@@ -123,14 +136,20 @@ impl ChunkPtr {
 
     /// Frees the chunk, which nothing may use again.
     unsafe fn destroy(self) {
-        // SAFETY: undoes the offset and the allocation of `create`.
+        let base = self.base();
+        // SAFETY: the chunk is not read again, and without a mapping `create` allocated it.
         unsafe {
-            let base = self
-                .cell(0, self.shape)
-                .cast::<u8>()
-                .sub(Self::prefix(self.shape));
-            alloc::dealloc(base.as_ptr(), self.layout);
+            let chunk = self.0.read();
+            if chunk.mapping.is_none() {
+                alloc::dealloc(base, chunk.layout);
+            }
         }
+    }
+
+    /// Where the chunk's memory starts.
+    fn base(self) -> *mut u8 {
+        let cells = self.cell(0, self.shape).as_ptr().cast::<u8>();
+        cells.wrapping_sub(Self::prefix(self.shape))
     }
 
     /// The bytes before the first cell.
@@ -142,7 +161,7 @@ impl ChunkPtr {
     #[inline]
     fn cell(self, slot: usize, shape: &Shape) -> NonNull<Header> {
         debug_assert!(self.slots & 1 << slot != 0);
-        // SAFETY: within the chunk's allocation.
+        // SAFETY: the cell lies within the chunk.
         unsafe { self.0.add(1).byte_add(slot * shape.stride).cast() }
     }
 
@@ -206,6 +225,8 @@ pub(super) struct Arena {
     chunks: ChunkList,
     spare_bytes: Cell<usize>,
     freed_bytes: Cell<usize>,
+    /// The latest mapping, and how many of its bytes have been handed out.
+    latest: RefCell<(Weak<Mapping>, usize)>,
 }
 
 impl Arena {
@@ -216,6 +237,7 @@ impl Arena {
             chunks: ChunkList::new(|chunk| &chunk.index_in_chunks),
             spare_bytes: Cell::new(0),
             freed_bytes: Cell::new(0),
+            latest: RefCell::default(),
         }
     }
 
@@ -241,7 +263,7 @@ impl Arena {
                 chunk
             }
             None => {
-                let chunk = ChunkPtr::create(shape);
+                let chunk = ChunkPtr::create(shape, self);
                 self.chunks.insert(chunk);
                 self.freed_bytes
                     .update(|bytes| bytes.saturating_sub(chunk.layout.size()));
@@ -254,15 +276,34 @@ impl Arena {
         chunk.take_slot().expect("a vacant chunk has a free cell")
     }
 
+    /// Finds room for a chunk of `size` bytes, unless it belongs on the heap.
+    fn cut_from_mapping(&self, shape: &Shape, size: usize) -> Option<(Rc<Mapping>, NonNull<u8>)> {
+        if shape.class == ALONE || self.chunks.chunks.borrow().len() < HEAP_CHUNKS {
+            return None;
+        }
+        let mut latest = self.latest.borrow_mut();
+        let (mapping, offset) = match latest.0.upgrade() {
+            Some(mapping) if latest.1 + size <= Mapping::BYTES => (mapping, latest.1),
+            _ => (Rc::new(Mapping::new()?), 0),
+        };
+        *latest = (
+            Rc::downgrade(&mapping),
+            (offset + size).next_multiple_of(CHUNK_ALIGN),
+        );
+        // SAFETY: the chunk fits, since a pooled one is far smaller than a fresh mapping.
+        let base = unsafe { mapping.start().add(offset) };
+        Some((mapping, base))
+    }
+
     /// # Safety
     ///
     /// `task` is a finished cell of this arena, which nothing uses again.
     #[inline]
     pub(super) unsafe fn free(&self, task: TaskPtr) {
-        let offset = usize::from(task.slot) * task.vtable.shape.stride;
-        // SAFETY: the inverse of `ChunkPtr::cell`.
+        let offset = usize::from(task.index) * task.vtable.shape.stride;
+        // SAFETY: this is the inverse of `ChunkPtr::cell`.
         let chunk = ChunkPtr(unsafe { task.0.byte_sub(offset).cast::<Chunk>().sub(1) });
-        let free = chunk.free.replace(chunk.free.get() | 1 << task.slot);
+        let free = chunk.free.replace(chunk.free.get() | 1 << task.index);
         if free == 0 || chunk.is_unused() {
             let current = self.current.get(chunk.shape.class).and_then(Cell::get);
             if current != Some(chunk) {
@@ -289,14 +330,29 @@ impl Arena {
         self.freed_bytes.update(|bytes| bytes + chunk.layout.size());
         // SAFETY: it is empty and in no list.
         unsafe { chunk.destroy() };
-        if self.freed_bytes.get() >= TRIM_BYTES {
+        // The bar rises with the number of chunks, which pays for sorting them.
+        if self.freed_bytes.get() >= TRIM_BYTES.max(self.chunks.chunks.borrow().len() << 10) {
             self.freed_bytes.set(0);
-            // By itself glibc returns only the top of its heap, which one live allocation pins.
-            #[cfg(all(target_os = "linux", target_env = "gnu"))]
-            // SAFETY: it has no preconditions.
-            unsafe {
-                libc::malloc_trim(0)
+            self.discard_gaps();
+        }
+    }
+
+    /// Gives back the pages between chunks, so that one lasting task does not hold a whole mapping.
+    fn discard_gaps(&self) {
+        let mut chunks = self.chunks.chunks.borrow().clone();
+        chunks.sort_unstable_by_key(|chunk| chunk.0);
+        let owner = |chunk: &ChunkPtr| chunk.mapping.as_ref().map(Rc::as_ptr);
+        for group in chunks.chunk_by(|left, right| owner(left) == owner(right)) {
+            let Some(mapping) = &group[0].mapping else {
+                continue;
             };
+            let mut gap = 0;
+            for chunk in group {
+                let offset = chunk.base().addr() - mapping.start().addr().get();
+                mapping.discard(gap..offset);
+                gap = offset + chunk.layout.size();
+            }
+            mapping.discard(gap..Mapping::BYTES);
         }
     }
 
@@ -313,7 +369,8 @@ impl Arena {
 impl Drop for Arena {
     fn drop(&mut self) {
         for chunk in self.chunks.chunks.take() {
-            // SAFETY: the core is going, so no usable pointer to a cell is left (invariant 5).
+            // SAFETY: the core is going, so no usable pointer to a cell is left (invariant 5, core
+            // lifetime).
             unsafe { chunk.destroy() };
         }
     }

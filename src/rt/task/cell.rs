@@ -1,13 +1,15 @@
 //! The typed part of a task: its body, then its result.
 
+#![allow(unsafe_code)]
+
 use std::alloc::Layout;
-use std::mem::ManuallyDrop;
+use std::mem::{ManuallyDrop, offset_of};
 use std::panic::{AssertUnwindSafe, Location, catch_unwind};
 use std::pin::Pin;
-use std::task::{Context, Poll};
+use std::task::{Context, Poll, Waker};
 
 use super::arena::Shape;
-use super::header::{DOOMED, Header, JOINABLE, RUNNING, TaskPtr};
+use super::header::{Header, State, TaskPtr};
 use super::join_error::{Failure, after_destructor_panicked, catch_and_clear, contain, discard};
 use crate::stackful::Shortcut;
 
@@ -18,10 +20,8 @@ pub(crate) enum Role {
     Fiber,
     /// Stands in for the future given to `block_on`.
     Root,
-    /// Carries work in from other threads.
-    Mailbox,
-    /// Answers questions from other threads, and so cannot end a deadlock.
-    Monitor,
+    /// Does a chore for the layer above. No dump shows it, and its wakers cannot end a deadlock.
+    Internal,
 }
 
 impl Role {
@@ -61,7 +61,27 @@ impl<F: Future + 'static> Body for F {
     }
 }
 
-/// Sizes a cell. The header's flags tell what is in it (invariant 6).
+/// Follows a task from inside its cell, and outlasts the body. `()` follows nothing.
+pub(crate) trait Observer<T>: Sized + 'static {
+    /// Whether `resuming` and `suspended` are to be called.
+    const SEES_POLLS: bool = false;
+
+    /// Comes before each poll, perhaps twice. Returning `false` the first time cancels the task.
+    fn resuming(&mut self) -> bool {
+        true
+    }
+
+    /// Comes after each poll that leaves the task pending.
+    fn suspended(&mut self, _task: &Waker) {}
+
+    /// Comes once the body has been dropped. Taking the result keeps it from the `Join`.
+    #[inline(always)]
+    fn finished(self, _result: &mut Option<Result<T, Failure>>) {}
+}
+
+impl<T> Observer<T> for () {}
+
+/// Sizes a cell. The header's flags tell what is in it (invariant 6, stage).
 #[repr(C)]
 union Stage<B: Body> {
     body: ManuallyDrop<B>,
@@ -70,16 +90,23 @@ union Stage<B: Body> {
 }
 
 #[repr(C)]
-struct TaskCell<B: Body> {
+struct TaskCell<B: Body, O> {
     header: Header,
     stage: Stage<B>,
+    observer: O,
 }
+
+type ShortcutFn = unsafe fn(TaskPtr) -> Option<Shortcut<'static>>;
 
 pub(super) struct Vtable {
     /// Polls the body; the caller has set `RUNNING`.
     pub(super) poll: unsafe fn(TaskPtr),
     /// Borrows the body for as long as the caller holds `RUNNING`.
-    pub(super) shortcut: unsafe fn(TaskPtr) -> Option<Shortcut<'static>>,
+    pub(super) shortcut: ShortcutFn,
+    /// Takes the place of `shortcut` if the observer sees polls. `suspend` or `poll` must follow.
+    pub(super) observed_shortcut: Option<ShortcutFn>,
+    /// Tells the observer that the task is pending, and clears `RUNNING`.
+    pub(super) suspend: unsafe fn(TaskPtr),
     /// Drops the body and completes the task; the caller has set `RUNNING`.
     pub(super) cancel: unsafe fn(TaskPtr),
     /// Drops the result, which the caller owns.
@@ -92,15 +119,25 @@ pub(super) struct Vtable {
 
 impl Vtable {
     #[inline(always)]
-    pub(super) const fn of<B: Body>() -> &'static Self {
+    pub(super) const fn of<B: Body, O: Observer<B::Output>>() -> &'static Self {
         const {
             &Self {
-                poll: poll::<B>,
-                shortcut: shortcut::<B>,
-                cancel: cancel::<B>,
+                poll: poll::<B, O>,
+                shortcut: if O::SEES_POLLS {
+                    |_| None
+                } else {
+                    shortcut::<B, O>
+                },
+                observed_shortcut: if O::SEES_POLLS {
+                    Some(shortcut::<B, O>)
+                } else {
+                    None
+                },
+                suspend: suspend::<B, O>,
+                cancel: cancel::<B, O>,
                 discard: discard_result::<B::Output>,
                 waiting_at: waiting_at::<B>,
-                shape: Shape::of(Layout::new::<TaskCell<B>>()),
+                shape: Shape::of(Layout::new::<TaskCell<B, O>>()),
                 role: B::ROLE,
             }
         }
@@ -114,6 +151,24 @@ pub(super) fn stage<T>(task: TaskPtr) -> *mut T {
     task.0.as_ptr().wrapping_byte_add(offset).cast()
 }
 
+#[inline(always)]
+fn observer<B: Body, O>(task: TaskPtr) -> *mut O {
+    task.0
+        .as_ptr()
+        .wrapping_byte_add(offset_of!(TaskCell<B, O>, observer))
+        .cast()
+}
+
+/// Fills a fresh cell, which must have the shape of `Vtable::of::<B, O>`.
+#[inline(always)]
+pub(super) unsafe fn write_parts<B: Body, O>(task: TaskPtr, body: B, new_observer: O) {
+    // SAFETY: the cell has room for both.
+    unsafe {
+        stage::<B>(task).write(body);
+        observer::<B, O>(task).write(new_observer);
+    }
+}
+
 /// Moves the result out.
 ///
 /// # Safety
@@ -121,9 +176,9 @@ pub(super) fn stage<T>(task: TaskPtr) -> *mut T {
 /// The task has finished with a result of type `T`, which is not read again.
 #[inline]
 pub(super) unsafe fn read_result<T>(task: TaskPtr) -> Result<T, Failure> {
-    // SAFETY: `DOOMED` tells which is there.
+    // SAFETY: `FAILED` tells which is there.
     unsafe {
-        if task.has(DOOMED) {
+        if task.has(State::FAILED) {
             Err(stage::<Failure>(task).read())
         } else {
             Ok(stage::<T>(task).read())
@@ -131,47 +186,71 @@ pub(super) unsafe fn read_result<T>(task: TaskPtr) -> Result<T, Failure> {
     }
 }
 
-unsafe fn poll<B: Body>(task: TaskPtr) {
+unsafe fn poll<B: Body, O: Observer<B::Output>>(task: TaskPtr) {
+    // SAFETY: the caller has set `RUNNING`, which makes the observer ours (invariant 6, stage).
+    unsafe {
+        if O::SEES_POLLS && !(*observer::<B, O>(task)).resuming() {
+            return cancel::<B, O>(task);
+        }
+    }
     let waker = task.borrowed_waker();
     let mut cx = Context::from_waker(&waker);
-    // SAFETY: the body is there, never moves, and is ours while `RUNNING` (invariant 6).
+    // SAFETY: the body is there, never moves, and is ours while `RUNNING` (invariant 6, stage).
     let poll = |body: &mut *mut B| unsafe { Pin::new_unchecked(&mut **body) }.poll(&mut cx);
-    // SAFETY: as above. After a panic, nothing below uses the body.
+    // SAFETY: the body is still ours. After a panic, nothing below uses the body.
     let clear = |body: &mut *mut B| unsafe { body.drop_in_place() };
-    // SAFETY: still `RUNNING`, and the body is there unless it panicked.
+    // SAFETY: the task is still `RUNNING`, and the body is there unless it panicked.
     unsafe {
         match catch_and_clear(&mut stage::<B>(task), poll, clear) {
-            Ok(Poll::Pending) => task.change(0, RUNNING),
-            Ok(Poll::Ready(result)) => finish::<B>(task, result),
-            Err(panic) => fail::<B>(task, panic),
+            Ok(Poll::Pending) => suspend::<B, O>(task),
+            Ok(Poll::Ready(result)) => finish::<B, O>(task, result),
+            Err(panic) => fail::<B, O>(task, panic),
         }
     }
 }
 
-/// As `store_result`, kept out of the way of the poll.
+#[inline(always)]
+unsafe fn suspend<B: Body, O: Observer<B::Output>>(task: TaskPtr) {
+    if O::SEES_POLLS {
+        // SAFETY: the caller holds `RUNNING`, which makes the observer ours (invariant 6, stage).
+        unsafe { &mut *observer::<B, O>(task) }.suspended(&task.borrowed_waker());
+    }
+    task.clear(State::RUNNING);
+}
+
+/// Keeps this use of `store_result` out of the way of the poll.
 #[cold]
-unsafe fn fail<B: Body>(task: TaskPtr, panic: Failure) {
-    // SAFETY: passed on to the caller.
-    unsafe { store_result::<B>(task, Err(panic)) }
+unsafe fn fail<B: Body, O: Observer<B::Output>>(task: TaskPtr, panic: Failure) {
+    // SAFETY: the caller meets the same conditions.
+    unsafe { store_result::<B, O>(task, Err(panic)) }
 }
 
-unsafe fn shortcut<B: Body>(task: TaskPtr) -> Option<Shortcut<'static>> {
-    // SAFETY: as in `poll`.
-    unsafe { Pin::new_unchecked(&mut *stage::<B>(task)) }.shortcut()
+unsafe fn shortcut<B: Body, O: Observer<B::Output>>(task: TaskPtr) -> Option<Shortcut<'static>> {
+    // SAFETY: the body and the observer are ours while `RUNNING` (invariant 6, stage).
+    let (body, observer) = unsafe {
+        (
+            Pin::new_unchecked(&mut *stage::<B>(task)),
+            &mut *observer::<B, O>(task),
+        )
+    };
+    body.shortcut().filter(|_| observer.resuming())
 }
 
-unsafe fn cancel<B: Body>(task: TaskPtr) {
+unsafe fn cancel<B: Body, O: Observer<B::Output>>(task: TaskPtr) {
     if B::ROLE == Role::Fiber {
-        // SAFETY: as in `poll`.
+        // SAFETY: the body is pinned, and is ours while `RUNNING` (invariant 6, stage).
         contain(|| unsafe { Pin::new_unchecked(&mut *stage::<B>(task)) }.prepare_to_cancel());
     }
     // SAFETY: the caller has set `RUNNING`.
-    unsafe { finish::<B>(task, Err(Failure::CANCELLED)) }
+    unsafe { finish::<B, O>(task, Err(Failure::CANCELLED)) }
 }
 
 /// Replaces the body, which the caller holds by `RUNNING`, with its result.
 #[inline(always)]
-unsafe fn finish<B: Body>(task: TaskPtr, mut result: Result<B::Output, Failure>) {
+unsafe fn finish<B: Body, O: Observer<B::Output>>(
+    task: TaskPtr,
+    mut result: Result<B::Output, Failure>,
+) {
     let body = stage::<B>(task);
     // SAFETY: the body is ours, and is not used again even if its destructor panics.
     let dropped = catch_unwind(AssertUnwindSafe(|| unsafe { body.drop_in_place() }));
@@ -179,30 +258,33 @@ unsafe fn finish<B: Body>(task: TaskPtr, mut result: Result<B::Output, Failure>)
         result = after_destructor_panicked(result, Failure::panicked(payload));
     }
     // SAFETY: the body has just gone.
-    unsafe { store_result::<B>(task, result) }
+    unsafe { store_result::<B, O>(task, result) }
 }
 
 /// Completes a task that the caller holds by `RUNNING`, and whose body has been dropped.
 #[inline(always)]
-unsafe fn store_result<B: Body>(task: TaskPtr, result: Result<B::Output, Failure>) {
+unsafe fn store_result<B: Body, O: Observer<B::Output>>(
+    task: TaskPtr,
+    result: Result<B::Output, Failure>,
+) {
     if !B::ROLE.is_spawned_by_user() {
         let internal = &task.core().internal;
         internal.set(internal.get() - 1);
     }
     let failed = result.is_err();
-    // Read only now, because the destructors above may have dropped the handle.
-    if task.has(JOINABLE) {
-        // SAFETY: the stage is empty, and is sized and aligned for both.
-        unsafe {
-            match result {
-                Ok(output) => stage::<B::Output>(task).write(output),
-                Err(failure) => stage::<Failure>(task).write(failure),
-            }
-        }
-    } else {
-        discard(result);
+    // SAFETY: the observer is ours, and a finished task has none (invariant 6, stage).
+    let (observer, mut result) = (unsafe { observer::<B, O>(task).read() }, Some(result));
+    contain(|| observer.finished(&mut result));
+    match result {
+        None => task.clear(State::JOINABLE),
+        // The flag is read only now, because the code above may have dropped the handle.
+        Some(result) if !task.has(State::JOINABLE) => discard(result),
+        // SAFETY: the stage is empty, and is sized and aligned for an output.
+        Some(Ok(output)) => unsafe { stage::<B::Output>(task).write(output) },
+        // SAFETY: the stage is empty, and is sized and aligned for a failure.
+        Some(Err(failure)) => unsafe { stage::<Failure>(task).write(failure) },
     }
-    // SAFETY: the stage is as invariant 6 has it.
+    // SAFETY: the stage is as invariant 6 (stage) has it.
     unsafe { task.complete(failed) }
 }
 

@@ -1,16 +1,20 @@
 //! The state of one executor, to which all its cells point.
 
+#![allow(unsafe_code)]
+
+use std::any::Any;
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::panic::Location;
 use std::ptr::{self, NonNull};
-use std::sync::Arc as StdArc;
+use std::sync::{Arc as StdArc, Weak};
+use std::task::Context;
 
 use super::Id;
 use super::arena::Arena;
 use super::budget::Budget;
-use super::cell::{Body, Role, Vtable};
-use super::header::{DOOMED, Header, QUEUED, RUNNING, STARTED, TaskPtr};
+use super::cell::{Body, Observer, Role, Vtable, write_parts};
+use super::header::{Header, Holds, State, TaskPtr};
 use super::id::IdSource;
 use super::join::Joiner;
 use super::queue::RunQueue;
@@ -19,7 +23,7 @@ use crate::rt::park::Unparker;
 use crate::sys::primitives::{Arc, Injector, per_thread};
 
 per_thread! {
-    /// The core whose tasks this thread is running (invariant 8).
+    /// The core whose tasks this thread is running (invariant 8, entry).
     static ENTERED: Cell<*const Core> = Cell::new(ptr::null());
     /// Unlike a thread-local's address, this is never handed on to a later thread.
     static THREAD: Cell<Option<Id>> = Cell::new(None);
@@ -39,8 +43,6 @@ pub(super) fn replace_entered(core: *const Core) -> *const Core {
 #[derive(Default)]
 pub(crate) struct Counters {
     pub(crate) polls: Cell<u64>,
-    /// Those of `polls` that only answered a monitor.
-    pub(crate) monitor_polls: Cell<u64>,
     pub(crate) parks: Cell<u64>,
 }
 
@@ -60,6 +62,8 @@ pub(super) struct Core {
     ids: IdSource,
     pub(super) arena: Arena,
     names: RefCell<HashMap<Id, StdArc<str>>>,
+    /// The layer above keeps what it likes here. It is weak, so dropping a core runs no other code.
+    pub(super) attachment: Cell<Option<Weak<dyn Any + Send + Sync>>>,
 
     thread: Id,
     /// Tasks woken by other threads, and orphans that have lost their last waker.
@@ -77,7 +81,7 @@ impl Core {
         });
         #[expect(
             clippy::arc_with_non_send_sync,
-            reason = "shared as invariant 1 allows"
+            reason = "shared as invariant 1 (home thread) allows"
         )]
         let core = Arc::new(Self {
             queue: RunQueue::new(),
@@ -91,6 +95,7 @@ impl Core {
             ids,
             arena: Arena::new(),
             names: RefCell::default(),
+            attachment: Cell::new(None),
             thread,
             inbox: Injector::new(),
             unparker,
@@ -101,7 +106,8 @@ impl Core {
     /// Gives up an `Arc` count that the caller owns.
     #[cold]
     pub(super) unsafe fn drop_count(core: NonNull<Self>) {
-        // SAFETY: the pointer came from `Arc::into_raw`. Any thread may drop a core (invariant 5).
+        // SAFETY: the pointer came from `Arc::into_raw`. Any thread may drop a core (invariant 5,
+        // core lifetime).
         unsafe { Arc::decrement_strong_count(core.as_ptr().cast_const()) }
     }
 
@@ -110,23 +116,25 @@ impl Core {
         THREAD.try_with(Cell::get).ok().flatten() == Some(self.thread)
     }
 
-    /// A cell for a `B`, with `refs` references. The caller writes the body before anything else.
+    /// Makes a cell for `body`, with `refs` references.
     ///
     /// # Safety
     ///
     /// `core` is live, at home, and the pointer that `create` returned.
     #[inline(always)]
-    pub(super) unsafe fn allocate<B: Body>(
+    pub(super) unsafe fn allocate<B: Body, O: Observer<B::Output>>(
         core: NonNull<Self>,
-        flags: u8,
+        body: B,
+        observer: O,
+        state: State,
         refs: u32,
         site: &'static Location<'static>,
     ) -> TaskPtr {
-        // SAFETY: as the caller promises.
+        // SAFETY: the caller promises that the core is live.
         let this = unsafe { core.as_ref() };
-        let vtable = Vtable::of::<B>();
+        let vtable = Vtable::of::<B, O>();
         let id = this.ids.next();
-        let (cell, slot) = this.arena.allocate(&vtable.shape);
+        let (cell, index) = this.arena.allocate(&vtable.shape);
         this.live.update(|live| live + 1);
         if !B::ROLE.is_spawned_by_user() {
             this.internal.update(|internal| internal + 1);
@@ -134,8 +142,9 @@ impl Core {
         // SAFETY: the cell is free, so it is ours.
         unsafe {
             cell.write(Header {
-                flags: Cell::new(flags),
-                slot,
+                state: Cell::new(state),
+                holds: Cell::new(Holds::empty()),
+                index,
                 home_wakers: Cell::new(0),
                 refs: Cell::new(refs),
                 position: Cell::new(0),
@@ -146,6 +155,7 @@ impl Core {
                 id,
                 site,
             });
+            write_parts(TaskPtr(cell), body, observer);
         }
         TaskPtr(cell)
     }
@@ -169,7 +179,8 @@ impl Core {
     /// Marks `task`, which is not in the queue, as the one being polled.
     #[inline]
     pub(super) fn begin_poll(&self, task: TaskPtr) {
-        task.change(RUNNING | STARTED, QUEUED);
+        task.clear(State::QUEUED);
+        task.set(State::RUNNING | State::STARTED);
         self.current.set(Some(task));
         self.budget.refill();
         self.counters.polls.update(|polls| polls + 1);
@@ -182,18 +193,26 @@ impl Core {
     /// The core is entered. The task is its own, not in the queue, not running and not finished.
     #[inline(always)]
     pub(super) unsafe fn run(&self, task: TaskPtr) {
-        if task.has(DOOMED) {
-            // SAFETY: the same conditions.
+        if task.has(State::ABORTED) {
+            // SAFETY: `cancel` has the same conditions.
             return unsafe { self.cancel(task) };
         }
         self.begin_poll(task);
         // SAFETY: we have just set `RUNNING`. A fiber that does not wait again is polled next.
         unsafe {
-            if task.vtable.role == Role::Fiber
-                && let Some(fiber) = (task.vtable.shortcut)(task)
-                && fiber.run(&mut std::task::Context::from_waker(&task.borrowed_waker()))
-            {
-                return task.change(0, RUNNING);
+            if task.vtable.role == Role::Fiber {
+                let waker = || task.borrowed_waker();
+                if let Some(fiber) = (task.vtable.shortcut)(task) {
+                    if fiber.run(&mut Context::from_waker(&waker())) {
+                        return task.clear(State::RUNNING);
+                    }
+                // This is a branch of its own so that other fibers pay nothing for observers.
+                } else if let Some(shortcut) = task.vtable.observed_shortcut
+                    && let Some(fiber) = shortcut(task)
+                    && fiber.run(&mut Context::from_waker(&waker()))
+                {
+                    return (task.vtable.suspend)(task);
+                }
             }
             (task.vtable.poll)(task)
         }
@@ -201,7 +220,8 @@ impl Core {
 
     /// Drops the body of `task`, under the conditions of `run`.
     pub(super) unsafe fn cancel(&self, task: TaskPtr) {
-        task.change(RUNNING, QUEUED);
+        task.clear(State::QUEUED);
+        task.set(State::RUNNING);
         self.current.set(Some(task));
         self.budget.refill();
         // SAFETY: we have just set `RUNNING`.

@@ -7,6 +7,22 @@ use std::task::{Context, Poll};
 use super::{Body, Failure, Role};
 use crate::stackful::{self, FiberFuture, Shortcut};
 
+/// What the body of a fiber task may return: anything but a future.
+///
+/// `spawn_fiber(|| async { .. })` would make the future and never poll it, so the compiler refuses
+/// it with "type annotations needed". Write `spawn(async { .. })`, or drop the `async`. A fiber that
+/// is meant to hand a future back, such as a join handle, wraps it: `Some(handle)`.
+///
+/// Generic code needs no bound for this.
+pub trait NotAFuture<Check> {}
+
+/// A future matches both implementations, so `Check` cannot be inferred. The error shows this name.
+#[derive(Debug)]
+pub struct UseSpawnToRunAFuture;
+
+impl<T> NotAFuture<()> for T {}
+impl<T: Future> NotAFuture<UseSpawnToRunAFuture> for T {}
+
 /// A closure that becomes a fiber at its first poll, so that a queued task holds no stack.
 pub(crate) enum FiberBody<F, T: 'static> {
     Queued(F, Option<Box<stackful::Builder>>),

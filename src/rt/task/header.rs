@@ -1,5 +1,7 @@
 //! The part of a task that does not depend on its type, and the changes of state made at home.
 
+#![allow(unsafe_code)]
+
 use std::cell::Cell;
 use std::ops::Deref;
 use std::panic::Location;
@@ -15,27 +17,46 @@ use super::waiter::Waiter;
 use super::waker::SharedState;
 use crate::Status;
 
-pub(super) const QUEUED: u8 = 1;
-pub(super) const STARTED: u8 = 1 << 1;
-pub(super) const RUNNING: u8 = 1 << 2;
-pub(super) const FINISHED: u8 = 1 << 3;
-/// A `Join` wants the result.
-pub(super) const JOINABLE: u8 = 1 << 4;
-/// Before `FINISHED`: the body is not to be polled, as the task was aborted or is the root.
-/// After it: the result is a failure.
-pub(super) const DOOMED: u8 = 1 << 5;
-/// The core holds a name for the task.
-pub(super) const NAMED: u8 = 1 << 6;
-/// The cell has outlived its `Scheduler`, and owns an `Arc` count on the core until it is released.
-pub(super) const SURVIVOR: u8 = 1 << 7;
+bitflags::bitflags! {
+    /// Where a task is in its life.
+    #[derive(Clone, Copy)]
+    pub(super) struct State: u8 {
+        /// The task is in the run queue.
+        const QUEUED = 1;
+        /// The body has been polled.
+        const STARTED = 1 << 1;
+        /// The body is being polled or dropped.
+        const RUNNING = 1 << 2;
+        /// The body is gone.
+        const FINISHED = 1 << 3;
+        /// A `Join` wants the result.
+        const JOINABLE = 1 << 4;
+        /// The body is to be dropped in place of its next poll.
+        const ABORTED = 1 << 5;
+        /// The cell stands in for the future of `block_on`, which polls that itself.
+        const ROOT = 1 << 6;
+        /// The result is a `Failure`.
+        const FAILED = 1 << 7;
+    }
 
-/// 56 bytes, so that a task with a tiny future fills one cache line.
+    /// What a cell must give up when it is released, besides its memory.
+    #[derive(Clone, Copy)]
+    pub(super) struct Holds: u8 {
+        /// The core keeps a name for the task.
+        const NAME = 1;
+        /// The cell has outlived its `Scheduler`, and owns an `Arc` count on the core.
+        const CORE = 1 << 1;
+    }
+}
+
+/// This takes 56 bytes, so that a task with a tiny future fills one cache line.
 #[repr(C)]
 pub(super) struct Header {
-    pub(super) flags: Cell<u8>,
+    pub(super) state: Cell<State>,
+    pub(super) holds: Cell<Holds>,
     /// Which cell of its chunk this is.
-    pub(super) slot: u8,
-    pub(super) home_wakers: Cell<i16>,
+    pub(super) index: u8,
+    pub(super) home_wakers: Cell<i8>,
     pub(super) refs: Cell<u32>,
     /// Its place in the run queue, while `QUEUED`.
     pub(super) position: Cell<u32>,
@@ -49,8 +70,10 @@ pub(super) struct Header {
 
 /// An uncounted pointer to a cell.
 ///
-/// Whoever holds one must also hold something that keeps the cell from reuse (invariant 4), and
-/// away from home must keep to invariant 1. The type does not leave the `raw` module.
+/// Whoever holds one must also hold something that keeps the cell from reuse (invariant 4, reuse),
+/// and
+/// away from home must keep to invariant 1 (home thread). The type does not leave the `task`
+/// module.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct TaskPtr(pub(super) NonNull<Header>);
 
@@ -66,18 +89,23 @@ impl Deref for TaskPtr {
 
 impl Header {
     #[inline]
-    pub(super) fn has(&self, flags: u8) -> bool {
-        self.flags.get() & flags != 0
+    pub(super) fn has(&self, any: State) -> bool {
+        self.state.get().intersects(any)
     }
 
     #[inline]
-    pub(super) fn change(&self, set: u8, clear: u8) {
-        self.flags.set(self.flags.get() & !clear | set);
+    pub(super) fn set(&self, flags: State) {
+        self.state.set(self.state.get() | flags);
+    }
+
+    #[inline]
+    pub(super) fn clear(&self, flags: State) {
+        self.state.set(self.state.get() - flags);
     }
 
     #[inline]
     pub(super) fn core(&self) -> &Core {
-        // SAFETY: invariant 5.
+        // SAFETY: a core outlives its cells (invariant 5, core lifetime).
         unsafe { self.core.as_ref() }
     }
 }
@@ -86,8 +114,8 @@ impl TaskPtr {
     /// Puts the task at the back of the run queue, unless it is there already or has finished.
     #[inline]
     pub(super) fn schedule(self) {
-        if !self.has(QUEUED | FINISHED) {
-            self.change(QUEUED, 0);
+        if !self.has(State::QUEUED | State::FINISHED) {
+            self.set(State::QUEUED);
             self.core().enqueue(self);
         }
     }
@@ -96,16 +124,21 @@ impl TaskPtr {
     ///
     /// # Safety
     ///
-    /// Called once, with the stage as invariant 6 has it for a finished task. It gives up the
+    /// It is called once, with the stage as invariant 6 (stage) has it for a finished task. It
+    /// gives up the
     /// task's reference to itself.
     #[inline(always)]
     pub(super) unsafe fn complete(self, failed: bool) {
         let core = self.core();
-        if self.has(QUEUED) {
+        if self.has(State::QUEUED) {
             core.queue.remove(self);
         }
-        let outcome = if failed { DOOMED } else { 0 };
-        self.change(FINISHED | outcome, QUEUED | RUNNING | DOOMED);
+        self.clear(State::QUEUED | State::RUNNING);
+        self.set(if failed {
+            State::FINISHED | State::FAILED
+        } else {
+            State::FINISHED
+        });
         core.current.set(None);
         core.live.set(core.live.get() - 1);
         let own = TaskRef(self);
@@ -126,7 +159,7 @@ impl TaskPtr {
     /// Gives the cell up, now that nothing at home refers to it.
     #[inline]
     fn release(self) {
-        if self.has(NAMED | SURVIVOR) {
+        if !self.holds.get().is_empty() {
             self.release_with_extras();
         } else {
             self.release_memory();
@@ -135,13 +168,13 @@ impl TaskPtr {
 
     #[cold]
     fn release_with_extras(self) {
-        let (core, is_survivor) = (self.core, self.has(SURVIVOR));
-        if self.has(NAMED) {
+        let (core, holds) = (self.core, self.holds.get());
+        if holds.contains(Holds::NAME) {
             self.core().forget_name(self.id);
         }
         self.release_memory();
-        if is_survivor {
-            // SAFETY: the count that the flag stood for.
+        if holds.contains(Holds::CORE) {
+            // SAFETY: this is the count that the flag stood for.
             unsafe { Core::drop_count(core) };
         }
     }
@@ -149,7 +182,8 @@ impl TaskPtr {
     #[inline(always)]
     fn release_memory(self) {
         if self.release_wakers() {
-            // SAFETY: released, with no wakers and not in the inbox (invariant 4).
+            // SAFETY: the cell is released, with no wakers and not in the inbox (invariant 4,
+            // reuse).
             unsafe { self.core().arena.free(self) };
         }
     }
@@ -179,7 +213,7 @@ impl TaskRef {
     }
 
     pub(crate) fn set_name(&self, name: Arc<str>) {
-        self.0.change(NAMED, 0);
+        self.0.holds.update(|holds| holds | Holds::NAME);
         self.0.core().set_name(self.id(), name);
     }
 
@@ -193,11 +227,11 @@ impl TaskRef {
 
     #[inline]
     pub(crate) fn status(&self) -> Status {
-        if self.0.has(FINISHED) {
+        if self.0.has(State::FINISHED) {
             Status::Finished
-        } else if self.0.has(RUNNING) {
+        } else if self.0.has(State::RUNNING) {
             Status::Running
-        } else if self.0.has(STARTED) {
+        } else if self.0.has(State::STARTED) {
             Status::Suspended
         } else {
             Status::Ready
@@ -205,15 +239,15 @@ impl TaskRef {
     }
 
     pub(crate) fn is_queued(&self) -> bool {
-        self.0.has(QUEUED)
+        self.0.has(State::QUEUED)
     }
 
     /// The `wait` in which a fiber is suspended.
     pub(crate) fn waiting_at(&self) -> Option<&'static Location<'static>> {
-        if self.0.has(RUNNING | FINISHED) {
+        if self.0.has(State::RUNNING | State::FINISHED) {
             return None;
         }
-        // SAFETY: the body is there and nothing else is using it (invariant 6).
+        // SAFETY: the body is there and nothing else is using it (invariant 6, stage).
         unsafe { (self.0.vtable.waiting_at)(self.0) }
     }
 
@@ -222,8 +256,8 @@ impl TaskRef {
     pub(crate) fn abort(&self) {
         // The root's future belongs to `block_on`, and no handle to it offers this.
         debug_assert!(self.role() != Role::Root);
-        if !self.0.has(FINISHED) {
-            self.0.change(DOOMED, 0);
+        if !self.0.has(State::FINISHED) {
+            self.0.set(State::ABORTED);
             self.0.schedule();
         }
     }
@@ -232,7 +266,7 @@ impl TaskRef {
     #[inline]
     pub(crate) fn promote(&self) {
         self.0.schedule();
-        if self.0.has(QUEUED) {
+        if self.0.has(State::QUEUED) {
             self.0.core().queue.promote(self.0);
         }
     }

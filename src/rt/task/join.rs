@@ -1,5 +1,7 @@
 //! The right to a task's result, and the slot for whoever waits for it.
 
+#![allow(unsafe_code)]
+
 use std::cell::Cell;
 use std::marker::PhantomData;
 use std::mem::ManuallyDrop;
@@ -7,8 +9,9 @@ use std::ptr::{self, NonNull};
 use std::task::{Poll, Waker};
 
 use super::cell::read_result;
-use super::header::{DOOMED, FINISHED, JOINABLE, TaskPtr, TaskRef};
+use super::header::{State, TaskPtr, TaskRef};
 use super::join_error::Failure;
+use super::nesting::Nesting;
 use super::waiter::Waiter;
 use crate::chain::Barrier;
 use crate::sys::primitives::per_thread;
@@ -56,7 +59,7 @@ impl TaskPtr {
     fn set_joiner(self, waker: &Waker) -> Poll<()> {
         let waiter = Waiter::new(waker);
         // Cloning a foreign waker runs code that could have finished the task.
-        if self.has(FINISHED) {
+        if self.has(State::FINISHED) {
             return Poll::Ready(());
         }
         drop(self.joiner.replace(waiter));
@@ -65,12 +68,21 @@ impl TaskPtr {
 
     /// Gives up the result, on behalf of a `Join` that has not taken it.
     fn detach(self, output_needs_drop: bool) {
-        self.change(0, JOINABLE);
-        if !self.has(FINISHED) {
+        self.clear(State::JOINABLE);
+        if !self.has(State::FINISHED) {
             drop(self.joiner.take());
-        } else if output_needs_drop || self.has(DOOMED) {
-            // SAFETY: the result was there (invariant 6), and clearing the flag made it ours.
-            unsafe { discard_without_recursion(TaskRef::new(self)) };
+        } else if output_needs_drop || self.has(State::FAILED) {
+            per_thread!(
+                static DISCARDS: Nesting = Nesting::new();
+            );
+            // A fiber that suspended in here would leave the depth raised for everyone else.
+            let (task, _barrier) = (TaskRef::new(self), Barrier::raise());
+            let discard = move || {
+                let task = task;
+                // SAFETY: clearing the flag made the result ours (invariant 6, stage).
+                unsafe { (task.0.vtable.discard)(task.0) }
+            };
+            DISCARDS.with(|discards| discards.run(discard));
         }
     }
 }
@@ -104,21 +116,27 @@ impl<T> Join<T> {
     #[inline]
     pub(crate) fn poll_finished(&mut self, waker: &Waker) -> Poll<()> {
         let task = self.task.0;
-        if task.has(FINISHED) {
+        if task.has(State::FINISHED) {
             return Poll::Ready(());
         }
         task.set_joiner(waker)
+    }
+
+    /// Whether the result has been taken.
+    #[inline]
+    pub(crate) fn is_spent(&self) -> bool {
+        !self.task.0.has(State::JOINABLE)
     }
 
     /// The result, if the task has finished and it has not been taken.
     #[inline]
     pub(crate) fn take(&mut self) -> Option<Result<T, Failure>> {
         let task = self.task.0;
-        if !(task.has(FINISHED) && task.has(JOINABLE)) {
+        if !(task.has(State::FINISHED) && task.has(State::JOINABLE)) {
             return None;
         }
-        task.change(0, JOINABLE);
-        // SAFETY: the result was there (invariant 6), and clearing the flag made it ours.
+        task.clear(State::JOINABLE);
+        // SAFETY: the result was there (invariant 6, stage), and clearing the flag made it ours.
         Some(unsafe { read_result(task) })
     }
 }
@@ -127,46 +145,8 @@ impl<T> Drop for Join<T> {
     #[inline]
     fn drop(&mut self) {
         let task = self.task.0;
-        if task.has(JOINABLE) {
+        if task.has(State::JOINABLE) {
             task.detach(std::mem::needs_drop::<T>());
         }
     }
-}
-
-/// How deeply the destructors of results may nest before the rest are put off.
-const DISCARD_DEPTH: u32 = 16;
-
-per_thread! {
-    static DEPTH: Cell<u32> = Cell::new(0);
-    /// Finished tasks whose results are yet to be dropped, linked through their idle `joiner`.
-    static PUT_OFF: Cell<Option<TaskPtr>> = Cell::new(None);
-}
-
-/// Drops a result that the caller owns. It may hold the handle of a task whose result holds
-/// another, and so on without limit.
-unsafe fn discard_without_recursion(task: TaskRef) {
-    let depth = DEPTH.with(Cell::get);
-    if depth == DISCARD_DEPTH {
-        let task = ManuallyDrop::new(task).0;
-        if let Some(next) = PUT_OFF.with(|head| head.replace(Some(task))) {
-            task.joiner.replace(Waiter::Task(TaskRef(next)));
-        }
-        return;
-    }
-    // A fiber that suspended in here would leave the depth raised for everyone else.
-    let _barrier = Barrier::raise();
-    DEPTH.with(|cell| cell.set(depth + 1));
-    let mut next = Some(task);
-    while let Some(task) = next {
-        // SAFETY: the result is ours, or was put off by its owner. `discard` never unwinds.
-        unsafe { (task.0.vtable.discard)(task.0) };
-        next = PUT_OFF.with(|head| {
-            let first = TaskRef(head.take()?);
-            if let Some(Waiter::Task(second)) = first.0.joiner.take() {
-                head.set(Some(ManuallyDrop::new(second).0));
-            }
-            Some(first)
-        });
-    }
-    DEPTH.with(|cell| cell.set(depth));
 }

@@ -56,7 +56,7 @@ pub(crate) fn contain(action: impl FnOnce()) {
 /// Runs `poll` on `body`. If that panics, `clear` drops the body while the panic is still under way,
 /// so that its destructors see it: a lock is poisoned, and a transaction rolls back.
 #[inline(always)]
-pub(crate) fn catch_and_clear<B, T>(
+pub(super) fn catch_and_clear<B, T>(
     body: &mut B,
     poll: impl FnOnce(&mut B) -> T,
     clear: impl Fn(&mut B) + Copy,
@@ -103,7 +103,7 @@ fn drop_payload(payload: Payload) {
 
 /// Drops a result that nobody will look at. It never unwinds.
 #[inline]
-pub(crate) fn discard<T>(result: Result<T, Failure>) {
+pub(super) fn discard<T>(result: Result<T, Failure>) {
     discard_as("fiber task", result);
 }
 
@@ -122,7 +122,7 @@ pub(crate) fn discard_as<T>(what: &str, result: Result<T, Failure>) {
 
 /// The first panic is the cause, and a second only its consequence.
 #[cold]
-pub(crate) fn after_destructor_panicked<T>(
+pub(super) fn after_destructor_panicked<T>(
     result: Result<T, Failure>,
     panic: Failure,
 ) -> Result<T, Failure> {

@@ -1,5 +1,7 @@
 //! The run queue: a ring in which each task knows its position, so it can leave from the middle.
 
+#![allow(unsafe_code)]
+
 use std::cell::Cell;
 use std::ptr::NonNull;
 
@@ -12,12 +14,12 @@ const KEPT_CAPACITY: u32 = 1 << 16;
 const PROMOTION_LIMIT: u32 = 64;
 
 /// A task, or the hole that one left.
-type Slot = Cell<Option<TaskPtr>>;
+type Entry = Cell<Option<TaskPtr>>;
 
 /// Positions wrap round `u32`; those from `head` up to `tail` are in use.
 pub(super) struct RunQueue {
     /// A leaked box whose length is a power of two.
-    slots: Cell<NonNull<Slot>>,
+    slots: Cell<NonNull<Entry>>,
     mask: Cell<u32>,
     /// A push that leaves more than this in the queue needs attention: `mask`, or 0 for an alarm.
     alarm: Cell<u32>,
@@ -27,15 +29,15 @@ pub(super) struct RunQueue {
     overtaken: Cell<(u32, u32)>,
 }
 
-fn new_slots(capacity: usize) -> NonNull<Slot> {
-    let slots: Box<[Slot]> = vec![Cell::new(None); capacity].into();
+fn new_slots(capacity: usize) -> NonNull<Entry> {
+    let slots: Box<[Entry]> = vec![Cell::new(None); capacity].into();
     NonNull::from(Box::leak(slots)).cast()
 }
 
 /// Frees what `new_slots(mask + 1)` returned.
-unsafe fn free_slots(slots: NonNull<Slot>, mask: u32) {
+unsafe fn free_slots(slots: NonNull<Entry>, mask: u32) {
     let slots = NonNull::slice_from_raw_parts(slots, mask as usize + 1);
-    // SAFETY: the same box, as the caller promises.
+    // SAFETY: the caller promises that this is the same box.
     drop(unsafe { Box::from_raw(slots.as_ptr()) });
 }
 
@@ -54,7 +56,7 @@ impl RunQueue {
     }
 
     #[inline]
-    fn slot(&self, position: u32) -> &Slot {
+    fn slot(&self, position: u32) -> &Entry {
         let index = (position & self.mask.get()) as usize;
         // SAFETY: the mask keeps the index in the box, and no caller holds a slot over a resize.
         unsafe { self.slots.get().add(index).as_ref() }
@@ -180,7 +182,7 @@ impl RunQueue {
             slot.set(self.slot(position).get());
         }
         let armed = self.alarm.get() == 0;
-        // SAFETY: the old box, which the queue no longer points to.
+        // SAFETY: this is the old box, which the queue no longer points to.
         unsafe { free_slots(self.slots.replace(slots), self.mask.replace(mask)) };
         self.set_alarm(armed);
     }
@@ -188,7 +190,7 @@ impl RunQueue {
 
 impl Drop for RunQueue {
     fn drop(&mut self) {
-        // SAFETY: the queue's own box.
+        // SAFETY: the queue owns this box.
         unsafe { free_slots(self.slots.get(), self.mask.get()) };
     }
 }

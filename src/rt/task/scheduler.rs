@@ -1,15 +1,19 @@
 //! The safe face of a core: owning it, entering it, spawning on it and polling its tasks.
 
+#![allow(unsafe_code)]
+
+use std::any::Any;
 use std::marker::PhantomData;
 use std::panic::Location;
 use std::pin::Pin;
 use std::ptr::NonNull;
+use std::sync::Arc;
 use std::task::{Context, Poll};
 
 use super::budget::Budget;
-use super::cell::{Body, Role, stage};
+use super::cell::{Body, Observer, Role};
 use super::core::{Core, Counters, entered, replace_entered};
-use super::header::{DOOMED, FINISHED, JOINABLE, QUEUED, RUNNING, SURVIVOR, TaskPtr, TaskRef};
+use super::header::{Holds, State, TaskPtr, TaskRef};
 use super::join::Join;
 use super::join_error::Failure;
 use crate::chain::Barrier;
@@ -31,8 +35,8 @@ impl Scheduler {
     /// Runs `action` with this as the thread's executor, or returns `None` if it already has one.
     #[inline]
     pub(crate) fn enter<R>(&self, action: impl FnOnce(&mut Entered<'_>) -> R) -> Option<R> {
-        // Only one entry at a time, so that the queue is never popped from inside a task
-        // (invariant 7). A closure, not a guard, so that the entry cannot be forgotten.
+        // Entries do not nest, so the queue is never popped inside a task (invariant 7, queue).
+        // A guard could be forgotten, which is why this takes a closure.
         entered()
             .is_null()
             .then(|| action(&mut Entered::new(self.get())))
@@ -47,16 +51,17 @@ impl Scheduler {
             // `&mut self` shows that this core is not entered, though another may be.
             let _entered = Entered::new(scheduler);
             core.closing.set(true);
-            // Requeued so that they go oldest first, whatever their sizes and states.
+            // The tasks are queued afresh so that they go oldest first, whatever their sizes and
+            // states.
             while let Some(task) = core.queue.pop() {
-                task.change(0, QUEUED);
+                task.clear(State::QUEUED);
             }
             scheduler
                 .tasks()
                 .into_iter()
                 .for_each(|task| task.0.schedule());
             while let Some(task) = core.queue.pop() {
-                // SAFETY: just popped (invariant 7).
+                // SAFETY: the task has just left the queue (invariant 7, queue).
                 unsafe { core.cancel(task) };
             }
             core.closing.set(false);
@@ -75,11 +80,11 @@ impl Drop for Scheduler {
         self.cancel_all();
         self.get().core().arena.with_cells(|cells| {
             for survivor in cells.filter(|cell| cell.refs.get() != 0) {
-                survivor.change(SURVIVOR, 0);
+                survivor.holds.update(|holds| holds | Holds::CORE);
                 std::mem::forget(survivor.share_core());
             }
         });
-        // SAFETY: the count that `create` gave us.
+        // SAFETY: this is the count that `create` gave us.
         unsafe { Core::drop_count(self.0) };
     }
 }
@@ -90,7 +95,7 @@ pub(crate) struct SchedulerRef<'a>(NonNull<Core>, PhantomData<&'a Scheduler>);
 
 /// Calls `action` with the executor that this thread is running, if any.
 ///
-/// `action` runs foreign code only behind a barrier of its own (invariant 8).
+/// `action` runs foreign code only behind a barrier of its own (invariant 8, entry).
 #[inline(always)]
 pub(crate) fn with_entered<R>(action: impl FnOnce(Option<SchedulerRef<'_>>) -> R) -> R {
     action(NonNull::new(entered().cast_mut()).map(|core| SchedulerRef(core, PhantomData)))
@@ -108,13 +113,19 @@ impl<'a> SchedulerRef<'a> {
     pub(crate) fn create<B: Body>(
         self,
         body: B,
+        observer: impl Observer<B::Output>,
         site: &'static Location<'static>,
     ) -> Join<B::Output> {
         // SAFETY: the core is ours. One reference is the task's own, and one goes to the `Join`.
         unsafe {
-            let task = Core::allocate::<B>(self.0, JOINABLE, 2, site);
-            stage::<B>(task).write(body);
-            Join::new(TaskRef(task))
+            Join::new(TaskRef(Core::allocate(
+                self.0,
+                body,
+                observer,
+                State::JOINABLE,
+                2,
+                site,
+            )))
         }
     }
 
@@ -122,15 +133,34 @@ impl<'a> SchedulerRef<'a> {
     pub(crate) fn spawn<B: Body>(
         self,
         body: B,
+        observer: impl Observer<B::Output>,
         site: &'static Location<'static>,
     ) -> Join<B::Output> {
-        // SAFETY: as in `create`.
+        // SAFETY: the core is ours. One reference is the task's own, and one goes to the `Join`.
         unsafe {
-            let task = Core::allocate::<B>(self.0, JOINABLE | QUEUED, 2, site);
-            stage::<B>(task).write(body);
+            let task = Core::allocate(
+                self.0,
+                body,
+                observer,
+                State::JOINABLE | State::QUEUED,
+                2,
+                site,
+            );
             self.core().enqueue(task);
             Join::new(TaskRef(task))
         }
+    }
+
+    /// Lets `attachment` find `value` for as long as something else keeps that alive.
+    pub(crate) fn attach<T: Any + Send + Sync>(self, value: &Arc<T>) {
+        self.core().attachment.set(Some(Arc::<T>::downgrade(value)));
+    }
+
+    pub(crate) fn attachment<T: Any + Send + Sync>(self) -> Option<Arc<T>> {
+        let weak = self.core().attachment.take()?;
+        let value = weak.upgrade();
+        self.core().attachment.set(Some(weak));
+        value?.downcast().ok()
     }
 
     #[inline]
@@ -155,7 +185,7 @@ impl<'a> SchedulerRef<'a> {
 
     fn with_unfinished<R>(self, visit: impl FnOnce(&mut dyn Iterator<Item = TaskPtr>) -> R) -> R {
         let arena = &self.core().arena;
-        arena.with_cells(|cells| visit(&mut cells.filter(|cell| !cell.has(FINISHED))))
+        arena.with_cells(|cells| visit(&mut cells.filter(|cell| !cell.has(State::FINISHED))))
     }
 
     /// Every cell that has not finished, oldest first.
@@ -169,7 +199,7 @@ impl<'a> SchedulerRef<'a> {
     /// Whether a waker could still end a wait. If so, dropping that one elsewhere will unpark.
     pub(crate) fn watch_wakers(self) -> bool {
         self.with_unfinished(|all| {
-            all.filter(|task| task.vtable.role != Role::Monitor)
+            all.filter(|task| task.vtable.role != Role::Internal)
                 .any(TaskPtr::watch_wakers)
         })
     }
@@ -214,18 +244,19 @@ impl TaskRef {
     /// Starts a task that `create` has just made: at once if it can, else in its turn.
     pub(crate) fn start_eagerly(&self) {
         let (task, core) = (self.0, self.0.core());
-        let is_new = self.status() == crate::Status::Ready && !task.has(QUEUED);
+        let is_new = self.status() == crate::Status::Ready && !task.has(State::QUEUED);
         if !is_new || core.closing.get() || !std::ptr::eq(core, entered()) {
             return task.schedule();
         }
         let _barrier = Barrier::raise();
-        // Held by a reference, as it need not be running: a foreign waker may have called us.
+        // The parent is held by a reference, as it need not be running: a foreign waker may have
+        // called us.
         let parent = core.current.get().map(TaskRef::new);
         let budget = core.budget.clone();
-        // SAFETY: checked above.
+        // SAFETY: the core is entered, and the task is new and not queued.
         unsafe { core.run(task) };
         core.budget.restore(&budget);
-        let parent = parent.filter(|parent| parent.0.has(RUNNING));
+        let parent = parent.filter(|parent| parent.0.has(State::RUNNING));
         core.current.set(parent.map(|parent| parent.0));
     }
 }
@@ -280,7 +311,7 @@ impl<'a> Entered<'a> {
 
     /// Polls tasks in turn, taking one from `allowance` for each, and says why it stopped.
     /// Raising `turn` stops it as if the allowance were spent.
-    // Not inlined, so that the loop keeps its registers whatever the caller is.
+    // This is not inlined, so that the loop keeps its registers whatever the caller is.
     #[inline(never)]
     pub(crate) fn poll_tasks(&mut self, allowance: &mut u32, turn: &TurnRequest) -> Stop {
         let (core, mut left) = (self.scheduler.core(), *allowance);
@@ -292,11 +323,13 @@ impl<'a> Entered<'a> {
             let Some(task) = core.queue.pop() else {
                 break Stop::Empty;
             };
-            if task.has(DOOMED) && Some(task) == self.root {
-                task.change(0, QUEUED);
+            // Testing for both lets `run` share the test, so an ordinary poll makes only one.
+            if task.has(State::ABORTED | State::ROOT) && Some(task) == self.root {
+                task.clear(State::QUEUED);
                 break Stop::Root;
             }
-            // SAFETY: just popped (invariant 7), and `&mut self` shows that no task is running.
+            // SAFETY: the task has just left the queue (invariant 7, queue), and `&mut self` shows
+            // that no task is running.
             unsafe { core.run(task) };
         };
         *allowance = left;
@@ -321,13 +354,13 @@ impl<'a> Entered<'a> {
         site: &'static Location<'static>,
     ) -> Poll<F::Output> {
         let scheduler = self.scheduler;
-        // SAFETY: the core is ours, and a `Root` has no bytes to write.
-        let create = || unsafe { Core::allocate::<Root>(scheduler.0, DOOMED, 1, site) };
+        // SAFETY: the core is ours, and the one reference is the root's own.
+        let create = || unsafe { Core::allocate(scheduler.0, Root, (), State::ROOT, 1, site) };
         let root = *self.root.get_or_insert_with(create);
-        assert!(!root.has(QUEUED), "the root is polled out of turn");
+        assert!(!root.has(State::QUEUED), "the root is polled out of turn");
         scheduler.core().begin_poll(root);
         let poll = future.poll(&mut Context::from_waker(&root.borrowed_waker()));
-        root.change(0, RUNNING);
+        root.clear(State::RUNNING);
         poll
     }
 }

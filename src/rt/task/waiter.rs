@@ -1,11 +1,12 @@
 //! Something to wake that stays on its thread.
 
+use std::cell::Cell;
 use std::fmt;
-use std::task::Waker;
+use std::task::{Context, Poll, Waker};
 
-use super::header::{FINISHED, TaskRef};
-use super::wake_and_drop;
+use super::header::{State, TaskRef};
 use super::waker::entered_task;
+use super::{poll_budget, wake_and_drop};
 
 /// A waker for wait lists that never leave their thread.
 ///
@@ -29,7 +30,7 @@ impl Waiter {
     #[inline]
     fn task(waker: &Waker) -> Option<TaskRef> {
         let task = entered_task(waker)?;
-        (!task.has(FINISHED)).then(|| TaskRef::new(task))
+        (!task.has(State::FINISHED)).then(|| TaskRef::new(task))
     }
 
     fn from_clone(waker: &Waker) -> Self {
@@ -71,5 +72,41 @@ impl fmt::Debug for Waiter {
             Self::Task(task) => write!(formatter, "Waiter(task {})", task.id()),
             Self::Foreign(_) => formatter.write_str("Waiter(waker)"),
         }
+    }
+}
+
+/// The place of a party that never has to queue, such as a channel's one receiver.
+#[derive(Default)]
+pub(crate) struct SoleWaiter(Cell<Option<Waiter>>);
+
+impl SoleWaiter {
+    #[inline]
+    pub(crate) fn set(&self, waker: &Waker) {
+        self.0.set(Some(Waiter::new(waker)));
+    }
+
+    /// Waits until `happened` is true, and then spends some of the task's budget.
+    #[inline]
+    pub(crate) fn poll_until(&self, cx: &Context<'_>, happened: impl Fn() -> bool) -> Poll<()> {
+        if !happened() {
+            self.set(cx.waker());
+            // Cloning a foreign waker may have changed the answer.
+            if !happened() {
+                return Poll::Pending;
+            }
+        }
+        poll_budget(cx)
+    }
+
+    #[inline]
+    pub(crate) fn wake(&self) {
+        if let Some(waiter) = self.0.take() {
+            waiter.wake();
+        }
+    }
+
+    #[inline]
+    pub(crate) fn clear(&self) {
+        self.0.set(None);
     }
 }

@@ -2,8 +2,11 @@
 //!
 //! An unreleased cell needs no exact count of its wakers, since it stays in any case. So home and
 //! other threads each count their own clones and drops, and the two are added up only on release
-//! (invariant 3). If wakers are left then, the cell becomes an *orphan*, and the last of them sends
+//! (invariant 3, waker count). If wakers are left then, the cell becomes an *orphan*, and the last
+//! of them sends
 //! it back through the inbox to be freed.
+
+#![allow(unsafe_code)]
 
 use std::mem::ManuallyDrop;
 use std::ptr::{self, NonNull};
@@ -101,7 +104,7 @@ impl TaskPtr {
 
     /// Counts at home if we are there and the cell is not released, and says whether it did.
     #[inline]
-    fn count_at_home(self, change: i16) -> bool {
+    fn count_at_home(self, change: i8) -> bool {
         if !self.is_home() || self.refs.get() == 0 {
             return false;
         }
@@ -113,7 +116,7 @@ impl TaskPtr {
     }
 
     #[cold]
-    fn spill(self, change: i16) {
+    fn spill(self, change: i8) {
         let count = i32::from(self.home_wakers.replace(0)) + i32::from(change);
         self.shared.add_wakers(count);
     }
@@ -178,7 +181,7 @@ impl TaskPtr {
             core.unparker.unpark();
         }
         if is_last(before) {
-            // SAFETY: the orphan's count on the core has passed to us (invariant 5).
+            // SAFETY: the orphan's count on the core has passed to us (invariant 5, core lifetime).
             unsafe {
                 if before & INBOXED == 0 {
                     core.as_ref().inbox.push(self);
@@ -190,14 +193,15 @@ impl TaskPtr {
 
     pub(super) fn share_core(self) -> Arc<Core> {
         let core = self.core.as_ptr().cast_const();
-        // SAFETY: the pointer came from `Arc::into_raw`, and the core is alive (invariant 5).
+        // SAFETY: the pointer came from `Arc::into_raw`, and the core is alive (invariant 5, core
+        // lifetime).
         unsafe {
             Arc::increment_strong_count(core);
             Arc::from_raw(core)
         }
     }
 
-    /// Settles the count of a cell that has just been released. True if it can be freed at once.
+    /// Adds up the wakers of a cell that has just been released, and says whether it can be freed.
     #[inline]
     pub(super) fn release_wakers(self) -> bool {
         // With no waker left there is none to clone, so a count of zero is final.
@@ -232,7 +236,7 @@ impl Core {
         if self.inbox.is_empty() {
             return;
         }
-        // Bounded, so that a thread which keeps waking cannot keep us here. It unparks us anyway.
+        // The bound stops a thread that keeps waking from holding us here. It unparks us anyway.
         for _ in 0..self.inbox.len() {
             let task = loop {
                 match self.inbox.steal() {
@@ -245,7 +249,8 @@ impl Core {
             if state & ORPHAN == 0 {
                 task.schedule();
             } else if wakers(state) == 0 {
-                // SAFETY: released, with no wakers and out of the inbox (invariant 4).
+                // SAFETY: the cell is released, with no wakers and out of the inbox (invariant 4,
+                // reuse).
                 unsafe { self.arena.free(task) };
             }
         }

@@ -8,7 +8,7 @@ use crossbeam_deque::Steal;
 use crate::sys::primitives::atomic::{AtomicUsize, Ordering};
 use crate::sys::primitives::{Mutex, lock};
 
-pub(super) struct Deque<T>(Arc<Contents<T>>);
+pub(crate) struct Deque<T>(Arc<Contents<T>>);
 
 struct Contents<T> {
     items: Mutex<VecDeque<T>>,
@@ -16,10 +16,8 @@ struct Contents<T> {
     len: AtomicUsize,
 }
 
-pub(super) use {Deque as Injector, Deque as Stealer, Deque as Worker};
-
 impl<T> Deque<T> {
-    pub(super) fn new() -> Self {
+    pub(crate) fn new() -> Self {
         Self(Arc::new(Contents {
             items: Mutex::default(),
             len: AtomicUsize::new(0),
@@ -33,39 +31,39 @@ impl<T> Deque<T> {
         result
     }
 
-    pub(super) fn new_fifo() -> Self {
+    pub(crate) fn new_fifo() -> Self {
         Self::new()
     }
 
-    pub(super) fn stealer(&self) -> Self {
+    pub(crate) fn stealer(&self) -> Self {
         Self(self.0.clone())
     }
 
-    pub(super) fn push(&self, item: T) {
+    pub(crate) fn push(&self, item: T) {
         self.change(|items| items.push_back(item));
     }
 
-    pub(super) fn pop(&self) -> Option<T> {
+    pub(crate) fn pop(&self) -> Option<T> {
         if self.is_empty() {
             return None;
         }
         self.change(VecDeque::pop_front)
     }
 
-    pub(super) fn len(&self) -> usize {
+    pub(crate) fn len(&self) -> usize {
         self.0.len.load(Ordering::Acquire)
     }
 
-    pub(super) fn is_empty(&self) -> bool {
+    pub(crate) fn is_empty(&self) -> bool {
         self.len() == 0
     }
 
-    pub(super) fn steal(&self) -> Steal<T> {
+    pub(crate) fn steal(&self) -> Steal<T> {
         self.pop().map_or(Steal::Empty, Steal::Success)
     }
 
     /// As with crossbeam, there is a moment when the batch is in neither queue.
-    pub(super) fn steal_batch_and_pop(&self, target: &Self) -> Steal<T> {
+    pub(crate) fn steal_batch_and_pop(&self, target: &Self) -> Steal<T> {
         if self.is_empty() {
             return Steal::Empty;
         }
