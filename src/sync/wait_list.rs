@@ -26,6 +26,7 @@ pub(super) struct WaitList<N> {
     store: RefCell<Store<N>>,
 }
 
+/// The `slab` crate in place of this makes a contended lock or channel run 3% to 6% more instructions.
 struct Store<N> {
     nodes: Vec<Node<N>>,
     /// The unused nodes, chained through `next`.

@@ -125,7 +125,7 @@ impl<T> JoinSet<T> {
         let handle = self.first_ended()?;
         let result = handle.try_join()?.map(|output| (handle.id(), output));
         let index = self.ended.indices.borrow_mut().pop_front()?;
-        self.handles.remove(index);
+        self.handles.try_remove(index);
         Some(result)
     }
 
@@ -189,10 +189,11 @@ impl<T: 'static> JoinSet<T> {
     fn insert(&mut self, body: impl Body<Output = T>) -> AbortHandle {
         let site = Location::caller();
         crate::rt::task::with_executor("JoinSet::spawn", |scheduler| {
-            let entry = self.handles.vacant_entry();
-            let (index, ended) = (entry.key(), Rc::clone(&self.ended));
-            let join = scheduler.spawn(body, Notice { index, ended }, site);
-            entry.insert(JoinHandle(join)).abort_handle()
+            let (index, ended) = (self.handles.vacant_key(), Rc::clone(&self.ended));
+            let handle = JoinHandle(scheduler.spawn(body, Notice { index, ended }, site));
+            let abort_handle = handle.abort_handle();
+            self.handles.insert(handle);
+            abort_handle
         })
     }
 }

@@ -13,14 +13,15 @@ use crate::rt::task::wake_by_ref;
 /// It works on any executor. Cancelling it has no effect.
 #[inline]
 pub fn yield_now() -> YieldNow {
-    YieldNow { polls_left: 2 }
+    YieldNow { polls: 0 }
 }
 
 /// The future of [`yield_now`].
 #[derive(Debug)]
 #[must_use = "it does nothing until `.await` or `.wait()`"]
 pub struct YieldNow {
-    polls_left: u8,
+    /// How often it has been polled, up to twice.
+    polls: u8,
 }
 
 impl Future for YieldNow {
@@ -28,11 +29,11 @@ impl Future for YieldNow {
 
     #[inline]
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
-        if self.polls_left != 2 {
-            self.polls_left = 0;
+        if self.polls != 0 {
+            self.polls = 2;
             return Poll::Ready(());
         }
-        self.polls_left = 1;
+        self.polls = 1;
         wake_by_ref(cx.waker());
         Poll::Pending
     }
@@ -40,7 +41,7 @@ impl Future for YieldNow {
 
 impl FusedFuture for YieldNow {
     fn is_terminated(&self) -> bool {
-        self.polls_left == 0
+        self.polls == 2
     }
 }
 

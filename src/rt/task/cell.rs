@@ -65,6 +65,8 @@ impl<F: Future + 'static> Body for F {
 pub(crate) trait Observer<T>: Sized + 'static {
     /// Whether `resuming` and `suspended` are to be called.
     const SEES_POLLS: bool = false;
+    /// Whether `finished` is to be called.
+    const SEES_END: bool = true;
 
     /// Comes before each poll, perhaps twice. Returning `false` the first time cancels the task.
     fn resuming(&mut self) -> bool {
@@ -79,7 +81,9 @@ pub(crate) trait Observer<T>: Sized + 'static {
     fn finished(self, _result: &mut Option<Result<T, Failure>>) {}
 }
 
-impl<T> Observer<T> for () {}
+impl<T> Observer<T> for () {
+    const SEES_END: bool = false;
+}
 
 /// Sizes a cell. The header's flags tell what is in it (invariant 6, stage).
 #[repr(C)]
@@ -271,21 +275,25 @@ unsafe fn store_result<B: Body, O: Observer<B::Output>>(
         let internal = &task.core().internal;
         internal.set(internal.get() - 1);
     }
-    let failed = result.is_err();
     // SAFETY: the observer is ours, and a finished task has none (invariant 6, stage).
     let (observer, mut result) = (unsafe { observer::<B, O>(task).read() }, Some(result));
-    contain(|| observer.finished(&mut result));
+    if O::SEES_END {
+        contain(|| observer.finished(&mut result));
+    }
     match result {
         None => task.clear(State::JOINABLE),
         // The flag is read only now, because the code above may have dropped the handle.
         Some(result) if !task.has(State::JOINABLE) => discard(result),
         // SAFETY: the stage is empty, and is sized and aligned for an output.
         Some(Ok(output)) => unsafe { stage::<B::Output>(task).write(output) },
-        // SAFETY: the stage is empty, and is sized and aligned for a failure.
-        Some(Err(failure)) => unsafe { stage::<Failure>(task).write(failure) },
+        Some(Err(failure)) => {
+            task.set(State::FAILED);
+            // SAFETY: the stage is empty, and is sized and aligned for a failure.
+            unsafe { stage::<Failure>(task).write(failure) }
+        }
     }
     // SAFETY: the stage is as invariant 6 (stage) has it.
-    unsafe { task.complete(failed) }
+    unsafe { task.complete() }
 }
 
 unsafe fn discard_result<T>(task: TaskPtr) {

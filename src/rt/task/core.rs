@@ -186,17 +186,13 @@ impl Core {
         self.counters.polls.update(|polls| polls + 1);
     }
 
-    /// Polls `task`, or cancels it if it was aborted.
+    /// Polls `task`.
     ///
     /// # Safety
     ///
     /// The core is entered. The task is its own, not in the queue, not running and not finished.
     #[inline(always)]
     pub(super) unsafe fn run(&self, task: TaskPtr) {
-        if task.has(State::ABORTED) {
-            // SAFETY: `cancel` has the same conditions.
-            return unsafe { self.cancel(task) };
-        }
         self.begin_poll(task);
         // SAFETY: we have just set `RUNNING`. A fiber that does not wait again is polled next.
         unsafe {

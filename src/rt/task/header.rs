@@ -35,7 +35,7 @@ bitflags::bitflags! {
         const ABORTED = 1 << 5;
         /// The cell stands in for the future of `block_on`, which polls that itself.
         const ROOT = 1 << 6;
-        /// The result is a `Failure`.
+        /// The stored result is a `Failure`.
         const FAILED = 1 << 7;
     }
 
@@ -128,17 +128,13 @@ impl TaskPtr {
     /// gives up the
     /// task's reference to itself.
     #[inline(always)]
-    pub(super) unsafe fn complete(self, failed: bool) {
+    pub(super) unsafe fn complete(self) {
         let core = self.core();
         if self.has(State::QUEUED) {
             core.queue.remove(self);
         }
         self.clear(State::QUEUED | State::RUNNING);
-        self.set(if failed {
-            State::FINISHED | State::FAILED
-        } else {
-            State::FINISHED
-        });
+        self.set(State::FINISHED);
         core.current.set(None);
         core.live.set(core.live.get() - 1);
         let own = TaskRef(self);

@@ -323,14 +323,17 @@ impl<'a> Entered<'a> {
             let Some(task) = core.queue.pop() else {
                 break Stop::Empty;
             };
-            // Testing for both lets `run` share the test, so an ordinary poll makes only one.
-            if task.has(State::ABORTED | State::ROOT) && Some(task) == self.root {
+            if !task.has(State::ABORTED | State::ROOT) {
+                // SAFETY: the task has just left the queue (invariant 7, queue), and `&mut self`
+                // shows that no task is running.
+                unsafe { core.run(task) };
+            } else if task.has(State::ROOT) {
                 task.clear(State::QUEUED);
                 break Stop::Root;
+            } else {
+                // SAFETY: `cancel` has the same conditions as `run`.
+                unsafe { core.cancel(task) };
             }
-            // SAFETY: the task has just left the queue (invariant 7, queue), and `&mut self` shows
-            // that no task is running.
-            unsafe { core.run(task) };
         };
         *allowance = left;
         stop
@@ -372,7 +375,7 @@ impl Drop for Entered<'_> {
         if let Some(root) = self.root {
             core.internal.update(|internal| internal - 1);
             // SAFETY: a `Root` has nothing to drop, and no `Join`.
-            unsafe { root.complete(false) };
+            unsafe { root.complete() };
         }
         core.current.set(None);
         core.is_in_use.set(false);
