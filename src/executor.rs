@@ -98,7 +98,7 @@ impl Executor {
     /// Queues a fiber task, as [`spawn_fiber`](crate::spawn_fiber) does.
     #[inline]
     #[track_caller]
-    pub fn spawn_fiber<T: NotAFuture<Check> + 'static, Check>(
+    pub fn spawn_fiber<T: NotAFuture<ForAsyncUseSpawn> + 'static, ForAsyncUseSpawn>(
         &self,
         body: impl FnOnce() -> T + 'static,
     ) -> JoinHandle<T> {

@@ -118,10 +118,10 @@ impl Pool {
     ///
     /// A panic, or the lack of a stack, fails this job alone and reaches its handle.
     #[track_caller]
-    pub fn spawn_fiber<F, T, Check>(&self, body: F) -> RemoteJoinHandle<T>
+    pub fn spawn_fiber<F, T, ForAsyncUseSpawn>(&self, body: F) -> RemoteJoinHandle<T>
     where
         F: FnOnce() -> T + Send + 'static,
-        T: NotAFuture<Check> + Send + 'static,
+        T: NotAFuture<ForAsyncUseSpawn> + Send + 'static,
     {
         self.submit(Job::fiber(body))
     }

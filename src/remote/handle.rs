@@ -60,10 +60,10 @@ impl Handle {
 
     /// Has the executor run `body` as a fiber task.
     #[track_caller]
-    pub fn spawn_fiber<F, T, Check>(&self, body: F) -> RemoteJoinHandle<T>
+    pub fn spawn_fiber<F, T, ForAsyncUseSpawn>(&self, body: F) -> RemoteJoinHandle<T>
     where
         F: FnOnce() -> T + Send + 'static,
-        T: NotAFuture<Check> + Send + 'static,
+        T: NotAFuture<ForAsyncUseSpawn> + Send + 'static,
     {
         self.submit(Job::fiber(body))
     }

@@ -68,7 +68,7 @@ impl Builder {
 
     /// See [`spawn_fiber`](super::spawn_fiber).
     #[track_caller]
-    pub fn spawn_fiber<T: NotAFuture<Check> + 'static, Check>(
+    pub fn spawn_fiber<T: NotAFuture<ForAsyncUseSpawn> + 'static, ForAsyncUseSpawn>(
         self,
         body: impl FnOnce() -> T + 'static,
     ) -> JoinHandle<T> {

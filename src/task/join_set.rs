@@ -177,9 +177,12 @@ impl<T: 'static> JoinSet<T> {
     /// Adds a fiber task, as [`spawn_fiber`](super::spawn_fiber) makes one.
     #[inline]
     #[track_caller]
-    pub fn spawn_fiber<Check>(&mut self, body: impl FnOnce() -> T + 'static) -> AbortHandle
+    pub fn spawn_fiber<ForAsyncUseSpawn>(
+        &mut self,
+        body: impl FnOnce() -> T + 'static,
+    ) -> AbortHandle
     where
-        T: NotAFuture<Check>,
+        T: NotAFuture<ForAsyncUseSpawn>,
     {
         self.insert(FiberBody::new(body))
     }

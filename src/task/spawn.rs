@@ -56,7 +56,7 @@ pub fn spawn<F: Future + 'static>(future: F) -> JoinHandle<F::Output> {
 /// ```
 #[inline]
 #[track_caller]
-pub fn spawn_fiber<T: NotAFuture<Check> + 'static, Check>(
+pub fn spawn_fiber<T: NotAFuture<ForAsyncUseSpawn> + 'static, ForAsyncUseSpawn>(
     body: impl FnOnce() -> T + 'static,
 ) -> JoinHandle<T> {
     let (body, site) = (FiberBody::new(body), Location::caller());

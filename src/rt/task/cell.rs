@@ -65,7 +65,7 @@ impl<F: Future + 'static> Body for F {
 pub(crate) trait Observer<T>: Sized + 'static {
     /// Whether `resuming` and `suspended` are to be called.
     const SEES_POLLS: bool = false;
-    /// Whether `finished` is to be called.
+    /// Whether `finished` is to be called. If not, the observer is never dropped.
     const SEES_END: bool = true;
 
     /// Comes before each poll, perhaps twice. Returning `false` the first time cancels the task.
@@ -275,10 +275,10 @@ unsafe fn store_result<B: Body, O: Observer<B::Output>>(
         let internal = &task.core().internal;
         internal.set(internal.get() - 1);
     }
-    // SAFETY: the observer is ours, and a finished task has none (invariant 6, stage).
-    let (observer, mut result) = (unsafe { observer::<B, O>(task).read() }, Some(result));
+    let mut result = Some(result);
     if O::SEES_END {
-        contain(|| observer.finished(&mut result));
+        // SAFETY: the observer is ours, and a finished task has none (invariant 6, stage).
+        contain(|| unsafe { observer::<B, O>(task).read() }.finished(&mut result));
     }
     match result {
         None => task.clear(State::JOINABLE),

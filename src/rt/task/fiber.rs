@@ -16,12 +16,9 @@ use crate::stackful::{self, FiberFuture, Shortcut};
 /// Generic code needs no bound for this.
 pub trait NotAFuture<Check> {}
 
-/// A future matches both implementations, so `Check` cannot be inferred. The error shows this name.
-#[derive(Debug)]
-pub struct UseSpawnToRunAFuture;
-
+// A future matches both, so `Check` cannot be inferred. The error shows the caller's name for it.
 impl<T> NotAFuture<()> for T {}
-impl<T: Future> NotAFuture<UseSpawnToRunAFuture> for T {}
+impl<T: Future> NotAFuture<bool> for T {}
 
 /// A closure that becomes a fiber at its first poll, so that a queued task holds no stack.
 pub(crate) enum FiberBody<F, T: 'static> {

@@ -31,12 +31,12 @@ bitflags::bitflags! {
         const FINISHED = 1 << 3;
         /// A `Join` wants the result.
         const JOINABLE = 1 << 4;
-        /// The body is to be dropped in place of its next poll.
-        const ABORTED = 1 << 5;
+        /// The stored result is a `Failure`.
+        const FAILED = 1 << 5;
         /// The cell stands in for the future of `block_on`, which polls that itself.
         const ROOT = 1 << 6;
-        /// The stored result is a `Failure`.
-        const FAILED = 1 << 7;
+        /// The body is to be dropped in place of its next poll.
+        const ABORTED = 1 << 7;
     }
 
     /// What a cell must give up when it is released, besides its memory.

@@ -46,7 +46,7 @@ impl Failure {
 }
 
 /// Runs user code whose panic has nowhere to go. The panic hook has reported it.
-#[inline(always)]
+#[inline]
 pub(crate) fn contain(action: impl FnOnce()) {
     if let Err(payload) = catch_unwind(AssertUnwindSafe(action)) {
         drop_payload(payload);

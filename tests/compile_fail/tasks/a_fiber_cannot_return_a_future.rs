@@ -3,27 +3,27 @@ use twoply::{Executor, Handle, Pool, spawn_fiber};
 
 // The compiler reports only one such error in a function.
 fn free() {
-    spawn_fiber(|| async {}); //~ E0283
+    spawn_fiber(|| async {}); //~ E0282
 }
 
 fn builder() {
-    Builder::new().spawn_fiber(|| async {}); //~ E0283
+    Builder::new().spawn_fiber(|| async {}); //~ E0282
 }
 
 fn executor() {
-    Executor::new().spawn_fiber(async || {}); //~ E0283
+    Executor::new().spawn_fiber(async || {}); //~ E0282
 }
 
 fn set() {
-    JoinSet::new().spawn_fiber(|| async {}); //~ E0283
+    JoinSet::new().spawn_fiber(|| async {}); //~ E0282
 }
 
 fn pool() {
-    Pool::new(1).spawn_fiber(|| async {}); //~ E0283
+    Pool::new(1).spawn_fiber(|| async {}); //~ E0282
 }
 
 fn handle() {
-    Handle::current().spawn_fiber(|| async {}); //~ E0283
+    Handle::current().spawn_fiber(|| async {}); //~ E0282
 }
 
 #[deny(warnings)]
