@@ -24,6 +24,8 @@ use std::num::NonZeroU64;
 use std::ptr::NonNull;
 use std::rc::{Rc, Weak};
 
+use slab::Slab;
+
 use super::header::{Header, TaskPtr};
 use crate::sys::mapping::Mapping;
 
@@ -189,40 +191,10 @@ fn without_lowest(bits: NonZeroU64) -> u64 {
     bits.get() & (bits.get() - 1)
 }
 
-/// Chunks that each know their own place, so that any can leave in constant time.
-struct ChunkList {
-    chunks: RefCell<Vec<ChunkPtr>>,
-    index: fn(&Chunk) -> &Cell<usize>,
-}
-
-impl ChunkList {
-    fn new(index: fn(&Chunk) -> &Cell<usize>) -> Self {
-        Self {
-            chunks: RefCell::default(),
-            index,
-        }
-    }
-
-    fn insert(&self, chunk: ChunkPtr) {
-        let mut chunks = self.chunks.borrow_mut();
-        (self.index)(&chunk).set(chunks.len());
-        chunks.push(chunk);
-    }
-
-    fn remove(&self, chunk: ChunkPtr) {
-        let mut chunks = self.chunks.borrow_mut();
-        let index = (self.index)(&chunk).get();
-        chunks.swap_remove(index);
-        if let Some(moved) = chunks.get(index) {
-            (self.index)(moved).set(index);
-        }
-    }
-}
-
 pub(super) struct Arena {
     current: [Cell<Option<ChunkPtr>>; CLASSES],
-    vacant: [ChunkList; CLASSES],
-    chunks: ChunkList,
+    vacant: [RefCell<Vec<ChunkPtr>>; CLASSES],
+    chunks: RefCell<Slab<ChunkPtr>>,
     spare_bytes: Cell<usize>,
     freed_bytes: Cell<usize>,
     /// The latest mapping, and how many of its bytes have been handed out.
@@ -233,8 +205,8 @@ impl Arena {
     pub(super) fn new() -> Self {
         Self {
             current: [const { Cell::new(None) }; CLASSES],
-            vacant: std::array::from_fn(|_| ChunkList::new(|chunk| &chunk.index_in_vacant)),
-            chunks: ChunkList::new(|chunk| &chunk.index_in_chunks),
+            vacant: [const { RefCell::new(Vec::new()) }; CLASSES],
+            chunks: RefCell::default(),
             spare_bytes: Cell::new(0),
             freed_bytes: Cell::new(0),
             latest: RefCell::default(),
@@ -255,7 +227,7 @@ impl Arena {
     #[cold]
     fn take_from_another_chunk(&self, shape: &'static Shape) -> (ChunkPtr, u8) {
         let vacant = self.vacant.get(shape.class);
-        let chunk = match vacant.and_then(|list| list.chunks.borrow_mut().pop()) {
+        let chunk = match vacant.and_then(|list| list.borrow_mut().pop()) {
             Some(chunk) => {
                 if chunk.is_unused() {
                     self.spare_bytes.update(|bytes| bytes - chunk.layout.size());
@@ -264,7 +236,9 @@ impl Arena {
             }
             None => {
                 let chunk = ChunkPtr::create(shape, self);
-                self.chunks.insert(chunk);
+                chunk
+                    .index_in_chunks
+                    .set(self.chunks.borrow_mut().insert(chunk));
                 self.freed_bytes
                     .update(|bytes| bytes.saturating_sub(chunk.layout.size()));
                 chunk
@@ -278,7 +252,7 @@ impl Arena {
 
     /// Finds room for a chunk of `size` bytes, unless it belongs on the heap.
     fn cut_from_mapping(&self, shape: &Shape, size: usize) -> Option<(Rc<Mapping>, NonNull<u8>)> {
-        if shape.class == ALONE || self.chunks.chunks.borrow().len() < HEAP_CHUNKS {
+        if shape.class == ALONE || self.chunks.borrow().len() < HEAP_CHUNKS {
             return None;
         }
         let mut latest = self.latest.borrow_mut();
@@ -316,22 +290,28 @@ impl Arena {
     #[cold]
     fn refile(&self, chunk: ChunkPtr) {
         if let Some(vacant) = self.vacant.get(chunk.shape.class) {
+            let mut vacant = vacant.borrow_mut();
             // A pooled chunk has several cells, so it cannot go from full to empty at once.
             if !chunk.is_unused() {
-                return vacant.insert(chunk);
+                chunk.index_in_vacant.set(vacant.len());
+                return vacant.push(chunk);
             }
             let spare_bytes = self.spare_bytes.get() + chunk.layout.size();
             if spare_bytes <= SPARE_BYTES {
                 return self.spare_bytes.set(spare_bytes);
             }
-            vacant.remove(chunk);
+            let index = chunk.index_in_vacant.get();
+            vacant.swap_remove(index);
+            if let Some(moved) = vacant.get(index) {
+                moved.index_in_vacant.set(index);
+            }
         }
-        self.chunks.remove(chunk);
+        self.chunks.borrow_mut().remove(chunk.index_in_chunks.get());
         self.freed_bytes.update(|bytes| bytes + chunk.layout.size());
         // SAFETY: it is empty and in no list.
         unsafe { chunk.destroy() };
         // The bar rises with the number of chunks, which pays for sorting them.
-        if self.freed_bytes.get() >= TRIM_BYTES.max(self.chunks.chunks.borrow().len() << 10) {
+        if self.freed_bytes.get() >= TRIM_BYTES.max(self.chunks.borrow().len() << 10) {
             self.freed_bytes.set(0);
             self.discard_gaps();
         }
@@ -339,7 +319,7 @@ impl Arena {
 
     /// Gives back the pages between chunks, so that one lasting task does not hold a whole mapping.
     fn discard_gaps(&self) {
-        let mut chunks = self.chunks.chunks.borrow().clone();
+        let mut chunks = Vec::from_iter(self.chunks.borrow().iter().map(|(_, chunk)| *chunk));
         chunks.sort_unstable_by_key(|chunk| chunk.0);
         let owner = |chunk: &ChunkPtr| chunk.mapping.as_ref().map(Rc::as_ptr);
         for group in chunks.chunk_by(|left, right| owner(left) == owner(right)) {
@@ -361,14 +341,14 @@ impl Arena {
         &self,
         visit: impl FnOnce(&mut dyn Iterator<Item = TaskPtr>) -> R,
     ) -> R {
-        let chunks = self.chunks.chunks.borrow();
-        visit(&mut chunks.iter().flat_map(|chunk| chunk.used_cells()))
+        let chunks = self.chunks.borrow();
+        visit(&mut chunks.iter().flat_map(|(_, chunk)| chunk.used_cells()))
     }
 }
 
 impl Drop for Arena {
     fn drop(&mut self) {
-        for chunk in self.chunks.chunks.take() {
+        for chunk in self.chunks.get_mut().drain() {
             // SAFETY: the core is going, so no usable pointer to a cell is left (invariant 5, core
             // lifetime).
             unsafe { chunk.destroy() };

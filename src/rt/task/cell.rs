@@ -156,21 +156,11 @@ pub(super) fn stage<T>(task: TaskPtr) -> *mut T {
 }
 
 #[inline(always)]
-fn observer<B: Body, O>(task: TaskPtr) -> *mut O {
+pub(super) fn observer<B: Body, O>(task: TaskPtr) -> *mut O {
     task.0
         .as_ptr()
         .wrapping_byte_add(offset_of!(TaskCell<B, O>, observer))
         .cast()
-}
-
-/// Fills a fresh cell, which must have the shape of `Vtable::of::<B, O>`.
-#[inline(always)]
-pub(super) unsafe fn write_parts<B: Body, O>(task: TaskPtr, body: B, new_observer: O) {
-    // SAFETY: the cell has room for both.
-    unsafe {
-        stage::<B>(task).write(body);
-        observer::<B, O>(task).write(new_observer);
-    }
 }
 
 /// Moves the result out.

@@ -13,7 +13,7 @@ use std::task::Context;
 use super::Id;
 use super::arena::Arena;
 use super::budget::Budget;
-use super::cell::{Body, Observer, Role, Vtable, write_parts};
+use super::cell::{Body, Observer, Role, Vtable, stage};
 use super::header::{Header, Holds, State, TaskPtr};
 use super::id::IdSource;
 use super::join::Joiner;
@@ -139,7 +139,7 @@ impl Core {
         if !B::ROLE.is_spawned_by_user() {
             this.internal.update(|internal| internal + 1);
         }
-        // SAFETY: the cell is free, so it is ours.
+        // SAFETY: the cell is free, so it is ours, and it has the shape that the vtable gives.
         unsafe {
             cell.write(Header {
                 state: Cell::new(state),
@@ -155,7 +155,8 @@ impl Core {
                 id,
                 site,
             });
-            write_parts(TaskPtr(cell), body, observer);
+            stage::<B>(TaskPtr(cell)).write(body);
+            super::cell::observer::<B, O>(TaskPtr(cell)).write(observer);
         }
         TaskPtr(cell)
     }

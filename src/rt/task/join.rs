@@ -98,11 +98,12 @@ impl<T> Unpin for Join<T> {}
 impl<T> Join<T> {
     /// # Safety
     ///
-    /// The task is `JOINABLE`, has no other `Join`, and its output is a `T`.
+    /// The task is `JOINABLE`, has no other `Join`, and its output is a `T`. One of its references
+    /// passes to the result.
     #[inline]
-    pub(super) unsafe fn new(task: TaskRef) -> Self {
+    pub(super) unsafe fn new(task: TaskPtr) -> Self {
         Self {
-            task,
+            task: TaskRef(task),
             output: PhantomData,
         }
     }

@@ -2,8 +2,7 @@
 
 #![allow(unsafe_code)]
 
-use std::cell::Cell;
-use std::ptr::NonNull;
+use std::cell::{Cell, UnsafeCell};
 
 use super::header::TaskPtr;
 
@@ -18,8 +17,8 @@ type Entry = Cell<Option<TaskPtr>>;
 
 /// Positions wrap round `u32`; those from `head` up to `tail` are in use.
 pub(super) struct RunQueue {
-    /// A leaked box whose length is a power of two.
-    slots: Cell<NonNull<Entry>>,
+    /// Its length is a power of two.
+    slots: UnsafeCell<Box<[Entry]>>,
     mask: Cell<u32>,
     /// A push that leaves more than this in the queue needs attention: `mask`, or 0 for an alarm.
     alarm: Cell<u32>,
@@ -29,24 +28,12 @@ pub(super) struct RunQueue {
     overtaken: Cell<(u32, u32)>,
 }
 
-fn new_slots(capacity: usize) -> NonNull<Entry> {
-    let slots: Box<[Entry]> = vec![Cell::new(None); capacity].into();
-    NonNull::from(Box::leak(slots)).cast()
-}
-
-/// Frees what `new_slots(mask + 1)` returned.
-unsafe fn free_slots(slots: NonNull<Entry>, mask: u32) {
-    let slots = NonNull::slice_from_raw_parts(slots, mask as usize + 1);
-    // SAFETY: the caller promises that this is the same box.
-    drop(unsafe { Box::from_raw(slots.as_ptr()) });
-}
-
 impl RunQueue {
     pub(super) fn new() -> Self {
         // Starting just short of the wrap makes every test cross it.
         let start = u32::MAX - 100;
         Self {
-            slots: Cell::new(new_slots(FIRST_CAPACITY)),
+            slots: UnsafeCell::new(vec![Cell::new(None); FIRST_CAPACITY].into()),
             mask: Cell::new(FIRST_CAPACITY as u32 - 1),
             alarm: Cell::new(FIRST_CAPACITY as u32 - 1),
             head: Cell::new(start),
@@ -59,7 +46,7 @@ impl RunQueue {
     fn slot(&self, position: u32) -> &Entry {
         let index = (position & self.mask.get()) as usize;
         // SAFETY: the mask keeps the index in the box, and no caller holds a slot over a resize.
-        unsafe { self.slots.get().add(index).as_ref() }
+        unsafe { (&*self.slots.get()).get_unchecked(index) }
     }
 
     #[inline]
@@ -175,22 +162,14 @@ impl RunQueue {
     }
 
     fn resize(&self, capacity: usize) {
-        let (slots, mask) = (new_slots(capacity), capacity as u32 - 1);
+        let (slots, mask) = (vec![Cell::new(None); capacity], capacity as u32 - 1);
         for position in (0..self.len()).map(|offset| self.head.get().wrapping_add(offset)) {
-            // SAFETY: the mask keeps the index in the new box.
-            let slot = unsafe { slots.add((position & mask) as usize).as_ref() };
-            slot.set(self.slot(position).get());
+            slots[(position & mask) as usize].set(self.slot(position).get());
         }
         let armed = self.alarm.get() == 0;
-        // SAFETY: this is the old box, which the queue no longer points to.
-        unsafe { free_slots(self.slots.replace(slots), self.mask.replace(mask)) };
+        // SAFETY: no caller holds a slot over a resize.
+        unsafe { *self.slots.get() = slots.into() };
+        self.mask.set(mask);
         self.set_alarm(armed);
-    }
-}
-
-impl Drop for RunQueue {
-    fn drop(&mut self) {
-        // SAFETY: the queue owns this box.
-        unsafe { free_slots(self.slots.get(), self.mask.get()) };
     }
 }

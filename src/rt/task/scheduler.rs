@@ -116,17 +116,9 @@ impl<'a> SchedulerRef<'a> {
         observer: impl Observer<B::Output>,
         site: &'static Location<'static>,
     ) -> Join<B::Output> {
+        let state = State::JOINABLE;
         // SAFETY: the core is ours. One reference is the task's own, and one goes to the `Join`.
-        unsafe {
-            Join::new(TaskRef(Core::allocate(
-                self.0,
-                body,
-                observer,
-                State::JOINABLE,
-                2,
-                site,
-            )))
-        }
+        unsafe { Join::new(Core::allocate(self.0, body, observer, state, 2, site)) }
     }
 
     #[inline(always)]
@@ -136,19 +128,10 @@ impl<'a> SchedulerRef<'a> {
         observer: impl Observer<B::Output>,
         site: &'static Location<'static>,
     ) -> Join<B::Output> {
-        // SAFETY: the core is ours. One reference is the task's own, and one goes to the `Join`.
-        unsafe {
-            let task = Core::allocate(
-                self.0,
-                body,
-                observer,
-                State::JOINABLE | State::QUEUED,
-                2,
-                site,
-            );
-            self.core().enqueue(task);
-            Join::new(TaskRef(task))
-        }
+        let join = self.create(body, observer, site);
+        join.task().0.set(State::QUEUED);
+        self.core().enqueue(join.task().0);
+        join
     }
 
     /// Lets `attachment` find `value` for as long as something else keeps that alive.
