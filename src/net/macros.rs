@@ -44,9 +44,17 @@ macro_rules! handle_traits {
     };
 }
 
-/// `TryFrom` the socket of std's that `from_std` takes.
-macro_rules! try_from_std {
-    ($type:ty, $theirs:ty) => {
+/// `from_std` and `TryFrom`, for a type whose `new` takes what `$wrap` makes of std's socket.
+macro_rules! from_std {
+    ($type:ty, $theirs:ty, $wrap:expr) => {
+        impl $type {
+            /// Adopts a socket of std's on this thread, and makes it non-blocking.
+            pub fn from_std(socket: $theirs) -> std::io::Result<Self> {
+                socket.set_nonblocking(true)?;
+                Self::new($wrap(socket))
+            }
+        }
+
         /// Does what [`from_std`](Self::from_std) does.
         impl TryFrom<$theirs> for $type {
             type Error = std::io::Error;

@@ -31,11 +31,12 @@
 #[macro_use]
 mod macros;
 #[macro_use]
-mod split;
+mod listening;
+#[macro_use]
+mod stream;
 
 mod address;
 mod backend;
-mod incoming;
 mod owned;
 mod socket;
 pub mod tcp;

@@ -38,13 +38,11 @@ impl UdpSocket {
     /// It waits only to look up a host name, and has then bound nothing.
     pub async fn bind(address: impl ToSocketAddrs) -> io::Result<Self> {
         let socket = each_address(address, |it| ready(mio::net::UdpSocket::bind(it))).await?;
-        Socket::new(socket).map(Self)
+        Self::new(socket)
     }
 
-    /// Adopts a socket on this thread, and makes it non-blocking.
-    pub fn from_std(socket: std::net::UdpSocket) -> io::Result<Self> {
-        socket.set_nonblocking(true)?;
-        Socket::new(mio::net::UdpSocket::from_std(socket)).map(Self)
+    fn new(socket: mio::net::UdpSocket) -> io::Result<Self> {
+        Socket::new(socket).map(Self)
     }
 
     /// Gives up the socket, which stays non-blocking.
@@ -287,4 +285,8 @@ fn with_sender((count, sender): Received) -> io::Result<(usize, SocketAddr)> {
 }
 
 handle_traits!(UdpSocket, |socket| socket.0.get());
-try_from_std!(UdpSocket, std::net::UdpSocket);
+from_std!(
+    UdpSocket,
+    std::net::UdpSocket,
+    mio::net::UdpSocket::from_std
+);

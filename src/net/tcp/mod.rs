@@ -29,4 +29,4 @@ use std::net::SocketAddr;
 
 use stream::TcpStream;
 
-halves!(TcpStream, mio::net::TcpStream);
+stream!(TcpStream, std::net::TcpStream);

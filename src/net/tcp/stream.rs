@@ -1,7 +1,6 @@
 //! A TCP connection.
 
 use std::io::{self, ErrorKind};
-use std::net::{Shutdown, SocketAddr};
 use std::time::Duration;
 
 use crate::net::ToSocketAddrs;
@@ -30,7 +29,7 @@ use crate::sys::poll::{Direction, probe};
 ///     }
 /// }
 /// ```
-pub struct TcpStream(Socket<mio::net::TcpStream>);
+pub struct TcpStream(pub(super) Socket<mio::net::TcpStream>);
 
 impl TcpStream {
     /// Connects to each of `address`'s addresses in turn, until one accepts.
@@ -47,10 +46,6 @@ impl TcpStream {
             Self::established(mio::net::TcpStream::connect(address)?).await
         })
         .await
-    }
-
-    pub(super) fn new(stream: mio::net::TcpStream) -> io::Result<Self> {
-        Socket::new(stream).map(Self)
     }
 
     /// Waits for a connection that is under way.
@@ -74,22 +69,6 @@ impl TcpStream {
         }
     }
 
-    /// Adopts a connection on this thread, and makes it non-blocking.
-    pub fn from_std(stream: std::net::TcpStream) -> io::Result<Self> {
-        stream.set_nonblocking(true)?;
-        Self::new(mio::net::TcpStream::from_std(stream))
-    }
-
-    /// Gives up the connection, which stays non-blocking.
-    ///
-    /// # Errors
-    ///
-    /// Only after a cancelled [`read_owned`](Self::read_owned) that no read has followed: the
-    /// error that it met, or the bytes that it took and the socket, in a `net::UnreadBytes`.
-    pub fn into_std(self) -> io::Result<std::net::TcpStream> {
-        self.0.into_std()
-    }
-
     /// Waits for bytes and copies them into `buffer`, but leaves them to be read.
     ///
     /// # Cancelling
@@ -103,32 +82,6 @@ impl TcpStream {
         self.0.source.run(Direction::Read, peek).await
     }
 
-    /// Ends the stream in one direction or both. This does not wait.
-    pub fn shutdown(&self, how: Shutdown) -> io::Result<()> {
-        self.0.after_sends().shutdown(how)
-    }
-
-    /// The address of this end.
-    pub fn local_addr(&self) -> io::Result<SocketAddr> {
-        self.0.get().local_addr()
-    }
-
-    /// The address of the other end.
-    pub fn peer_addr(&self) -> io::Result<SocketAddr> {
-        self.0.get().peer_addr()
-    }
-
     connection_options!();
-    common_options!();
     ttl_options!();
-
-    #[inline]
-    pub(super) fn socket(&self) -> &Socket<mio::net::TcpStream> {
-        &self.0
-    }
 }
-
-reading!(TcpStream, &TcpStream);
-writing!(TcpStream, &TcpStream);
-handle_traits!(TcpStream, |stream| stream.0.get());
-try_from_std!(TcpStream, std::net::TcpStream);

@@ -42,9 +42,7 @@ impl UnixDatagram {
         Ok((Self::from_std(left)?, Self::from_std(right)?))
     }
 
-    /// Adopts a socket on this thread, and makes it non-blocking.
-    pub fn from_std(socket: net::UnixDatagram) -> io::Result<Self> {
-        socket.set_nonblocking(true)?;
+    fn new(socket: net::UnixDatagram) -> io::Result<Self> {
         refuse_sigpipe(&socket);
         Source::new(thread_driver(), socket).map(Self)
     }
@@ -116,4 +114,4 @@ impl UnixDatagram {
 }
 
 handle_traits!(UnixDatagram, |socket| socket.0.get());
-try_from_std!(UnixDatagram, net::UnixDatagram);
+from_std!(UnixDatagram, net::UnixDatagram, std::convert::identity);

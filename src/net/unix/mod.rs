@@ -41,4 +41,4 @@ async fn when_there_is_room<T>(mut call: impl FnMut() -> io::Result<T>) -> io::R
     }
 }
 
-halves!(UnixStream, mio::net::UnixStream);
+stream!(UnixStream, std::os::unix::net::UnixStream);

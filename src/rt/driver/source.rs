@@ -219,10 +219,7 @@ impl<T: Pollable> Drop for WaitEntry<'_, T> {
     #[inline]
     fn drop(&mut self) {
         if let Some(key) = self.key {
-            drop(
-                self.source
-                    .edit_waiters(self.direction, |it| it.remove_future(key)),
-            );
+            drop((self.source).edit_waiters(self.direction, |it| it.remove_future(key)));
         }
     }
 }

@@ -1,9 +1,30 @@
-//! The halves of a stream, which are the same for TCP and Unix.
+//! A stream and its halves, which are the same for TCP and Unix.
 
-/// Defines the halves of `$stream`, whose `socket()` gives a `Socket<$kind>`.
-macro_rules! halves {
-    ($stream:ident, $kind:ty) => {
+/// The methods, traits and halves of `$stream`, which wraps a `Socket` of mio's stream of that name.
+macro_rules! stream {
+    ($stream:ident, $theirs:ty) => {
         impl $stream {
+            fn new(stream: mio::net::$stream) -> std::io::Result<Self> {
+                crate::net::socket::Socket::new(stream).map(Self)
+            }
+
+            /// Gives up the connection, which stays non-blocking.
+            ///
+            /// # Errors
+            ///
+            /// Only after a cancelled [`read_owned`](Self::read_owned) that no read has followed: the
+            /// error that it met, or the bytes that it took and the socket, in a `net::UnreadBytes`.
+            pub fn into_std(self) -> std::io::Result<$theirs> {
+                self.0.into_std()
+            }
+
+            /// Ends the stream in one direction or both. This does not wait.
+            pub fn shutdown(&self, how: std::net::Shutdown) -> std::io::Result<()> {
+                self.0.after_sends().shutdown(how)
+            }
+
+            common_options!();
+
             /// Borrows the two directions apart, to use them at once in one task.
             pub fn split(&mut self) -> (ReadHalf<'_>, WriteHalf<'_>) {
                 (ReadHalf(self), WriteHalf(self))
@@ -85,32 +106,41 @@ macro_rules! halves {
             }
         }
 
-        halves!(@view ReadHalf<'_>, 0, $stream, $kind);
-        halves!(@view WriteHalf<'_>, 0, $stream, $kind);
-        halves!(@view OwnedReadHalf, 0, $stream, $kind);
-        halves!(@view OwnedWriteHalf, stream, $stream, $kind);
+        stream!(@view $stream, $stream, |this| this);
+        stream!(@half ReadHalf<'_>, $stream, 0);
+        stream!(@half WriteHalf<'_>, $stream, 0);
+        stream!(@half OwnedReadHalf, $stream, 0);
+        stream!(@half OwnedWriteHalf, $stream, stream);
+        from_std!($stream, $theirs, mio::net::$stream::from_std);
+        handle_traits!($stream, |stream| stream.0.get());
+        reading!($stream, &$stream);
+        writing!($stream, &$stream);
         reading!(ReadHalf<'_>);
         reading!(OwnedReadHalf);
         writing!(WriteHalf<'_>);
         writing!(OwnedWriteHalf);
     };
-    (@view $half:ty, $field:tt, $stream:ident, $kind:ty) => {
-        impl $half {
+    (@view $type:ty, $stream:ident, |$this:ident| $whole:expr) => {
+        impl $type {
             #[inline]
-            fn socket(&self) -> &crate::net::socket::Socket<$kind> {
-                self.$field.socket()
+            fn socket(&self) -> &crate::net::socket::Socket<mio::net::$stream> {
+                let $this = self;
+                &$whole.0
             }
 
             /// The address of this end.
             pub fn local_addr(&self) -> std::io::Result<SocketAddr> {
-                self.$field.local_addr()
+                self.socket().get().local_addr()
             }
 
             /// The address of the other end.
             pub fn peer_addr(&self) -> std::io::Result<SocketAddr> {
-                self.$field.peer_addr()
+                self.socket().get().peer_addr()
             }
         }
+    };
+    (@half $half:ty, $stream:ident, $field:tt) => {
+        stream!(@view $half, $stream, |this| this.$field);
 
         impl AsRef<$stream> for $half {
             fn as_ref(&self) -> &$stream {
