@@ -119,9 +119,7 @@ impl<S: MioSocket> Socket<S> {
 
     #[inline]
     fn recall_receive(&self) {
-        if let Some(completion) = self.source.recall_receive() {
-            self.keep_for_next_reader(completion);
-        }
+        (self.source).recall_receive(|it| self.keep_for_next_reader(it));
     }
 
     #[cold]

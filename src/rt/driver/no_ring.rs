@@ -70,9 +70,7 @@ impl<T: Pollable> Source<T> {
 
     pub(crate) fn submit_sends(&self) {}
 
-    pub(crate) fn recall_receive(&self) -> Option<Completion> {
-        None
-    }
+    pub(crate) fn recall_receive(&self, _: impl FnOnce(Completion)) {}
 
     pub(super) fn cancel_forgotten_jobs(&self) {
         let () = self.jobs;

@@ -157,11 +157,17 @@ impl<T: Pollable> Source<T> {
         Poll::Pending
     }
 
-    #[inline]
+    #[inline(always)]
     fn prepare_to_wait(&self, direction: Direction) -> io::Result<()> {
         self.driver.begin_wait("socket or descriptor");
-        self.subscription
-            .extend(&self.driver, self.get(), direction)
+        #[cfg(unix)]
+        if !self.subscription.covers(direction) {
+            self.subscription
+                .add(&self.driver, self.get().as_fd(), direction)?;
+        }
+        #[cfg(windows)]
+        let _ = direction;
+        Ok(())
     }
 
     fn release(&mut self) -> Option<T> {

@@ -13,11 +13,12 @@ use mio::{Interest, Token};
 #[cfg(unix)]
 pub(crate) use std::os::fd::AsFd as Pollable;
 #[cfg(unix)]
-use {mio::unix::SourceFd, std::os::fd::AsRawFd};
+use {
+    crate::sys::poll::Direction, mio::unix::SourceFd, std::os::fd::AsRawFd, std::os::fd::BorrowedFd,
+};
 
 use super::Driver;
 use crate::sys::fork::Process;
-use crate::sys::poll::Direction;
 
 pub(super) struct Subscription {
     pub(super) token: Token,
@@ -47,34 +48,32 @@ impl Subscription {
         Ok(())
     }
 
-    /// Comes before each wait. The kernel reports what is ready already, so nothing is missed.
+    #[cfg(unix)]
     #[inline]
-    #[cfg_attr(windows, allow(unused_variables))]
-    pub(super) fn extend(
-        &self,
-        driver: &Driver,
-        io: &impl Pollable,
-        direction: Direction,
-    ) -> io::Result<()> {
-        #[cfg(unix)]
-        {
-            let wanted = match direction {
-                #[cfg(target_os = "linux")]
-                Direction::Read => Interest::READABLE | Interest::PRIORITY,
-                #[cfg(not(target_os = "linux"))]
-                Direction::Read => Interest::READABLE,
-                Direction::Write => Interest::WRITABLE,
-            };
-            if self.interest().is_none_or(|it| it | wanted != it) {
-                return self.add(driver, &mut SourceFd(&io.as_fd().as_raw_fd()), wanted);
-            }
-        }
-        Ok(())
+    pub(super) fn covers(&self, direction: Direction) -> bool {
+        self.interest().is_some_and(|it| match direction {
+            Direction::Read => it.is_readable(),
+            Direction::Write => it.is_writable(),
+        })
     }
 
+    /// The kernel reports what is ready already, so nothing is missed by coming late.
     #[cfg(unix)]
     #[cold]
-    fn add(&self, driver: &Driver, source: &mut SourceFd<'_>, wanted: Interest) -> io::Result<()> {
+    pub(super) fn add(
+        &self,
+        driver: &Driver,
+        io: BorrowedFd<'_>,
+        side: Direction,
+    ) -> io::Result<()> {
+        let wanted = match side {
+            #[cfg(target_os = "linux")]
+            Direction::Read => Interest::READABLE | Interest::PRIORITY,
+            #[cfg(not(target_os = "linux"))]
+            Direction::Read => Interest::READABLE,
+            Direction::Write => Interest::WRITABLE,
+        };
+        let source = &mut SourceFd(&io.as_raw_fd());
         driver.start_reactor()?;
         let earlier = self.interest();
         let interest = earlier.map_or(wanted, |it| it | wanted);

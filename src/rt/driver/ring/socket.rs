@@ -92,9 +92,18 @@ impl<T: AsFd> Source<T> {
         }
     }
 
-    /// Takes the outcome of the ring's receive from its future, which is told that it was cancelled.
+    /// Gives `keep` the outcome of the ring's receive, whose future is told that it was cancelled.
     #[inline]
-    pub(crate) fn recall_receive(&self) -> Option<Completion> {
+    pub(crate) fn recall_receive(&self, keep: impl FnOnce(Completion)) {
+        if self.jobs.receive.get().is_some()
+            && let Some(completion) = self.take_receive()
+        {
+            keep(completion);
+        }
+    }
+
+    #[cold]
+    fn take_receive(&self) -> Option<Completion> {
         let (ring, key) = self.driver.find_job(self.jobs.receive.take()?)?;
         Some(ring.recall(key, &self.driver.woken))
     }
