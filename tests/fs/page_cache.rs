@@ -68,6 +68,9 @@ fn a_cached_file_is_opened_and_read_at_the_first_poll() {
     if !(kernel_reads_without_waiting(&scratch) && kernel_opens_without_waiting()) {
         return eprintln!("skipped: no RESOLVE_CACHED here");
     }
+    if std::env::var("TWOPLY_IO").is_ok_and(|backend| backend == "readiness") {
+        return eprintln!("skipped: this setting keeps the process from calling `openat2`");
+    }
     block_on(fs::read(&scratch)).unwrap();
     // The kernel gives up on a cached lookup whenever anything is mounted or renamed meanwhile.
     let in_place = (0..100).filter(|_| match poll_once(fs::read(&scratch)) {
