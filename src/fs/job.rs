@@ -5,12 +5,15 @@ use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 
 use crate::RemoteJoinHandle;
-use crate::remote::Job as Work;
+use crate::remote::{Job as Work, is_blocked_with_no_thread_free};
+use crate::rt::context::FinishOnDrop;
 
 /// Runs whether it is polled or not, and as a rule whether it is dropped or not.
 pub(super) struct Job<T> {
     handle: RemoteJoinHandle<io::Result<T>>,
     is_skipped_if_dropped: bool,
+    /// It is in the threads' queue itself, and waits for nothing else.
+    is_unordered: bool,
 }
 
 impl<T: Send + 'static> Job<T> {
@@ -20,14 +23,16 @@ impl<T: Send + 'static> Job<T> {
         let job = Self {
             handle,
             is_skipped_if_dropped: false,
+            is_unordered: false,
         };
         (job, work)
     }
 
     /// `group` stands for the file, all of whose jobs take only a share of the threads.
     pub(super) fn start(group: u64, work: impl FnOnce() -> io::Result<T> + Send + 'static) -> Self {
-        let (job, work) = Self::prepare(work);
+        let (mut job, work) = Self::prepare(work);
         work.queue_for_thread(Some(group));
+        job.is_unordered = true;
         job
     }
 
@@ -42,6 +47,13 @@ impl<T> Future for Job<T> {
     type Output = io::Result<T>;
 
     fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<io::Result<T>> {
+        // The threads may all be waiting for this one, which has nothing better to do anyway.
+        if !self.handle.is_finished() && is_blocked_with_no_thread_free() {
+            match self.is_unordered {
+                true => self.handle.run_here(),
+                false => drop(FinishOnDrop),
+            }
+        }
         let joined = ready!(Pin::new(&mut self.handle).poll(context));
         Poll::Ready(joined.unwrap_or_else(|error| Err(io::Error::other(error))))
     }

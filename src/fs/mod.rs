@@ -8,7 +8,7 @@
 //! # Order and cancellation
 //!
 //! A change to a regular file or a folder starts at its first poll. Whether its future is then
-//! awaited, kept or dropped, the change is either made whole or not at all. It comes before every
+//! awaited, kept or dropped, the change is never cut short. It comes before every
 //! later call from this thread that could see it, by any path or handle, and is done before
 //! [`block_on`](crate::block_on) returns, an [`Executor`](crate::Executor) is dropped or the process
 //! exits. Giving up a read or an open has no effect.
@@ -38,6 +38,8 @@ mod paths;
 mod read;
 mod read_dir;
 mod sequential;
+#[cfg(unix)]
+mod watcher;
 mod whole_files;
 
 pub use file::File;

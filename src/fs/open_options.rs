@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::File;
 use super::handle::Handle;
-use super::order::{self, Use};
+use super::order::{self, Target, Use};
 use crate::sys::file::{self as sys, cached};
 
 /// How to open a [`File`]. The options mean what those of [`std::fs::OpenOptions`] do.
@@ -124,8 +124,11 @@ impl OpenOptions {
             false => (options.open(path).inspect(cached::survey)).map(Attempt::Opened),
         };
         let attempt = if known.is_none_or(|it| it.truncate || it.create || it.create_new) {
-            let owned = path.to_owned();
-            order::change_paths(vec![(owned.clone(), Use::Write)], move || attempt(&owned)).await?
+            let owned = Target::new(path);
+            order::change_paths(vec![(owned.clone(), Use::Write)], move || {
+                attempt(&owned.path())
+            })
+            .await?
         } else {
             order::look(path, attempt).await?
         };

@@ -4,7 +4,7 @@ use std::fs::{Metadata, Permissions};
 use std::io;
 use std::path::{Path, PathBuf};
 
-use super::order::{self, Use};
+use super::order::{self, Target, Use};
 
 macro_rules! looks {
     ($($(#[$summary:meta])* fn $name:ident -> $output:ty = $std:ident;)*) => {$(
@@ -42,9 +42,9 @@ macro_rules! changes {
         /// From its first poll on it is made [in order](super#order-and-cancellation), even if it is
         /// cancelled.
         pub async fn $name($($path: impl AsRef<Path>),+ $(, $extra: $type)?) -> io::Result<()> {
-            $(let $path = $path.as_ref().to_owned();)+
+            $(let $path = Target::new($path.as_ref());)+
             let paths = vec![$(($path.clone(), Use::$use)),+];
-            order::change_paths(paths, move || std::fs::$name($($path),+ $(, $extra)?)).await
+            order::change_paths(paths, move || std::fs::$name($($path.path()),+ $(, $extra)?)).await
         }
     )*};
 }
@@ -55,15 +55,15 @@ changes! {
     /// Creates a directory and whichever of its parents are missing.
     fn create_dir_all(path: Create);
     /// Gives a file a second name.
-    fn hard_link(original: Write, link: Create);
+    fn hard_link(original: Write, link: Move);
     /// Removes an empty directory.
-    fn remove_dir(path: Replace);
+    fn remove_dir(path: Remove);
     /// Removes a directory and all that is in it.
-    fn remove_dir_all(path: Replace);
+    fn remove_dir_all(path: Remove);
     /// Removes a file.
-    fn remove_file(path: Replace);
+    fn remove_file(path: Remove);
     /// Moves a file or directory, replacing a file that is at `to`.
-    fn rename(from: Replace, to: Replace);
+    fn rename(from: Move, to: Move);
     /// Changes the permissions of a file or directory.
     fn set_permissions(path: Write; permissions: Permissions);
 }

@@ -10,7 +10,7 @@ use futures_io::{AsyncRead, AsyncWrite};
 use super::File;
 use super::file::open_in_place;
 use super::handle::{Handle, MAX_TRANSFER};
-use super::order::{self, Use};
+use super::order::{self, Target, Use};
 use crate::sys::file::{self as sys, cached};
 
 /// How much goes to or from a stream at a time.
@@ -93,8 +93,9 @@ pub async fn read_to_string(path: impl AsRef<Path>) -> io::Result<String> {
 /// power cut. From its first poll on, a regular file is written whole and
 /// [in order](super#order-and-cancellation), even if this is cancelled.
 pub async fn write(path: impl AsRef<Path>, contents: impl AsRef<[u8]>) -> io::Result<()> {
-    let (owned, copy) = (path.as_ref().to_owned(), contents.as_ref().to_owned());
+    let (owned, copy) = (Target::new(path.as_ref()), contents.as_ref().to_owned());
     let was_stored = order::change_paths(vec![(owned.clone(), Use::Write)], move || {
+        let owned = owned.path();
         if sys::is_stream(&owned) {
             return Ok(false);
         }
@@ -115,9 +116,10 @@ pub async fn write(path: impl AsRef<Path>, contents: impl AsRef<[u8]>) -> io::Re
 /// From its first poll on, a regular file is copied whole and
 /// [in order](super#order-and-cancellation), even if this is cancelled.
 pub async fn copy(from: impl AsRef<Path>, to: impl AsRef<Path>) -> io::Result<u64> {
-    let (source, target) = (from.as_ref().to_owned(), to.as_ref().to_owned());
+    let (source, target) = (Target::new(from.as_ref()), Target::new(to.as_ref()));
     let paths = vec![(source.clone(), Use::Read), (target.clone(), Use::Write)];
     let length = order::change_paths(paths, move || {
+        let (source, target) = (source.path(), target.path());
         if sys::is_stream(&source) {
             let cause = "only a regular file can be copied; read a pipe or a device through `File`";
             return Err(io::Error::new(io::ErrorKind::InvalidInput, cause));

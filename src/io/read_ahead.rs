@@ -5,12 +5,11 @@ use std::fmt;
 use std::io::{self, ErrorKind, IoSlice, SeekFrom};
 use std::mem;
 use std::pin::Pin;
-use std::sync::atomic::Ordering;
 use std::task::{Context, Poll, ready};
 
 use futures_io::{AsyncBufRead, AsyncRead, AsyncSeek, AsyncWrite};
 
-use super::shared_cursor::{Sharing, has_seek};
+use super::shared_cursor::Sharing;
 
 pub(super) const DEFAULT_CAPACITY: usize = 8 * 1024;
 
@@ -130,28 +129,39 @@ impl<T: AsyncSeek + Unpin> ReadAhead<T> {
     }
 }
 
-impl<T> ReadAhead<T> {
-    /// Gives the unread bytes back to a file, so that a write lands where the reader stopped.
+impl<T: AsyncWrite + Unpin> ReadAhead<T> {
+    /// Makes a write, having given the unread bytes back if it would otherwise land after them.
     #[inline]
-    fn poll_rewind(&mut self, context: &mut Context<'_>) -> Poll<io::Result<()>> {
-        let unread @ 1.. = self.buffer().len() as i64 else {
-            return Poll::Ready(Ok(()));
-        };
+    fn poll_write_with(
+        &mut self,
+        context: &mut Context<'_>,
+        write: impl FnOnce(Pin<&mut T>, &mut Context<'_>) -> Poll<io::Result<usize>>,
+    ) -> Poll<io::Result<usize>> {
+        let unread = self.buffer().len();
+        if unread == 0 || self.sharing.is_separate() {
+            return write(Pin::new(&mut self.inner), context);
+        }
         match &self.sharing {
-            Sharing::Separate => {}
-            Sharing::Unreported if !has_seek::<T>() => {}
-            Sharing::Unreported | Sharing::Hidden => {
-                let cause = "this object reads and writes at one cursor, which reading ahead has \
-                    moved; wrap it with `SyncIo::seekable` instead of `SyncIo::new`, or use a \
-                    `SyncIo` for each direction if they are separate";
-                return Poll::Ready(Err(io::Error::new(ErrorKind::Unsupported, cause)));
-            }
-            Sharing::File(cursor) => {
-                cursor.fetch_sub(unread, Ordering::Relaxed);
-                self.discard();
+            Sharing::File(lead) => {
+                let (polled, mut is_taken) =
+                    lead.offer(unread, || write(Pin::new(&mut self.inner), context));
+                // The write has gone elsewhere, or into a buffer. A flush tells which, and a `File`
+                // resumes a write that is left pending.
+                if !is_taken && let Poll::Ready(Ok(_)) = polled {
+                    (_, is_taken) =
+                        lead.offer(unread, || Pin::new(&mut self.inner).poll_flush(context));
+                }
+                if is_taken {
+                    self.discard();
+                }
+                return polled;
             }
             Sharing::Seeks(seek) => {
-                match ready!(seek(&mut self.inner, context, SeekFrom::Current(-unread))) {
+                match ready!(seek(
+                    &mut self.inner,
+                    context,
+                    SeekFrom::Current(-(unread as i64))
+                )) {
                     Ok(_) => self.discard(),
                     // A pipe or a terminal: its two directions are separate after all.
                     Err(error) if error.kind() == ErrorKind::NotSeekable => {
@@ -160,8 +170,14 @@ impl<T> ReadAhead<T> {
                     Err(error) => return Poll::Ready(Err(error)),
                 }
             }
+            _ => {
+                let cause = "this object reads and writes at one cursor, which reading ahead has \
+                    moved; wrap it with `SyncIo::seekable` instead of `SyncIo::new`, or use a \
+                    `SyncIo` for each direction if they are separate";
+                return Poll::Ready(Err(io::Error::new(ErrorKind::Unsupported, cause)));
+            }
         }
-        Poll::Ready(Ok(()))
+        write(Pin::new(&mut self.inner), context)
     }
 }
 
@@ -180,6 +196,7 @@ impl<T: AsyncRead + Unpin> AsyncRead for ReadAhead<T> {
             return Pin::new(&mut this.inner).poll_read(context, target);
         }
         ready!(this.poll_fill(context))?;
+        this.sharing.report_buffered();
         Poll::Ready(Ok(this.copy_out(target)))
     }
 }
@@ -203,8 +220,7 @@ impl<T: AsyncWrite + Unpin> AsyncWrite for ReadAhead<T> {
         context: &mut Context<'_>,
         bytes: &[u8],
     ) -> Poll<io::Result<usize>> {
-        ready!(self.poll_rewind(context))?;
-        Pin::new(&mut self.inner).poll_write(context, bytes)
+        self.poll_write_with(context, |inner, context| inner.poll_write(context, bytes))
     }
 
     #[inline]
@@ -213,8 +229,9 @@ impl<T: AsyncWrite + Unpin> AsyncWrite for ReadAhead<T> {
         context: &mut Context<'_>,
         slices: &[IoSlice<'_>],
     ) -> Poll<io::Result<usize>> {
-        ready!(self.poll_rewind(context))?;
-        Pin::new(&mut self.inner).poll_write_vectored(context, slices)
+        self.poll_write_with(context, |inner, context| {
+            inner.poll_write_vectored(context, slices)
+        })
     }
 
     fn poll_flush(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<io::Result<()>> {

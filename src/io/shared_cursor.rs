@@ -12,12 +12,42 @@ use std::marker::PhantomData;
 use std::mem::ManuallyDrop;
 use std::pin::Pin;
 use std::sync::Arc;
-use std::sync::atomic::AtomicI64;
+use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
 use std::task::{Context, Poll};
 
 use futures_io::AsyncSeek;
 
 pub(super) type PollSeek<T> = fn(&mut T, &mut Context<'_>, SeekFrom) -> Poll<io::Result<u64>>;
+
+/// How far a `File`'s cursor, as its caller sees it, is ahead of the system's. Its users take turns:
+/// it is atomic only so that it can be sent.
+#[derive(Default)]
+pub(crate) struct Lead {
+    distance: AtomicI64,
+    /// Bytes that were read ahead, for the file to take back if the write in progress reaches it.
+    offer: AtomicI64,
+}
+
+impl Lead {
+    #[inline]
+    pub(crate) fn get(&self) -> i64 {
+        self.distance.load(Relaxed)
+    }
+
+    pub(crate) fn add(&self, distance: i64) {
+        self.distance.fetch_add(distance, Relaxed);
+    }
+
+    pub(crate) fn accept_offer(&self) {
+        self.add(-self.offer.swap(0, Relaxed));
+    }
+
+    /// Offers `unread` bytes back for as long as `write` runs, and says whether they were taken.
+    pub(super) fn offer<R>(&self, unread: usize, write: impl FnOnce() -> R) -> (R, bool) {
+        self.offer.store(unread as i64, Relaxed);
+        (write(), self.offer.swap(0, Relaxed) == 0)
+    }
+}
 
 /// What is known of an object's cursor.
 pub(super) enum Sharing<T> {
@@ -26,8 +56,8 @@ pub(super) enum Sharing<T> {
     Separate,
     /// The object has been declared, or seen, to seek.
     Seeks(PollSeek<T>),
-    /// The bytes came straight from a `File`. Lowering this moves its cursor back.
-    File(Arc<AtomicI64>),
+    /// The bytes came straight from a `File`.
+    File(Arc<Lead>),
     /// They came from a `File`, by way of something that keeps or changes them.
     Hidden,
 }
@@ -35,7 +65,9 @@ pub(super) enum Sharing<T> {
 enum Report {
     None,
     Stream,
-    File(Arc<AtomicI64>, Fill),
+    File(Arc<Lead>, Fill),
+    /// Bytes of an object with one cursor came from a buffer.
+    Buffered,
 }
 
 /// Enough of a read to tell whether a wrapper has passed it on as it was.
@@ -77,13 +109,28 @@ pub(crate) fn report_stream() {
 
 /// Says that a `File` has just filled `bytes` and moved its cursor past them.
 #[inline]
-pub(crate) fn report_file(cursor: impl FnOnce() -> Arc<AtomicI64>, bytes: &[u8]) {
+pub(crate) fn report_file(cursor: impl FnOnce() -> Arc<Lead>, bytes: &[u8]) {
     if IS_LISTENING.get() {
         replace_report(Report::File(cursor(), Fill::of(bytes)));
     }
 }
 
 impl<T> Sharing<T> {
+    pub(super) fn is_separate(&self) -> bool {
+        match self {
+            Self::Unreported => !has_seek::<T>(),
+            known => matches!(known, Self::Separate),
+        }
+    }
+
+    /// Tells a wrapper further out that it has been given bytes which were read ahead here.
+    #[inline]
+    pub(super) fn report_buffered(&self) {
+        if IS_LISTENING.get() && !self.is_separate() {
+            replace_report(Report::Buffered);
+        }
+    }
+
     /// Has `read` fill `buffer` from the object, and learns what it can from that.
     #[inline]
     pub(super) fn observe(
@@ -107,7 +154,7 @@ impl<T> Sharing<T> {
             }
             Report::None if matches!(self, Self::Unreported) => {}
             Report::Stream => *self = Self::Separate,
-            Report::File(..) | Report::None => *self = Self::Hidden,
+            Report::File(..) | Report::Buffered | Report::None => *self = Self::Hidden,
         }
         polled
     }
@@ -117,7 +164,7 @@ impl<T> Sharing<T> {
 ///
 /// Generic code cannot ask that directly. But `Fuse` is documented to pass calls straight on to a
 /// `FusedIterator`, and the probe is one exactly when `T` has the trait.
-pub(super) fn has_seek<T>() -> bool {
+fn has_seek<T>() -> bool {
     struct Probe<'a, T>(&'a Cell<u8>, PhantomData<fn(T)>);
 
     impl<T> Iterator for Probe<'_, T> {

@@ -11,6 +11,7 @@ use crate::Status;
 use crate::rt::context::hold_clock;
 use crate::rt::task::Failure;
 use crate::sys::fork::PerProcess;
+use crate::wait_notes::NOTES;
 
 static LIMIT: AtomicUsize = AtomicUsize::new(512);
 static THREADS: PerProcess<Threads> = PerProcess::new();
@@ -77,6 +78,13 @@ pub(crate) fn on_blocking_thread(
     errand: impl FnOnce(io::Result<()>) + Send + 'static,
 ) {
     THREADS.get().submit(group, Box::new(errand));
+}
+
+/// Whether work is queued for want of a thread, while the caller is one of those threads or is
+/// waiting in place.
+#[inline]
+pub(crate) fn is_blocked_with_no_thread_free() -> bool {
+    (Threads::include_this_one() || NOTES.get().is_some()) && THREADS.get().are_all_taken()
 }
 
 impl Job {

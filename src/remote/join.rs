@@ -47,6 +47,11 @@ impl<T> RemoteJoinHandle<T> {
         !self.process.is_current() && self.job.progress().status() != Status::Finished
     }
 
+    /// Runs a blocking job on this thread, unless another has begun it.
+    pub(crate) fn run_here(&self) {
+        Arc::clone(&self.job).launch();
+    }
+
     /// Cancels the job, unless it finishes first.
     ///
     /// A job that has not started never will: its closure is dropped by this call. A started task

@@ -7,7 +7,7 @@ mod join;
 mod task;
 mod threads;
 
-pub(crate) use blocking::on_blocking_thread;
+pub(crate) use blocking::{is_blocked_with_no_thread_free, on_blocking_thread};
 pub use blocking::{set_max_blocking_threads, spawn_blocking};
 pub use handle::Handle;
 pub(crate) use job::Job;

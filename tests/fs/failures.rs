@@ -40,7 +40,7 @@ mod full_disk {
 
     use super::*;
     use crate::common::isolated;
-    use crate::support::{pattern, poll_once};
+    use crate::support::{pattern, poll_once, stall_blocking_threads};
 
     #[test]
     fn each_kind_of_write_reports_it() {
@@ -94,6 +94,13 @@ mod full_disk {
                 assert_eq!(error.kind(), ErrorKind::FileTooLarge);
                 assert_eq!(scratch.contents(), contents[..1000]);
                 twoply::fs::write(&scratch, &contents).await.unwrap_err();
+
+                let mut file = File::create(&scratch).await.unwrap();
+                let gate = stall_blocking_threads();
+                assert!(poll_once(file.write(&contents)).is_pending());
+                drop(gate);
+                let error = file.flush().await.unwrap_err();
+                assert_eq!(error.kind(), ErrorKind::FileTooLarge);
             });
         });
     }

@@ -3,7 +3,9 @@
 #[path = "../common/mod.rs"]
 mod common;
 
+mod abandoned;
 mod cancellation;
+mod clean_up;
 mod failures;
 mod file;
 mod folders;

@@ -2,26 +2,17 @@
 
 use std::io::SeekFrom;
 use std::pin::pin;
-use std::sync::mpsc;
 use std::time::Duration;
 
 use futures::future::join_all;
 use futures::{AsyncReadExt, AsyncSeekExt, AsyncWriteExt};
 use twoply::fs::{self, File};
-use twoply::task::{set_max_blocking_threads, yield_now};
+use twoply::task::yield_now;
 use twoply::time::timeout;
-use twoply::{Awaitable, Executor, block_on, spawn, spawn_blocking};
+use twoply::{Awaitable, Executor, block_on, spawn};
 
 use crate::common::isolated;
-use crate::support::{Scratch, pattern, poll_once};
-
-/// Takes the process's only blocking thread until the result is dropped.
-fn stall_blocking_threads() -> mpsc::Sender<()> {
-    let (gate, closed) = mpsc::channel();
-    set_max_blocking_threads(1);
-    spawn_blocking(move || closed.recv());
-    gate
-}
+use crate::support::{Scratch, pattern, poll_once, stall_blocking_threads};
 
 #[test]
 fn block_on_and_an_executor_finish_changes_though_no_thread_is_free() {

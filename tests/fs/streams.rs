@@ -5,13 +5,15 @@ use std::os::fd::{FromRawFd, OwnedFd};
 use std::task::Poll;
 use std::time::Duration;
 
-use futures::future::join;
+use futures::future::{join, join_all};
 use futures::{AsyncReadExt, AsyncWriteExt};
 use proptest::prelude::*;
 use twoply::fs::{self, File};
 use twoply::task::yield_now;
+use twoply::time::timeout;
 use twoply::{block_on, spawn};
 
+use crate::common::isolated;
 use crate::model::seeded_runner;
 use crate::support::{fifo, on_each_executor, pattern, poll_once};
 
@@ -114,6 +116,66 @@ fn an_abandoned_open_of_a_fifo_meets_no_peer() {
         let (read, written) = join(fs::read(&fifo), fs::write(&fifo, "fresh")).await;
         written.unwrap();
         assert_eq!(read.unwrap(), b"fresh");
+    });
+}
+
+#[test]
+fn a_writer_that_comes_as_an_open_times_out_is_still_read() {
+    let fifo = fifo();
+    let path = fifo.as_ref().to_owned();
+    let writer = std::thread::spawn(move || {
+        let write = |round: &u64| {
+            std::thread::sleep(Duration::from_millis(2 + round * 7 % 11));
+            std::fs::write(&path, "m").is_ok()
+        };
+        (0..30).filter(write).count()
+    });
+    let mut received = Vec::new();
+    block_on(async {
+        while !writer.is_finished() {
+            if let Ok(file) = timeout(Duration::from_millis(8), File::open(&fifo)).await {
+                file.unwrap().read_to_end(&mut received).await.unwrap();
+            }
+        }
+        // The last writer may have come and gone between two opens.
+        if let Ok(rest) = timeout(Duration::from_millis(200), fs::read(&fifo)).await {
+            received.extend(rest.unwrap());
+        }
+    });
+    assert_eq!(received.len(), writer.join().unwrap());
+}
+
+#[test]
+fn streams_that_wait_hold_no_blocking_thread() {
+    isolated(|| {
+        twoply::task::set_max_blocking_threads(1);
+        on_each_executor(async || {
+            let (silent, _writer) = std::io::pipe().unwrap();
+            let mut silent = file_of(silent, false);
+            give_up(silent.read(&mut [0; 8])).await;
+
+            let (reader, writer) = std::io::pipe().unwrap();
+            let writers = [writer.try_clone().unwrap(), writer].map(async |writer| {
+                let mut writer = file_of(writer, false);
+                writer.write_all(&[1; 200_000]).await.unwrap();
+            });
+            let (mut reader, mut received) = (file_of(reader, false), Vec::new());
+            let (_, read) = join(join_all(writers), reader.read_to_end(&mut received)).await;
+            assert_eq!(read.unwrap(), 400_000);
+        });
+    });
+}
+
+#[test]
+fn an_abandoned_read_of_a_pipe_does_not_hold_a_paused_clock() {
+    let (reader, _writer) = std::io::pipe().unwrap();
+    let mut reader = file_of(reader, false);
+    block_on(async {
+        give_up(reader.read(&mut [0; 8])).await;
+        twoply::time::pause();
+        let started = std::time::Instant::now();
+        twoply::time::sleep(Duration::from_secs(3600)).await;
+        assert!(started.elapsed() < Duration::from_secs(3600));
     });
 }
 

@@ -98,3 +98,11 @@ pub fn fifo() -> Scratch {
     assert_eq!(unsafe { libc::mkfifo(path.as_ptr(), 0o600) }, 0);
     scratch
 }
+
+/// Takes the process's only blocking thread until the result is dropped.
+pub fn stall_blocking_threads() -> std::sync::mpsc::Sender<()> {
+    let (gate, closed) = std::sync::mpsc::channel();
+    twoply::task::set_max_blocking_threads(1);
+    twoply::spawn_blocking(move || closed.recv());
+    gate
+}

@@ -13,6 +13,13 @@ fn digits() -> Cursor<Vec<u8>> {
     Cursor::new(b"0123456789".to_vec())
 }
 
+fn file_of_digits() -> File {
+    let mut file = tempfile::tempfile().unwrap();
+    file.write_all(digits().get_ref()).unwrap();
+    file.rewind().unwrap();
+    File::from_std(file)
+}
+
 fn next(source: &mut impl Read) -> u8 {
     let mut byte = [0];
     source.read_exact(&mut byte).unwrap();
@@ -76,6 +83,18 @@ fn a_write_lands_where_the_reader_stopped() {
     on_file(|file| read_then_write(SyncIo::new(Hesitant::new(file))));
 }
 
+#[test]
+fn a_write_to_one_file_does_not_move_the_reading_of_another() {
+    use tokio_util::compat::{FuturesAsyncReadCompatExt, FuturesAsyncWriteCompatExt};
+    let sink = tempfile::tempfile().unwrap();
+    let source = futures::AsyncReadExt::take(file_of_digits(), 10);
+    let pair = tokio::io::join(source.compat(), File::from_std(sink).compat_write());
+    let mut pair = SyncIo::new(tokio_util::compat::TokioAsyncReadCompatExt::compat(pair));
+    assert_eq!(next(&mut pair), b'0');
+    pair.write_all(b"seen").unwrap();
+    assert_eq!(std::io::read_to_string(pair).unwrap(), "123456789");
+}
+
 /// Hides `AsyncSeek`.
 trait Duplex: AsyncRead + AsyncWrite + Unpin {}
 
@@ -93,10 +112,11 @@ fn a_write_that_could_land_elsewhere_is_refused_with_the_cure() {
     assert_refused(digits());
     assert_refused(Box::new(Hesitant::new(digits())));
 
-    let mut file = tempfile::tempfile().unwrap();
-    file.write_all(digits().get_ref()).unwrap();
-    file.rewind().unwrap();
-    assert_refused(Box::new(BufReader::new(File::from_std(file))) as Box<dyn Duplex>);
+    assert_refused(Box::new(BufReader::new(file_of_digits())) as Box<dyn Duplex>);
+
+    let mut first = SyncIo::new(file_of_digits());
+    first.fill_buf().unwrap();
+    assert_refused(Box::new(first.into_inner()) as Box<dyn Duplex>);
 }
 
 #[test]

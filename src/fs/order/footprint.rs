@@ -20,8 +20,10 @@ pub(in crate::fs) enum Use {
     Write,
     /// Makes a name, and changes nothing if it is there.
     Create,
-    /// Removes, moves or replaces the last name, even if that is a link.
-    Replace,
+    /// Removes the last name, even if that is a link.
+    Remove,
+    /// Gives the last name to a file that exists, or takes it from one.
+    Move,
 }
 
 #[derive(Default)]
@@ -55,10 +57,12 @@ impl Footprint {
         usage: Use,
         is_claimed: &dyn Fn(Key) -> bool,
     ) -> Result<(), Contested> {
-        let follows = usage != Use::Replace;
+        let follows = !matches!(usage, Use::Remove | Use::Move);
         let mut walk = Walk {
             footprint: self,
             is_claimed,
+            usage,
+            is_odd: false,
             here: PathBuf::new(),
             here_id: None,
             last: None,
@@ -66,7 +70,17 @@ impl Footprint {
         };
         // A path that cannot be made absolute is left to the call itself to refuse.
         walk.follow(&std::path::absolute(path).unwrap_or_default(), follows)?;
-        let last = walk.last;
+        let (last, mut is_odd) = (walk.last, walk.is_odd);
+        // With a slash after it, a link stands for what it leads to.
+        let ends_in = |name| path.as_os_str().as_encoded_bytes().ends_with(name);
+        is_odd |= !follows
+            && path.file_name().is_none_or(|it| {
+                !ends_in(it.as_encoded_bytes()) && path.components().as_path().is_symlink()
+            });
+        if is_odd && usage != Use::Look {
+            self.after.push(Key::Anything);
+            self.claims.push(Key::Unplaced);
+        }
         let target = sys::identify(path, follows);
         if let Some((file, kind)) = target {
             let (after, claim): (&[_], _) = match usage {
@@ -74,7 +88,7 @@ impl Footprint {
                 Use::Look if !kind.is_dir() => (&[Key::File(file)], None),
                 Use::Look => (&[Key::File(file), Key::Reliance(file)], None),
                 Use::Read => (&[Key::File(file)], Some(Key::Reliance(file))),
-                Use::Write | Use::Replace => (
+                Use::Write | Use::Remove | Use::Move => (
                     &[Key::File(file), Key::Reliance(file)],
                     Some(Key::File(file)),
                 ),
@@ -87,19 +101,28 @@ impl Footprint {
             // A folder's permissions decide what can be reached through its name.
             Use::Write => target.is_none_or(|(_, kind)| kind.is_dir()),
             Use::Create => target.is_none(),
-            Use::Replace => true,
+            Use::Remove | Use::Move => true,
         };
-        if let Some(Entry { folder, name }) = last.filter(|_| changes_name) {
-            self.after.extend([Key::Passage(name), Key::File(folder)]);
-            self.claims.extend([Key::Name(name), Key::Reliance(folder)]);
+        if let Some(entry) = last.filter(|_| changes_name) {
+            self.claim_name(entry, usage);
         }
         Ok(())
+    }
+
+    fn claim_name(&mut self, Entry { folder, name }: Entry, usage: Use) {
+        self.after.extend([Key::Passage(name), Key::File(folder)]);
+        self.claims.extend([Key::Name(name), Key::Reliance(folder)]);
+        self.claims
+            .extend((usage == Use::Move).then_some(Key::Move(name)));
     }
 }
 
 struct Walk<'a> {
     footprint: &'a mut Footprint,
     is_claimed: &'a dyn Fn(Key) -> bool,
+    usage: Use,
+    /// The names that the call changes are not simply the last.
+    is_odd: bool,
     /// The part that has been followed, with no link left in it.
     here: PathBuf,
     here_id: Option<FileId>,
@@ -128,24 +151,32 @@ impl Walk<'_> {
             };
             // Some file systems ignore case. Taking two names for one only orders them needlessly.
             let key = hash_of((folder, name.to_string_lossy().to_lowercase()));
+            let entry = Entry { folder, name: key };
             // Asked first: a name that is unclaimed now stays as we are about to find it.
             if (self.is_claimed)(Key::Name(key)) {
-                return Err(Contested(Key::Name(key)));
+                if self.usage == Use::Look || (self.is_claimed)(Key::Move(key)) {
+                    return Err(Contested(Key::Name(key)));
+                }
+                // Whatever the earlier change puts there is new, and is reached by this name alone.
+                self.footprint.claim_name(entry, self.usage);
             }
             self.footprint.claims.push(Key::Passage(key));
-            self.last = Some(Entry { folder, name: key });
-            let next = self.here.join(name);
-            let Some((id, kind)) = sys::identify(&next, false) else {
+            self.last = Some(entry);
+            self.here.push(name);
+            let Some((id, kind)) = sys::identify(&self.here, false) else {
+                self.is_odd |= components.any(|it| it == Component::ParentDir);
                 return Ok(false);
             };
             if kind.is_symlink() && (follows_last || components.peek().is_some()) {
                 self.links += 1;
-                match next.read_link() {
+                let target = self.here.read_link();
+                self.here.pop();
+                match target {
                     Ok(target) if self.links <= MOST_LINKS && self.follow(&target, true)? => {}
                     _ => return Ok(false),
                 }
             } else {
-                (self.here, self.here_id) = (next, Some(id));
+                self.here_id = Some(id);
             }
         }
         Ok(true)

@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::io;
-use std::path::PathBuf;
 use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 
+use super::Target;
 use super::footprint::{Contested, Footprint, Use};
 use crate::fs::job::Job;
 use crate::remote::{Job as Work, on_blocking_thread};
@@ -15,19 +15,29 @@ use crate::sys::file::FileId;
 
 /// After this many steps in a row, a blocking thread lets other work have a turn.
 const STEPS_PER_TRIP: usize = 64;
-const VERSIONS: usize = 32;
+
+/// Counts the starts and the ends of every thread's changes to the files that share each slot.
+static VERSIONS: [AtomicU32; 256] = [const { AtomicU32::new(0) }; 256];
+
+pub(super) fn version(file: FileId) -> &'static AtomicU32 {
+    &VERSIONS[file.0 as usize % VERSIONS.len()]
+}
 
 /// Something that a change can claim. Names go by a hash of themselves and their folder.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Key {
     /// Everything, until the change's paths have been followed.
     Unplaced,
+    /// Every change counts as claiming this.
+    Anything,
     /// The contents or the metadata of a file or folder.
     File(FileId),
     /// The change reads this file, or adds or removes an entry of this folder.
     Reliance(FileId),
     /// Where a name leads.
     Name(u64),
+    /// The name may come to lead to a file that is open already, or has another name.
+    Move(u64),
     /// The change's path goes through this name.
     Passage(u64),
 }
@@ -43,7 +53,7 @@ struct Step {
 }
 
 enum Stage {
-    Unplaced(Vec<(PathBuf, Use)>),
+    Unplaced(Vec<(Target, Use)>),
     Placed,
     /// Not a change: the work only tells a caller that it may look.
     Turn,
@@ -74,8 +84,6 @@ pub(super) struct Ledger {
     progress: Condvar,
     changes: AtomicUsize,
     changes_by_path: AtomicUsize,
-    /// How many changes have claimed the files that share each slot.
-    versions: [AtomicU32; VERSIONS],
 }
 
 /// What is left to do once the lock has been released.
@@ -88,6 +96,9 @@ struct Aftermath {
 
 impl State {
     fn latest_claim(&self, key: Key, before: Ticket) -> Option<Ticket> {
+        if key == Key::Anything {
+            return Some(*self.changes.range(..before).next_back()?.0);
+        }
         Some(self.claims.range((key, 0)..(key, before)).next_back()?.1)
     }
 
@@ -131,10 +142,6 @@ impl Ledger {
         self.state().latest_claim(key, before).is_some()
     }
 
-    pub(super) fn version(&self, file: FileId) -> u32 {
-        self.versions[file.0 as usize % VERSIONS].load(Ordering::Acquire)
-    }
-
     /// Ends when no change before `ticket` claims any of `keys`. `None` if that is so already.
     pub(super) fn turn(&'static self, ticket: Ticket, keys: Vec<Key>) -> Option<Job<()>> {
         let mut state = self.state();
@@ -156,7 +163,7 @@ impl Ledger {
         self.enter(footprint, Stage::Placed, work);
     }
 
-    pub(super) fn start_unplaced(&'static self, paths: Vec<(PathBuf, Use)>, work: Work) {
+    pub(super) fn start_unplaced(&'static self, paths: Vec<(Target, Use)>, work: Work) {
         let (after, claims) = (vec![Key::Unplaced], vec![Key::Unplaced]);
         self.enter(Footprint { after, claims }, Stage::Unplaced(paths), work);
     }
@@ -188,15 +195,16 @@ impl Ledger {
 
     /// Replaces a change's claims, and looks again at the steps that waited for the old ones.
     fn set_claims(&self, state: &mut State, ticket: Ticket, claims: Vec<Key>) -> Aftermath {
-        for key in std::mem::take(&mut state.change(ticket).claims) {
-            state.claims.remove(&(key, ticket));
-        }
-        for &key in &claims {
-            state.claims.insert((key, ticket));
+        let old = std::mem::take(&mut state.change(ticket).claims);
+        for key in old.iter().chain(&claims) {
             if let Key::File(file) = key {
-                self.versions[file.0 as usize % VERSIONS].fetch_add(1, Ordering::Release);
+                version(*file).fetch_add(1, Ordering::Release);
             }
         }
+        for key in old {
+            state.claims.remove(&(key, ticket));
+        }
+        state.claims.extend(claims.iter().map(|key| (*key, ticket)));
         state.change(ticket).claims = claims;
         let mut aftermath = Aftermath::default();
         for step in std::mem::take(&mut state.change(ticket).followers) {
@@ -238,8 +246,8 @@ impl Ledger {
             let is_claimed = |key| self.is_claimed(key, ticket);
             let mut footprint = Footprint::default();
             let mut walks = paths.iter();
-            let walked =
-                walks.try_for_each(|(path, usage)| footprint.add(path, *usage, &is_claimed));
+            let walked = walks
+                .try_for_each(|(path, usage)| footprint.add(&path.path(), *usage, &is_claimed));
             let (mut state, mut aftermath) = (self.state(), Aftermath::default());
             match walked {
                 Err(Contested(name)) => step.after = vec![name],
@@ -253,9 +261,13 @@ impl Ledger {
         }
         step.work.run_if(permission);
         let mut state = self.state();
-        let aftermath = self.set_claims(&mut state, ticket, Vec::new());
+        let mut aftermath = self.set_claims(&mut state, ticket, Vec::new());
         // Kept until its followers have been woken, as it holds their clock.
-        let change = state.changes.remove(&ticket).expect("it was not done");
+        let mut change = state.changes.remove(&ticket).expect("it was not done");
+        // These waited for `Key::Anything`, which lasts as long as the change.
+        for step in std::mem::take(&mut change.followers) {
+            state.file(step, &mut aftermath);
+        }
         (self.changes_by_path).fetch_sub(change.by_path.into(), Ordering::Release);
         self.changes.fetch_sub(1, Ordering::Release);
         self.carry_on(state, aftermath, is_free)

@@ -16,15 +16,17 @@
 mod footprint;
 mod ledger;
 mod registry;
+mod target;
 
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use super::job::Job;
 use crate::sys::file::FileId;
 pub(super) use footprint::Use;
 use footprint::{Contested, Footprint};
 use ledger::{Key, Ledger};
+pub(super) use target::Target;
 
 /// What a call on an open file looks at.
 #[derive(Clone, Copy)]
@@ -64,7 +66,7 @@ pub(super) fn change_file<T: Send + 'static>(
 
 /// Starts a change by path.
 pub(super) fn change_paths<T: Send + 'static>(
-    paths: Vec<(PathBuf, Use)>,
+    paths: Vec<(Target, Use)>,
     work: impl FnOnce() -> io::Result<T> + Send + 'static,
 ) -> Job<T> {
     let (job, work) = Job::prepare(work);
@@ -79,9 +81,14 @@ pub(super) fn turn(file: FileId, sight: Sight) -> Option<Job<()>> {
     ledger.turn(ledger.next_ticket(), sight.keys(file))
 }
 
-/// A number that differs once another change to `file` has been placed, and seldom otherwise.
+/// A number that differs once a change to `file` has been placed or done, and seldom otherwise.
 pub(super) fn version(file: FileId) -> u32 {
-    registry::existing().map_or(0, |ledger| ledger.version(file))
+    ledger::version(file).load(std::sync::atomic::Ordering::Acquire)
+}
+
+/// How many changes this thread has started.
+pub(super) fn changes_started() -> u64 {
+    registry::existing().map_or(0, Ledger::next_ticket)
 }
 
 /// Whether paths lead where they will once this thread's changes are done.

@@ -1,6 +1,6 @@
 //! Gives each thread a ledger, and sees the ledgers' changes through before the process exits.
 //!
-//! Ledgers are never freed: that of a thread which has ended goes to the next. So a thread's
+//! Ledgers are never freed: that of a thread which has ended goes to another, once it is idle. So a thread's
 //! destructors can go on using theirs, and at worst share it for a while.
 
 use std::cell::Cell;
@@ -63,7 +63,8 @@ fn take_ledger() -> &'static Ledger {
     if !IS_HOOKED.swap(true, Ordering::Relaxed) {
         sys::at_exit(finish_all_changes);
     }
-    let ledger = ledgers.spare.pop().unwrap_or_else(|| {
+    let idle = ledgers.spare.extract_if(.., |it| !it.is_busy()).next();
+    let ledger = idle.unwrap_or_else(|| {
         let ledger = &*Box::leak(Box::default());
         ledgers.all.push(ledger);
         ledger

@@ -7,57 +7,62 @@ use std::cell::OnceCell;
 use std::fs::File;
 use std::io::{self, Seek, SeekFrom};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
 
-/// How far the caller's cursor is ahead of the system's. It is atomic only so that a `SyncIo`, which
-/// may hold it, can be `Send`.
+use crate::io::shared_cursor::Lead;
+
 #[derive(Default)]
-pub(super) struct Cursor(OnceCell<Arc<AtomicI64>>);
+pub(super) struct Cursor(OnceCell<Arc<Lead>>);
 
 impl Cursor {
     #[inline]
     pub(super) fn lead(&self) -> i64 {
-        self.0.get().map_or(0, |lead| lead.load(Relaxed))
+        self.0.get().map_or(0, |lead| lead.get())
     }
 
-    /// The lead, for whoever has read ahead to take from.
-    pub(super) fn share(&self) -> Arc<AtomicI64> {
+    pub(super) fn share(&self) -> Arc<Lead> {
         self.0.get_or_init(Arc::default).clone()
     }
 
     pub(super) fn advance(&self, count: usize) {
-        self.share().fetch_add(count as i64, Relaxed);
+        self.share().add(count as i64);
     }
 
-    /// The caller undertakes to move the system's cursor by this much.
-    pub(super) fn take_lead(&self) -> i64 {
-        self.0.get().map_or(0, |lead| lead.swap(0, Relaxed))
+    /// Comes before a write, which goes where a wrapper that has read ahead has got to.
+    pub(super) fn take_back_offer(&self) {
+        self.0.get().inspect(|lead| lead.accept_offer());
     }
 
     /// Brings the system's cursor to the caller's, and returns where that is. No change to the file
     /// may be under way.
     pub(super) fn catch_up(&self, mut file: &File) -> io::Result<u64> {
-        let position = file.stream_position()?.saturating_add_signed(self.lead());
-        if self.lead() != 0 {
+        let (start, lead) = (file.stream_position()?, self.lead());
+        let position = start.saturating_add_signed(lead);
+        if lead != 0 {
             // Some files of the kernel's own report success and stay where they are.
             let reached = file.seek(SeekFrom::Start(position))?;
-            self.share()
-                .store(position.wrapping_sub(reached) as i64, Relaxed);
+            self.share().add(start.wrapping_sub(reached) as i64);
         }
         Ok(position)
     }
 
-    /// A call that moves the system's cursor to `target`, or else to the caller's.
-    pub(super) fn prepare_seek(
+    /// Makes `call` begin by bringing the system's cursor to the caller's, if it is made at all.
+    pub(super) fn before<T, F>(
         &self,
-        target: SeekFrom,
-    ) -> impl FnOnce(&File) -> io::Result<u64> + Send + use<> {
-        let lead = self.take_lead();
+        call: F,
+    ) -> impl FnOnce(&File) -> io::Result<T> + Send + use<T, F>
+    where
+        F: FnOnce(&File) -> io::Result<T> + Send,
+    {
+        let lead = self.0.get().cloned();
         move |mut file| {
-            if lead != 0 {
-                file.seek_relative(lead)?;
+            if let Some(lead) = lead
+                && lead.get() != 0
+            {
+                let distance = lead.get();
+                file.seek_relative(distance)?;
+                lead.add(-distance);
             }
-            file.seek(target)
+            call(file)
         }
     }
 }

@@ -11,18 +11,24 @@ mod stream_read;
 mod watch;
 mod write;
 
-use std::io::{self, SeekFrom};
+use std::cell::Cell;
+use std::io::{self, Seek, SeekFrom};
 use std::task::{Context, Poll, ready};
 
 use super::handle::Handle;
 use super::job::{Job, poll_slot};
+use super::order::{self, Sight};
 use super::read::poll_read_budget;
 use crate::io::shared_cursor;
-use crate::sys::file as sys;
+use crate::sys::file::{self as sys, Mount};
 use cursor::Cursor;
 use stored_read::StoredRead;
 use stream_read::StreamRead;
 use write::Write;
+
+/// Any poll may be a new caller's, so a read or a seek starts over for a change that other handles
+/// start while it waits. It does so this many times in a row at most, or an endless writer would starve it.
+const MOST_RESTARTS: u32 = 8;
 
 #[derive(Default)]
 pub(super) struct Sequential {
@@ -32,7 +38,9 @@ pub(super) struct Sequential {
     write: Write,
     seek: Option<Job<u64>>,
     /// Where `seek` is going, until another call shows that its caller gave up.
-    seek_target: Option<SeekFrom>,
+    seek_target: Cell<Option<SeekFrom>>,
+    /// How many changes the thread had started by then, and how often the seek has started over.
+    seek_history: (u64, u32),
 }
 
 impl Sequential {
@@ -48,6 +56,7 @@ impl Sequential {
     pub(super) fn note_change(&self) {
         self.stored_read.outdate();
         self.write.doubt();
+        (self.seek_target).update(|target| target.filter(|it| !matches!(it, SeekFrom::End(_))));
     }
 
     /// Whether a stream has given up bytes that no caller has seen, or is about to.
@@ -68,7 +77,7 @@ impl Sequential {
         if target.is_empty() {
             return Poll::Ready(Ok(0));
         }
-        self.seek_target = None;
+        self.seek_target.set(None);
         if !handle.is_stored {
             shared_cursor::report_stream();
             return self.stream_read.poll(handle, context, target);
@@ -87,14 +96,15 @@ impl Sequential {
         if bytes.is_empty() {
             return Poll::Ready(Ok(0));
         }
-        self.seek_target = None;
+        self.seek_target.set(None);
         self.stored_read.outdate();
+        self.cursor.take_back_offer();
         self.write.poll(handle, &self.cursor, context, bytes)
     }
 
     /// Waits for a write that is under way, and reports its failure.
     pub(super) fn poll_flush(&mut self, context: &mut Context<'_>) -> Poll<io::Result<()>> {
-        self.write.poll_finished(context)
+        self.write.poll_flush(context)
     }
 
     pub(super) fn poll_seek(
@@ -105,22 +115,37 @@ impl Sequential {
     ) -> Poll<io::Result<u64>> {
         handle.check_seekable()?;
         ready!(self.poll_flush(context))?;
+        let is_from_end = matches!(target, SeekFrom::End(_));
         let position = loop {
             // A seek that failed changed nothing, so only its own caller needs to hear of it.
             if let Some(result) = ready!(poll_slot(&mut self.seek, context))
                 && self.seek_target.take() == Some(target)
             {
-                break result?;
+                // This may be a new caller, for whom a later change has moved the end.
+                let (changes, restarts) = self.seek_history;
+                if !is_from_end || changes == order::changes_started() || restarts == MOST_RESTARTS
+                {
+                    break result;
+                }
+                self.seek_history.1 += 1;
             }
             self.stored_read.outdate();
-            let motion = self.cursor.prepare_seek(target);
+            let seek = self.cursor.before(move |mut file| file.seek(target));
             // Finding the end can mean asking a file server.
-            let may_wait = !handle.is_stored || matches!(target, SeekFrom::End(_));
-            if !may_wait && !sys::POSITIONED_CALLS_BORROW_CURSOR {
-                break motion(handle.file())?;
+            let is_end_known =
+                || handle.mount() == Mount::Local && handle.turn(Sight::Contents).is_none();
+            if handle.is_stored
+                && !sys::POSITIONED_CALLS_BORROW_CURSOR
+                && (!is_from_end || is_end_known())
+            {
+                break seek(handle.file());
             }
-            (self.seek, self.seek_target) = (Some(handle.change(motion)), Some(target));
+            self.seek = Some(handle.change(seek));
+            self.seek_target.set(Some(target));
+            self.seek_history.0 = order::changes_started();
         };
+        self.seek_history.1 = 0;
+        let position = position?;
         self.write.note_seek(handle, target, position);
         Poll::Ready(Ok(position))
     }

@@ -4,6 +4,7 @@ use std::cell::Cell;
 use std::io::{self, Seek};
 use std::task::{Context, Poll, ready};
 
+use super::MOST_RESTARTS;
 use super::cursor::Cursor;
 use crate::fs::buffer::Buffer;
 use crate::fs::handle::Handle;
@@ -11,10 +12,6 @@ use crate::fs::job::{Job, poll_slot};
 use crate::fs::order::{self, Sight};
 use crate::fs::read::PendingRead;
 use crate::sys::file::{self as sys, CURSOR};
-
-/// Any poll may be a new caller's, so a read starts over for a change that other handles start while
-/// it waits. It does so this many times in a row at most, or an endless writer would starve it.
-const MOST_RESTARTS: u32 = 8;
 
 #[derive(Default)]
 pub(super) struct StoredRead {
@@ -84,13 +81,14 @@ impl StoredRead {
             (self.fetch, self.fetched) = (None, Buffer::default());
             self.restarts += 1;
         }
+        // The cache knows of changes by anybody, so it is asked even once a fetch has filled it.
+        if cursor.lead() == 0
+            && let Some(result) = handle.read_in_place(target, CURSOR)
+        {
+            (self.fetch, self.fetched, self.version) = (None, Buffer::default(), None);
+            return Poll::Ready(result);
+        }
         if self.fetch.is_none() && self.fetched.is_empty() {
-            self.version = None;
-            if cursor.lead() == 0
-                && let Some(result) = handle.read_in_place(target, CURSOR)
-            {
-                return Poll::Ready(result);
-            }
             self.start_fetch(handle, cursor, target.len())?;
         }
         if let Some(fetched) = ready!(poll_slot(&mut self.fetch, context)) {

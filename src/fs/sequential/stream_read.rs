@@ -25,7 +25,7 @@ impl StreamRead {
     #[inline]
     pub(super) fn is_under_way(&self) -> bool {
         #[cfg(unix)]
-        if self.watch.is_waiting() {
+        if self.watch.is_waiting {
             return true;
         }
         self.fetch.is_some()

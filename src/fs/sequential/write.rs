@@ -15,13 +15,18 @@ use super::watch::Watch;
 use crate::fs::buffer::Buffer;
 use crate::fs::handle::{Handle, MAX_TRANSFER};
 use crate::fs::job::{Job, poll_slot};
-use crate::sys::file::{uninterrupted, write_all_at};
+use crate::sys::file::{uninterrupted, write_all_at, write_to_stream};
+
+/// A pipe seldom holds more, and what it does not take has been copied in vain.
+const MOST_FOR_A_STREAM: usize = 128 << 10;
 
 /// Bytes that the system has, and that no caller has been told of.
 struct Written {
     bytes: Buffer,
     /// In a stored file, the offset just after them.
     end: u64,
+    /// Why a stored file took no more. A caller who learns the count will meet this by itself.
+    shortfall: Option<io::Error>,
 }
 
 #[derive(Default)]
@@ -30,8 +35,6 @@ pub(super) struct Write {
     written: Option<Written>,
     /// This handle has changed the file since, so the bytes may no longer be there.
     is_doubted: Cell<bool>,
-    /// A non-blocking stream had no room.
-    is_refused: bool,
     #[cfg(unix)]
     watch: Watch,
 }
@@ -51,11 +54,17 @@ impl Write {
         });
     }
 
-    pub(super) fn poll_finished(&mut self, context: &mut Context<'_>) -> Poll<io::Result<()>> {
+    /// Waits for a write that is under way, and reports its failure, whole or in part.
+    pub(super) fn poll_flush(&mut self, context: &mut Context<'_>) -> Poll<io::Result<()>> {
+        ready!(self.poll_finished(context))?;
+        let shortfall = self.written.as_mut().and_then(|it| it.shortfall.take());
+        Poll::Ready(shortfall.map_or(Ok(()), Err))
+    }
+
+    fn poll_finished(&mut self, context: &mut Context<'_>) -> Poll<io::Result<()>> {
         match ready!(poll_slot(&mut self.job, context)) {
-            Some(Err(error)) if cfg!(unix) && error.kind() == ErrorKind::WouldBlock => {
-                self.is_refused = true;
-            }
+            // Another writer took the room in a stream.
+            Some(Err(error)) if cfg!(unix) && error.kind() == ErrorKind::WouldBlock => {}
             Some(written) => self.written = Some(written?),
             None => {}
         }
@@ -72,44 +81,68 @@ impl Write {
         loop {
             ready!(self.poll_finished(context))?;
             let is_doubted = self.is_doubted.take() && handle.is_stored;
-            if let Some(mut written) = self.written.take()
-                && let count = written.bytes.len().min(bytes.len())
-                && written.bytes[..count] == bytes[..count]
-            {
-                if is_doubted {
+            if let Some(mut written) = self.written.take() {
+                let count = written.bytes.len().min(bytes.len());
+                if written.bytes[..count] != bytes[..count] {
+                    written.shortfall.map_or(Ok(()), Err)?;
+                } else if is_doubted {
                     let appends = handle.mode.appends;
                     self.job = Some(handle.change(move |file| written.restore(file, appends)));
                     continue;
-                }
-                written.bytes.consume(count);
-                self.written = Some(written).filter(|rest| !rest.bytes.is_empty());
-                return Poll::Ready(Ok(count));
-            }
-            if self.is_refused {
-                #[cfg(unix)]
-                ready!((self.watch).poll(handle, crate::sys::poll::Direction::Write, context))?;
-                self.is_refused = false;
-            }
-            let bytes = handle.stage_write(&bytes[..bytes.len().min(MAX_TRANSFER)]);
-            let (lead, is_stored) = (cursor.take_lead(), handle.is_stored);
-            self.job = Some(handle.change(move |mut file| {
-                if lead != 0 {
-                    file.seek_relative(lead)?;
-                }
-                let count = uninterrupted(|| file.write(&bytes))?;
-                let end = if is_stored {
-                    file.stream_position()?
                 } else {
-                    0
-                };
-                let bytes = bytes.truncated(count);
-                Ok(Written { bytes, end })
-            }));
+                    written.bytes.consume(count);
+                    self.written = Some(written).filter(|rest| !rest.bytes.is_empty());
+                    return Poll::Ready(Ok(count));
+                }
+            }
+            #[cfg(unix)]
+            if !handle.is_stored && !handle.mode.is_read_only {
+                ready!((self.watch).poll(handle, crate::sys::poll::Direction::Write, context))?;
+            }
+            let most = if handle.is_stored {
+                MAX_TRANSFER
+            } else {
+                MOST_FOR_A_STREAM
+            };
+            let bytes = handle.stage_write(&bytes[..bytes.len().min(most)]);
+            let write = if handle.is_stored {
+                Written::to_file
+            } else {
+                Written::to_stream
+            };
+            self.job = Some(handle.change(cursor.before(move |file| write(file, bytes))));
         }
     }
 }
 
 impl Written {
+    fn to_file(mut file: &File, bytes: Buffer) -> io::Result<Self> {
+        let (mut count, mut shortfall) = (0, None);
+        while count < bytes.len() && shortfall.is_none() {
+            match uninterrupted(|| file.write(&bytes[count..])) {
+                Ok(0) => break,
+                Ok(more) => count += more,
+                Err(error) if count == 0 => return Err(error),
+                Err(error) => shortfall = Some(error),
+            }
+        }
+        let (bytes, end) = (bytes.truncated(count), file.stream_position()?);
+        Ok(Self {
+            bytes,
+            end,
+            shortfall,
+        })
+    }
+
+    fn to_stream(file: &File, bytes: Buffer) -> io::Result<Self> {
+        let count = write_to_stream(file, &bytes)?;
+        Ok(Self {
+            bytes: bytes.truncated(count),
+            end: 0,
+            shortfall: None,
+        })
+    }
+
     /// Sees to it that the bytes are in the file, once.
     fn restore(mut self, mut file: &File, appends: bool) -> io::Result<Self> {
         let start = self.end.saturating_sub(self.bytes.len() as u64);

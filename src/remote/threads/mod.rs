@@ -1,5 +1,6 @@
 //! Threads that start on demand, take errands from one queue, and end when they are spare.
 
+use std::cell::Cell;
 use std::collections::{HashMap, VecDeque};
 use std::io;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -11,6 +12,10 @@ type Errand = Box<dyn FnOnce(io::Result<()>) + Send>;
 
 /// One group of errands has at most one in this many of the threads.
 const GROUP_SHARE: usize = 8;
+
+thread_local! {
+    static IS_SERVING: Cell<bool> = const { Cell::new(false) };
+}
 
 pub(super) struct Settings {
     limit: &'static AtomicUsize,
@@ -128,7 +133,18 @@ impl Threads {
         }
     }
 
+    #[inline]
+    pub(super) fn include_this_one() -> bool {
+        IS_SERVING.get()
+    }
+
+    pub(super) fn are_all_taken(&self) -> bool {
+        let state = self.state();
+        state.queue.len() > state.coming
+    }
+
     fn serve(&self) {
+        IS_SERVING.set(true);
         let (bell, mut state) = (Arc::new(Condvar::new()), self.state());
         loop {
             state.coming -= 1;

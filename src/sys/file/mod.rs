@@ -38,6 +38,8 @@ pub(crate) struct Mode {
     pub(crate) appends: bool,
     #[cfg(unix)]
     pub(crate) is_write_only: bool,
+    #[cfg(unix)]
+    pub(crate) is_read_only: bool,
     /// It bypasses the page cache, or is non-blocking. Neither suits io_uring as we use it.
     pub(crate) is_unusual: bool,
 }

@@ -1,16 +1,15 @@
 //! The Unix side.
 
 use std::fs::{File, FileType, Metadata, OpenOptions};
-use std::io;
-use std::os::fd::{AsFd, AsRawFd, IntoRawFd};
+use std::io::{self, Write};
+use std::os::fd::{AsRawFd, IntoRawFd};
 use std::os::unix::fs::{FileExt, FileTypeExt, MetadataExt, OpenOptionsExt};
 use std::path::Path;
 
-use rustix::event::{PollFlags, Timespec, poll};
 use rustix::fs::{OFlags, fcntl_getfl};
 
-use super::{FileId, Mode};
-use crate::sys::poll::{Direction, request};
+use super::{FileId, Mode, uninterrupted};
+use crate::sys::poll::{Direction, probe};
 
 pub(crate) fn read_at(file: &File, target: &mut [u8], offset: u64) -> io::Result<usize> {
     file.read_at(target, offset)
@@ -74,6 +73,7 @@ pub(crate) fn mode(file: &File) -> Mode {
     Mode {
         appends: flags.contains(OFlags::APPEND),
         is_write_only: flags & OFlags::RWMODE == OFlags::WRONLY,
+        is_read_only: flags & OFlags::RWMODE == OFlags::RDONLY,
         is_unusual: flags.intersects(UNUSUAL),
     }
 }
@@ -97,14 +97,21 @@ pub(crate) fn reads_time_out(file: &File) -> bool {
     }
 }
 
-/// Blocks until `file` is ready in `direction`, or the other end of the pipe `stop` is closed. It
-/// may return early.
-pub(crate) fn wait_until_ready(file: &File, direction: Direction, stop: impl AsFd) {
-    let mut requests = [request(file, direction), request(&stop, Direction::Read)];
-    let _ = poll(&mut requests, None);
-    if requests[0].revents().contains(PollFlags::NVAL) {
-        // macOS cannot poll a device, so the caller asks again after a pause.
-        let pause = Timespec::try_from(std::time::Duration::from_millis(10));
-        let _ = poll(&mut requests[1..], Some(&pause.unwrap_or_default()));
+/// Writes to a stream that is ready for it. A pipe gets only what it has room for, so that this does
+/// not wait for its reader. A device gets one call, which may be a message to it.
+pub(crate) fn write_to_stream(mut file: &File, bytes: &[u8]) -> io::Result<usize> {
+    if !file.metadata()?.file_type().is_fifo() {
+        return uninterrupted(|| file.write(bytes));
     }
+    let mut written = 0;
+    // A pipe that is ready takes this much at once.
+    for piece in bytes.chunks(libc::PIPE_BUF) {
+        match probe(file, Direction::Write).and_then(|()| uninterrupted(|| file.write(piece))) {
+            Ok(count) if count < piece.len() => return Ok(written + count),
+            Ok(count) => written += count,
+            Err(error) if written == 0 => return Err(error),
+            Err(_) => break,
+        }
+    }
+    Ok(written)
 }

@@ -88,3 +88,7 @@ pub(crate) fn is_stream(path: &Path) -> bool {
 pub(crate) fn mode(_: &File) -> Mode {
     Mode::default()
 }
+
+pub(crate) fn write_to_stream(mut file: &File, bytes: &[u8]) -> io::Result<usize> {
+    io::Write::write(&mut file, bytes)
+}
