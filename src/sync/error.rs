@@ -147,13 +147,13 @@ impl Display for TryAcquireError {
 
 impl Error for TryAcquireError {}
 
-/// The mutex is locked.
+/// The lock is held, or others are waiting for it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct TryLockError(pub(super) ());
 
 impl Display for TryLockError {
     fn fmt(&self, formatter: &mut Formatter<'_>) -> fmt::Result {
-        formatter.write_str("the mutex is locked")
+        formatter.write_str("the lock is taken")
     }
 }
 

@@ -8,9 +8,12 @@
 //! |---|---|
 //! | pass many values to one receiver | [`channel`], or [`unbounded`] for no back-pressure |
 //! | pass one value | [`oneshot()`] |
-//! | keep a value to oneself across a suspension | [`Mutex`] |
+//! | pass every value to every receiver | [`broadcast`] |
+//! | share the latest value | [`watch`] |
+//! | keep a value across a suspension | [`Mutex`], or [`RwLock`] for many readers |
 //! | limit how many do something at once | [`Semaphore`] |
 //! | signal an event | [`Notify`] |
+//! | ask tasks to stop | [`CancellationToken`] |
 //!
 //! Nothing here is `Send`, which is why nothing here needs an atomic operation. Share a lock with
 //! an [`Rc`](std::rc::Rc). Between threads, use `futures::channel`.
@@ -31,26 +34,41 @@
 //! });
 //! ```
 
+pub mod broadcast;
+mod cancellation;
 mod channel;
+mod count;
 mod error;
+mod event;
+mod lock;
+mod macros;
 pub mod mpsc;
-mod mutex;
 mod notify;
 pub mod oneshot;
 mod permits;
 mod semaphore;
+mod unwind;
 mod wait_list;
+pub mod watch;
 
+pub use cancellation::{
+    CancellationToken, DropGuard, DropGuardRef, WaitForCancellationFuture,
+    WaitForCancellationFutureOwned,
+};
 pub use channel::{
-    OwnedPermit, Permit, PollSender, Receiver, Sender, UnboundedReceiver, UnboundedSender,
-    WeakSender, channel, unbounded,
+    OwnedPermit, Permit, PermitIterator, PollSender, Receiver, SendTimeoutError, Sender,
+    UnboundedReceiver, UnboundedSender, WeakSender, WeakUnboundedSender, channel, unbounded,
 };
 pub use error::{
     AcquireError, PollSendError, SendError, TryAcquireError, TryLockError, TryRecvError,
     TrySendError,
 };
-pub use mutex::{Mutex, MutexGuard};
-pub use notify::{Notified, Notify};
+pub use lock::{
+    MappedMutexGuard, Mutex, MutexGuard, OwnedMappedMutexGuard, OwnedMutexGuard,
+    OwnedRwLockMappedWriteGuard, OwnedRwLockReadGuard, OwnedRwLockWriteGuard, RwLock,
+    RwLockMappedWriteGuard, RwLockReadGuard, RwLockWriteGuard,
+};
+pub use notify::{Notified, Notify, OwnedNotified};
 #[doc(inline)]
 pub use oneshot::channel as oneshot;
 pub use semaphore::{OwnedSemaphorePermit, Semaphore, SemaphorePermit};

@@ -2,12 +2,12 @@
 
 #[doc(no_inline)]
 pub use super::{
-    OwnedPermit, Permit, Receiver, Sender, UnboundedReceiver, UnboundedSender, WeakSender, channel,
-    unbounded as unbounded_channel,
+    OwnedPermit, Permit, PermitIterator, Receiver, Sender, UnboundedReceiver, UnboundedSender,
+    WeakSender, WeakUnboundedSender, channel, unbounded as unbounded_channel,
 };
 
 /// The channels' errors.
 pub mod error {
     #[doc(no_inline)]
-    pub use crate::sync::{SendError, TryRecvError, TrySendError};
+    pub use crate::sync::{SendError, SendTimeoutError, TryRecvError, TrySendError};
 }

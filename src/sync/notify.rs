@@ -2,11 +2,13 @@
 
 use std::cell::Cell;
 use std::fmt;
+use std::ops::Deref;
+use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::pin::Pin;
+use std::rc::Rc;
 use std::task::{Context, Poll, Waker, ready};
 
-use futures_core::future::FusedFuture;
-
+use super::macros::fused_signal;
 use super::wait_list::{Ticket, Turn, WaitList};
 use crate::rt::task::{Waiter, poll_budget};
 
@@ -46,6 +48,7 @@ enum Note {
 
 impl Notify {
     /// Makes one with no notification stored.
+    #[doc(alias = "const_new")]
     pub const fn new() -> Self {
         Self {
             stored: Cell::new(false),
@@ -64,13 +67,13 @@ impl Notify {
     /// Gives up the place in the queue. A single notification that it had been given is passed on.
     #[inline]
     pub fn notified(&self) -> Notified<'_> {
-        Notified {
-            notify: self,
-            since: self.broadcasts.get(),
-            ticket: None,
-            done: false,
-            terminated: false,
-        }
+        Notified(Wait::new(self))
+    }
+
+    /// As [`notified`](Self::notified), for a future that can move into another task.
+    #[inline]
+    pub fn notified_owned(self: Rc<Self>) -> OwnedNotified {
+        OwnedNotified(Wait::new(self))
     }
 
     /// Wakes the oldest waiter. If there is none, the next to wait completes at once; at most one
@@ -113,6 +116,9 @@ impl Default for Notify {
     }
 }
 
+impl UnwindSafe for Notify {}
+impl RefUnwindSafe for Notify {}
+
 impl fmt::Debug for Notify {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter
@@ -125,8 +131,32 @@ impl fmt::Debug for Notify {
 /// The future of [`Notify::notified`].
 #[derive(Debug)]
 #[must_use = "futures do nothing unless awaited or waited on"]
-pub struct Notified<'a> {
-    notify: &'a Notify,
+pub struct Notified<'a>(Wait<&'a Notify>);
+
+impl Notified<'_> {
+    /// Joins the queue without waiting yet. Returns whether the notification has come already.
+    pub fn enable(mut self: Pin<&mut Self>) -> bool {
+        self.0.enable()
+    }
+}
+
+/// The future of [`Notify::notified_owned`].
+#[derive(Debug)]
+#[must_use = "futures do nothing unless awaited or waited on"]
+pub struct OwnedNotified(Wait<Rc<Notify>>);
+
+impl OwnedNotified {
+    /// As [`Notified::enable`].
+    pub fn enable(mut self: Pin<&mut Self>) -> bool {
+        self.0.enable()
+    }
+}
+
+fused_signal!(Notified<'_>, OwnedNotified);
+
+#[derive(Debug)]
+struct Wait<N: Deref<Target = Notify>> {
+    notify: N,
     since: u64,
     ticket: Option<Ticket>,
     /// The notification has been taken, perhaps by `enable`.
@@ -135,9 +165,27 @@ pub struct Notified<'a> {
     terminated: bool,
 }
 
-impl Notified<'_> {
-    /// Joins the queue without waiting yet. Returns whether the notification has come already.
-    pub fn enable(mut self: Pin<&mut Self>) -> bool {
+impl<N: Deref<Target = Notify>> Wait<N> {
+    #[inline]
+    fn new(notify: N) -> Self {
+        Self {
+            since: notify.broadcasts.get(),
+            notify,
+            ticket: None,
+            done: false,
+            terminated: false,
+        }
+    }
+
+    #[inline]
+    fn poll(&mut self, cx: &Context<'_>) -> Poll<()> {
+        if self.need_not_wait() {
+            ready!(poll_budget(cx));
+        }
+        self.poll_with(cx.waker())
+    }
+
+    fn enable(&mut self) -> bool {
         match &self.ticket {
             Some(ticket) => self.notify.waiters.is_chosen(ticket),
             None => self.poll_with(Waker::noop()).is_ready(),
@@ -146,7 +194,7 @@ impl Notified<'_> {
 
     #[inline]
     fn need_not_wait(&self) -> bool {
-        let notify = self.notify;
+        let notify = &*self.notify;
         match &self.ticket {
             Some(ticket) => notify.waiters.is_chosen(ticket),
             None => self.done || notify.stored.get() || self.since != notify.broadcasts.get(),
@@ -155,7 +203,7 @@ impl Notified<'_> {
 
     #[inline]
     fn poll_with(&mut self, waker: &Waker) -> Poll<()> {
-        let notify = self.notify;
+        let notify = &*self.notify;
         if self.ticket.is_some() {
             ready!(notify.waiters.poll(&mut self.ticket, waker));
         } else if !self.done {
@@ -178,27 +226,7 @@ impl Notified<'_> {
     }
 }
 
-impl Future for Notified<'_> {
-    type Output = ();
-
-    #[inline]
-    fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
-        if self.need_not_wait() {
-            ready!(poll_budget(cx));
-        }
-        ready!(self.poll_with(cx.waker()));
-        self.terminated = true;
-        Poll::Ready(())
-    }
-}
-
-impl FusedFuture for Notified<'_> {
-    fn is_terminated(&self) -> bool {
-        self.terminated
-    }
-}
-
-impl Drop for Notified<'_> {
+impl<N: Deref<Target = Notify>> Drop for Wait<N> {
     #[inline]
     fn drop(&mut self) {
         if let Some(ticket) = self.ticket.take() {

@@ -42,6 +42,7 @@ impl Semaphore {
     /// # Panics
     ///
     /// If `permits` is over [`MAX_PERMITS`](Self::MAX_PERMITS).
+    #[doc(alias = "const_new")]
     #[track_caller]
     pub const fn new(permits: usize) -> Self {
         check_count(permits);
@@ -186,6 +187,13 @@ pub struct SemaphorePermit<'a> {
 pub struct OwnedSemaphorePermit {
     semaphore: Rc<Semaphore>,
     count: usize,
+}
+
+impl<'a> SemaphorePermit<'a> {
+    /// The semaphore that the permits came from.
+    pub fn semaphore(&self) -> &'a Semaphore {
+        self.semaphore
+    }
 }
 
 impl OwnedSemaphorePermit {

@@ -10,6 +10,7 @@ use std::cell::{Cell, RefCell};
 use std::mem;
 use std::task::{Poll, Waker};
 
+use super::unwind::run_to_end;
 pub(super) use crate::rt::task::SoleWaiter;
 use crate::rt::task::Waiter;
 
@@ -159,26 +160,15 @@ impl<N: Copy> WaitList<N> {
         }
     }
 
-    /// Chooses and wakes waiters, oldest first, until `accept` turns one down.
+    /// Chooses and wakes waiters, oldest first, until `accept` turns one down. One waker that panics
+    /// does not strand the waiters behind it.
     #[inline]
     pub(super) fn wake_while(&self, accept: impl Fn(&mut N) -> bool) {
-        /// One waker that panics must not strand the waiters behind it.
-        struct Rest<F: Fn()>(F);
-
-        impl<F: Fn()> Drop for Rest<F> {
-            fn drop(&mut self) {
-                (self.0)();
-            }
-        }
-
-        let wake_all = || {
+        run_to_end(|| {
             while let Some(waiter) = self.choose(Turn::Oldest, &accept) {
                 waiter.wake();
             }
-        };
-        let rest = Rest(&wake_all);
-        wake_all();
-        mem::forget(rest);
+        });
     }
 
     #[inline]

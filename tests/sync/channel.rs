@@ -182,3 +182,45 @@ fn an_unbounded_channel_takes_a_burst_and_keeps_its_order() {
 fn a_capacity_of_zero_is_refused() {
     assert_panics("ask for 1 or more", || channel::<()>(0));
 }
+
+#[test]
+fn a_weak_unbounded_sender_is_counted_and_does_not_keep_the_channel_open() {
+    let (sender, mut receiver) = unbounded();
+    let weak = sender.downgrade();
+    let _other = weak.clone();
+    weak.upgrade().unwrap().send(1).unwrap();
+    assert_eq!((sender.strong_count(), sender.weak_count()), (1, 2));
+    drop(sender);
+    assert!(weak.upgrade().is_none());
+    assert_eq!((weak.strong_count(), weak.weak_count()), (0, 2));
+    assert_eq!(receiver.try_recv(), Ok(1));
+    assert_eq!(receiver.try_recv(), Err(TryRecvError::Disconnected));
+}
+
+#[test]
+fn a_closed_channel_ends_when_a_batch_of_permits_is_used_up() {
+    let (sender, mut receiver) = channel(2);
+    let mut batch = sender.try_reserve_many(2).unwrap();
+    receiver.close();
+    batch.next().unwrap().send(1);
+    assert_eq!(receiver.try_recv(), Ok(1));
+    let mut end = spawn(receiver.recv());
+    assert_pending!(end.poll());
+    drop(batch.next());
+    assert!(end.is_woken());
+    assert_eq!(end.poll(), std::task::Poll::Ready(None));
+}
+
+#[test]
+fn a_send_with_a_timeout_returns_the_value_that_it_could_not_send() {
+    use twoply::sync::SendTimeoutError::{Closed, Timeout};
+
+    twoply::block_on(async {
+        let (sender, receiver) = channel(1);
+        let limit = std::time::Duration::from_millis(1);
+        assert_eq!(sender.send_timeout(1, limit).await, Ok(()));
+        assert_eq!(sender.send_timeout(2, limit).await, Err(Timeout(2)));
+        drop(receiver);
+        assert_eq!(sender.send_timeout(3, limit).await, Err(Closed(3)));
+    });
+}

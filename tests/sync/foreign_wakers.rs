@@ -8,7 +8,9 @@ use std::task::{Context, Wake, Waker};
 
 use tokio_test::task::spawn;
 use tokio_test::{assert_pending, assert_ready_ok};
-use twoply::sync::{Mutex, Notify, Semaphore, channel};
+use twoply::sync::{
+    CancellationToken, Mutex, Notify, RwLock, Semaphore, broadcast, channel, watch,
+};
 
 use crate::common::{Counter, assert_panics};
 
@@ -94,4 +96,87 @@ fn a_waker_may_send_on_the_channel_that_woke_it() {
     on_wake(&mut receiver.recv(), move || inner.try_send(2).unwrap());
     sender.try_send(1).unwrap();
     assert_eq!([receiver.try_recv(), receiver.try_recv()], [Ok(1), Ok(2)]);
+}
+
+struct Panics;
+
+impl Wake for Panics {
+    fn wake(self: Arc<Self>) {
+        panic!("on purpose");
+    }
+}
+
+fn panic_on_wake<F: Future + Unpin>(mut future: F) -> F {
+    let waker = Waker::from(Arc::new(Panics));
+    assert!(
+        Pin::new(&mut future)
+            .poll(&mut Context::from_waker(&waker))
+            .is_pending()
+    );
+    future
+}
+
+#[test]
+fn a_whole_tree_is_woken_though_several_wakers_panic() {
+    let root = CancellationToken::new();
+    let children = [root.child_token(), root.child_token()];
+    let _panicking =
+        [&root, &root, &children[0], &children[1]].map(|token| panic_on_wake(token.cancelled()));
+    let mut last = spawn(children[1].cancelled());
+    assert_pending!(last.poll());
+    assert_panics("on purpose", || root.cancel());
+    assert!(last.is_woken());
+}
+
+#[test]
+fn a_waker_finds_the_whole_tree_cancelled_and_may_change_it() {
+    let root = CancellationToken::new();
+    let leaf = root.child_token().child_token();
+    let (mut cancelled, inner) = (root.cancelled(), root.clone());
+    on_wake(&mut cancelled, move || {
+        assert!(leaf.is_cancelled() && leaf.child_token().is_cancelled());
+        inner.cancel();
+    });
+    root.cancel();
+    assert!(ON_WAKE.with_borrow(Option::is_none));
+}
+
+#[test]
+fn a_waker_that_panics_in_a_downgrade_leaves_the_count_of_readers_right() {
+    let lock = RwLock::with_max_readers((), 2);
+    let writing = lock.try_write().unwrap();
+    let reader = panic_on_wake(lock.read());
+    assert_panics("on purpose", || writing.downgrade());
+    assert!(lock.try_write().is_err());
+    drop(reader);
+    let _writing = lock.try_write().unwrap();
+    assert!(lock.try_read().is_err());
+}
+
+#[test]
+fn a_waker_may_use_the_watch_or_broadcast_channel_that_woke_it() {
+    let (sender, mut receiver) = watch::channel(0);
+    let (mut changed, inner) = (receiver.changed(), sender.clone());
+    on_wake(&mut changed, move || inner.send_modify(|value| *value *= 2));
+    sender.send(1).unwrap();
+    assert_eq!(*sender.borrow(), 2);
+
+    let (sender, mut receiver) = broadcast::channel(2);
+    let (mut receive, inner) = (receiver.recv(), sender.clone());
+    on_wake(&mut receive, move || _ = inner.send(2).unwrap());
+    sender.send(1).unwrap();
+    drop(receive);
+    assert_eq!([receiver.try_recv(), receiver.try_recv()], [Ok(1), Ok(2)]);
+}
+
+#[test]
+fn a_dropped_receiver_finishes_closing_though_a_waker_panics() {
+    let (sender, receiver) = channel(1);
+    let drops = Counter::default();
+    sender.try_send(drops.guard()).unwrap();
+    let _panicking = panic_on_wake(sender.reserve());
+    let mut closed = spawn(sender.closed());
+    assert_pending!(closed.poll());
+    assert_panics("on purpose", || drop(receiver));
+    assert_eq!((closed.is_woken(), drops.get()), (true, 1));
 }

@@ -73,7 +73,7 @@ fn a_panic_releases_a_mutex() {
         *guard = 1;
         panic!("on purpose")
     });
-    assert_eq!(format!("{mutex:?}"), "Mutex(1)");
+    assert_eq!(format!("{mutex:?}"), "Mutex { data: 1 }");
 }
 
 #[test]
@@ -81,7 +81,7 @@ fn a_narrowed_guard_of_an_unsized_value_still_holds_the_lock() {
     let mutex: Rc<Mutex<[u8]>> = Rc::new(Mutex::new([1, 2]));
     let mut last = MutexGuard::map(mutex.try_lock().unwrap(), |bytes| &mut bytes[1]);
     *last = 3;
-    assert_eq!(format!("{mutex:?}"), "Mutex(<locked>)");
+    assert_eq!(format!("{mutex:?}"), "Mutex { data: <locked> }");
     drop(last);
     assert_eq!(*mutex.try_lock().unwrap(), [1, 3]);
 }

@@ -4,6 +4,8 @@
 mod common;
 
 mod against_tokio;
+mod broadcast;
+mod cancellation;
 mod channel;
 mod foreign_wakers;
 mod futures_traits;
@@ -11,4 +13,6 @@ mod locks;
 mod notify;
 mod on_executor;
 mod oneshot;
+mod rwlock;
 mod tokio_paths;
+mod watch;

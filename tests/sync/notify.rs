@@ -69,3 +69,15 @@ fn an_enabled_waiter_is_in_the_queue() {
     assert_ready!(spawn(early).poll());
     assert_pending!(late.poll());
 }
+
+#[test]
+fn an_owned_waiter_outlives_its_handle_and_passes_its_notification_on() {
+    let notify = std::rc::Rc::new(Notify::new());
+    let mut first = Box::pin(notify.clone().notified_owned());
+    assert!(!first.as_mut().enable());
+    let mut second = spawn(notify.clone().notified_owned());
+    assert_pending!(second.poll());
+    notify.notify_one();
+    drop((notify, first));
+    assert!(second.is_woken() && second.poll().is_ready());
+}

@@ -4,7 +4,10 @@ use std::cell::Cell;
 use std::panic::catch_unwind;
 use std::rc::Rc;
 
-use twoply::sync::{Mutex, Notify, Semaphore, channel, oneshot, unbounded};
+use twoply::sync::{
+    CancellationToken, Mutex, Notify, RwLock, Semaphore, broadcast, channel, oneshot, unbounded,
+    watch,
+};
 use twoply::task::{Builder, yield_now};
 use twoply::{Awaitable, block_on, spawn, spawn_fiber};
 
@@ -159,6 +162,92 @@ fn calls_that_are_always_ready_let_other_tasks_run() {
         sender.send(()).unwrap();
         receiver.await.unwrap();
     });
+}
+
+#[test]
+fn ready_calls_on_shared_state_let_other_tasks_run() {
+    let lock = Rc::new(RwLock::new(()));
+    assert_shares_the_thread(async || drop(lock.read().await));
+    assert_shares_the_thread(async || drop(lock.clone().write_owned().await));
+
+    let (sender, mut receiver) = watch::channel(());
+    assert_shares_the_thread(async || drop(receiver.wait_for(|()| true).await));
+    drop(sender);
+    assert_shares_the_thread(async || _ = receiver.changed().await);
+    assert_shares_the_thread(async || watch::Sender::new(()).closed().await);
+
+    let (sender, mut receiver) = broadcast::channel(1);
+    assert_shares_the_thread(async || {
+        sender.send(()).unwrap();
+        receiver.recv().await.unwrap();
+    });
+    drop(receiver);
+    assert_shares_the_thread(async || sender.closed().await);
+
+    let token = CancellationToken::new();
+    token.cancel();
+    assert_shares_the_thread(async || token.cancelled().await);
+    assert_shares_the_thread(async || _ = token.run_until_cancelled(async {}).await);
+
+    let (sender, _receiver) = channel::<()>(1);
+    assert_shares_the_thread(async || drop(sender.reserve_many(2).await));
+}
+
+#[test]
+fn a_fiber_waits_for_a_lock_a_broadcast_a_change_and_a_cancellation() {
+    block_on(async {
+        let lock = Rc::new(RwLock::new(0));
+        let (news, mut reader) = broadcast::channel(1);
+        let (level, mut watcher) = watch::channel(0);
+        let token = CancellationToken::new();
+
+        let mut writing = lock.clone().write_owned().await;
+        let stop = token.child_token();
+        let fiber = spawn_fiber(move || {
+            let locked = *lock.read().wait();
+            let heard = reader.recv().wait().unwrap();
+            let watched = *watcher.wait_for(|level| *level > 0).wait().unwrap();
+            stop.cancelled().wait();
+            locked + heard + watched
+        });
+        yield_now().await;
+        *writing = 1;
+        drop(writing);
+        yield_now().await;
+        news.send(20).unwrap();
+        yield_now().await;
+        level.send(300).unwrap();
+        yield_now().await;
+        assert!(!fiber.is_finished());
+        token.cancel();
+        assert_eq!(fiber.await.unwrap(), 321);
+    });
+}
+
+#[test]
+fn tasks_that_wait_on_shared_state_for_ever_end_in_a_dump() {
+    let payload = catch_unwind(|| {
+        block_on(async {
+            let lock = Rc::new(RwLock::new(()));
+            let (_news, mut reader) = broadcast::channel::<()>(1);
+            let (_level, mut watcher) = watch::channel(());
+            let token = CancellationToken::new();
+            let _reading = lock.read().await;
+            let named = |name| Builder::new().name(name);
+            named("writer").spawn(lock.clone().write_owned());
+            named("listener").spawn(async move { reader.recv().await });
+            named("watcher").spawn_fiber(move || watcher.changed().wait());
+            named("notified").spawn(Rc::new(Notify::new()).notified_owned());
+            token
+                .run_until_cancelled(token.child_token().cancelled_owned())
+                .await
+        })
+    })
+    .unwrap_err();
+    let dump = payload_text(&*payload);
+    for expected in ["writer", "listener", "watcher", "notified"] {
+        assert!(dump.contains(expected), "{dump:?} lacks {expected:?}");
+    }
 }
 
 #[test]

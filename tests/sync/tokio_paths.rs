@@ -26,7 +26,7 @@ fn channels_and_their_errors_are_at_tokios_paths() {
 }
 
 #[test]
-fn the_primitives_that_only_tokio_has_serve_tasks_and_fibers() {
+fn tokios_own_primitives_serve_tasks_and_fibers() {
     use tokio::sync::{Barrier, RwLock, broadcast, watch};
 
     block_on(async {

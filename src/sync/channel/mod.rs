@@ -1,18 +1,26 @@
 //! Channels with many senders and one receiver.
 
+mod permit;
 mod receiver;
 mod sender;
 mod sink;
+mod timeout;
+mod unbounded;
 
 use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
 use std::rc::Rc;
 
+pub use permit::{OwnedPermit, Permit, PermitIterator};
 pub use receiver::{Receiver, UnboundedReceiver};
-pub use sender::{OwnedPermit, Permit, Sender, UnboundedSender, WeakSender};
+pub use sender::{Sender, WeakSender};
 pub use sink::PollSender;
+pub use timeout::SendTimeoutError;
+pub use unbounded::{UnboundedSender, WeakUnboundedSender};
 
-use super::Notify;
+use super::count::Count;
+use super::event::Event;
+use super::macros::opaque_debug;
 use super::permits::Permits;
 use super::wait_list::SoleWaiter;
 
@@ -51,13 +59,14 @@ pub fn channel<T>(capacity: usize) -> (Sender<T>, Receiver<T>) {
         queue: RefCell::default(),
         room: Permits::new(capacity),
         capacity,
-        senders: Cell::new(0),
-        reservations: Cell::new(0),
+        senders: Count::default(),
+        weak_senders: Count::default(),
+        reserved: Cell::new(0),
         receiver: SoleWaiter::default(),
         receiver_gone: Cell::new(false),
-        on_close: Notify::new(),
+        on_close: Event::new(),
     });
-    (Sender::new(shared.clone()), Receiver::new(shared))
+    (Sender::counted(shared.clone()), Receiver::new(shared))
 }
 
 /// Makes a channel that only memory limits, so that sending never waits.
@@ -81,12 +90,13 @@ struct Shared<T> {
     /// Each value in the queue and each reservation holds one permit. The receiver closes it.
     room: Permits,
     capacity: usize,
-    senders: Cell<usize>,
+    senders: Count,
+    weak_senders: Count,
     /// Permits that users hold, which can still send after the channel is closed.
-    reservations: Cell<usize>,
+    reserved: Cell<usize>,
     receiver: SoleWaiter,
     receiver_gone: Cell<bool>,
-    on_close: Notify,
+    on_close: Event,
 }
 
 impl<T> Shared<T> {
@@ -104,13 +114,13 @@ impl<T> Shared<T> {
 
     #[inline]
     fn is_closed(&self) -> bool {
-        self.senders.get() == 0 || self.room.is_closed()
+        self.senders.is_zero() || self.room.is_closed()
     }
 
     /// Whether no further value can arrive.
     #[inline]
     fn has_ended(&self) -> bool {
-        self.is_closed() && self.reservations.get() == 0
+        self.is_closed() && self.reserved.get() == 0
     }
 
     fn wake_if_ended(&self) {
@@ -119,3 +129,12 @@ impl<T> Shared<T> {
         }
     }
 }
+
+opaque_debug!(
+    Sender,
+    WeakSender,
+    UnboundedSender,
+    WeakUnboundedSender,
+    PollSender
+);
+opaque_debug!(Permit<'_>, PermitIterator<'_>, OwnedPermit);

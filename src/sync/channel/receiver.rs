@@ -11,6 +11,8 @@ use futures_core::stream::{FusedStream, Stream};
 use super::Shared;
 use crate::rt::task::poll_budget;
 use crate::sync::TryRecvError;
+use crate::sync::unwind::run_to_end;
+use crate::task::poll_budget;
 
 /// A queue that a burst has grown past this many bytes is freed when the receiver catches up.
 const KEPT_BYTES: usize = 1 << 20;
@@ -96,8 +98,10 @@ impl<T> Receiver<T> {
     /// Refuses further sends, failing those that wait. Values that were sent before, or are sent
     /// through a permit taken before, can still be received.
     pub fn close(&mut self) {
-        self.shared.room.close();
-        self.shared.on_close.notify_waiters();
+        run_to_end(|| {
+            self.shared.room.close();
+            self.shared.on_close.wake_all();
+        });
     }
 
     /// Whether the channel has been closed, or every sender dropped.
@@ -125,6 +129,16 @@ impl<T> Receiver<T> {
     /// The capacity that the channel was made with: `usize::MAX` if it is unbounded.
     pub fn max_capacity(&self) -> usize {
         self.shared.capacity
+    }
+
+    /// How many senders there are.
+    pub fn sender_strong_count(&self) -> usize {
+        self.shared.senders.get()
+    }
+
+    /// How many weak senders there are.
+    pub fn sender_weak_count(&self) -> usize {
+        self.shared.weak_senders.get()
     }
 
     /// Waits until there is a value, or none can come.
@@ -182,11 +196,13 @@ impl<T> FusedStream for Receiver<T> {
 
 impl<T> Drop for Receiver<T> {
     fn drop(&mut self) {
-        self.shared.receiver.clear();
         self.shared.receiver_gone.set(true);
-        self.close();
-        let unread = mem::take(&mut *self.shared.queue.borrow_mut());
-        self.shared.room.release(unread.len());
+        run_to_end(|| {
+            self.shared.receiver.clear();
+            self.close();
+            let unread = mem::take(&mut *self.shared.queue.borrow_mut());
+            self.shared.room.release(unread.len());
+        });
     }
 }
 

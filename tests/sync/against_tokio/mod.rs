@@ -2,7 +2,7 @@
 
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
-use tokio_test::task::spawn;
+use tokio_test::task::{Spawn, spawn};
 
 /// An operation, and a number that picks its operand.
 type Program = Vec<(u8, usize)>;
@@ -25,10 +25,25 @@ macro_rules! poll_one {
     }};
 }
 
+// These use the macro above.
+mod cancellation;
+mod fan_out;
+mod rwlock;
+
+fn take_one<T>(items: &mut Vec<T>, pick: usize) -> Option<T> {
+    Some(items.remove(pick.checked_rem(items.len())?))
+}
+
 fn drop_one<T>(items: &mut Vec<T>, pick: usize) {
-    if let Some(index) = pick.checked_rem(items.len()) {
-        items.remove(index);
-    }
+    take_one(items, pick);
+}
+
+fn one<T>(items: &mut [T], pick: usize) -> Option<&mut T> {
+    items.get_mut(pick.checked_rem(items.len())?)
+}
+
+fn woken<T>(waiters: &[Spawn<T>]) -> Vec<bool> {
+    waiters.iter().map(Spawn::is_woken).collect()
 }
 
 macro_rules! semaphore_trace {
@@ -46,8 +61,7 @@ macro_rules! semaphore_trace {
                 29..31 => semaphore.add_permits(count as usize),
                 _ => _ = semaphore.forget_permits(1),
             }
-            let woken = Vec::from_iter(waiters.iter().map(|waiter| waiter.is_woken()));
-            trace.push((woken, held.len(), semaphore.available_permits()));
+            trace.push((woken(&waiters), held.len(), semaphore.available_permits()));
         }
         trace
     }};
@@ -66,9 +80,7 @@ macro_rules! notify_trace {
                 29..31 => notify.notify_last(),
                 _ => notify.notify_waiters(),
             }
-            trace.push(Vec::from_iter(
-                waiters.iter().map(|waiter| waiter.is_woken()),
-            ));
+            trace.push(woken(&waiters));
         }
         trace
     }};
@@ -99,10 +111,9 @@ macro_rules! channel_trace {
                 _ if pick < 4 => receiver.close(),
                 _ => {}
             }
-            let woken = Vec::from_iter(sends.iter().map(|send| send.is_woken()));
             trace.push((
                 seen,
-                woken,
+                woken(&sends),
                 permits.len(),
                 receiver.len(),
                 sender.capacity(),
@@ -112,12 +123,52 @@ macro_rules! channel_trace {
     }};
 }
 
-proptest! {
-    #![proptest_config(Config {
+macro_rules! reservation_trace {
+    ($channel:path, $program:expr) => {{
+        let (sender, mut receiver) = $channel(3);
+        let (mut waiters, mut batches, mut permits) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut weak, mut strong, mut trace) = (Vec::new(), Vec::new(), Vec::new());
+        for (value, &(operation, pick)) in $program.iter().enumerate() {
+            let mut seen = String::new();
+            match operation {
+                0..4 => waiters.push(spawn(sender.reserve_many(pick % 5))),
+                4..10 => batches.extend(poll_one!(waiters, pick).and_then(Result::ok)),
+                10 => drop_one(&mut waiters, pick),
+                11..13 => match sender.try_reserve_many(pick % 5) {
+                    Ok(batch) => batches.push(batch),
+                    Err(error) => seen = format!("{error:?}").replace('"', ""),
+                },
+                13..17 => permits.extend(one(&mut batches, pick).and_then(Iterator::next)),
+                17..19 => drop_one(&mut batches, pick),
+                19 => drop_one(&mut permits, pick),
+                20..23 => _ = permits.pop().map(|permit| permit.send(value)),
+                23..27 => seen = format!("{:?}", receiver.try_recv().ok()),
+                27 => weak.push(sender.downgrade()),
+                28 => strong.extend(one(&mut weak, pick).and_then(|weak| weak.upgrade())),
+                29 => drop_one(&mut weak, pick),
+                30 => drop_one(&mut strong, pick),
+                _ if pick < 4 => receiver.close(),
+                _ => {}
+            }
+            let left = Vec::from_iter(batches.iter().map(ExactSizeIterator::len));
+            let counts = (receiver.sender_strong_count(), sender.weak_count());
+            trace.push((seen, woken(&waiters), left, counts, receiver.len()));
+        }
+        trace
+    }};
+}
+
+/// Every run tries the same programs.
+fn seeded() -> Config {
+    Config {
         rng_seed: RngSeed::Fixed(1),
         failure_persistence: None,
         ..Config::default()
-    })]
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded())]
 
     #[test]
     fn semaphores_agree(program in programs()) {
@@ -129,6 +180,12 @@ proptest! {
     fn notifiers_agree(program in programs()) {
         let ours = notify_trace!(twoply::sync::Notify, &program);
         prop_assert_eq!(ours, notify_trace!(tokio::sync::Notify, &program));
+    }
+
+    #[test]
+    fn reservations_and_weak_senders_agree(program in programs()) {
+        let ours = reservation_trace!(twoply::sync::channel, program);
+        prop_assert_eq!(ours, reservation_trace!(tokio::sync::mpsc::channel, program));
     }
 
     #[test]
