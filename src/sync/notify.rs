@@ -48,13 +48,17 @@ enum Note {
 
 impl Notify {
     /// Makes one with no notification stored.
-    #[doc(alias = "const_new")]
     pub const fn new() -> Self {
         Self {
             stored: Cell::new(false),
             broadcasts: Cell::new(0),
             waiters: WaitList::new(),
         }
+    }
+
+    /// The same as [`new`](Self::new).
+    pub const fn const_new() -> Self {
+        Self::new()
     }
 
     /// Waits for a notification.

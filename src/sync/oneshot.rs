@@ -10,6 +10,7 @@ use std::task::{Context, Poll, ready};
 
 use futures_core::future::FusedFuture;
 
+use super::unwind::run_to_end;
 use super::wait_list::SoleWaiter;
 
 /// The channel's errors, under tokio's path.
@@ -86,8 +87,10 @@ impl<T> Drop for Sender<T> {
     #[inline]
     fn drop(&mut self) {
         self.0.closed.set(true);
-        self.0.receiver.wake();
-        self.0.sender.clear();
+        run_to_end(|| {
+            self.0.receiver.wake();
+            self.0.sender.clear();
+        });
     }
 }
 
@@ -152,8 +155,10 @@ impl<T> FusedFuture for Receiver<T> {
 impl<T> Drop for Receiver<T> {
     #[inline]
     fn drop(&mut self) {
-        self.close();
-        self.0.receiver.clear();
+        run_to_end(|| {
+            self.close();
+            self.0.receiver.clear();
+        });
     }
 }
 

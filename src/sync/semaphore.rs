@@ -42,13 +42,18 @@ impl Semaphore {
     /// # Panics
     ///
     /// If `permits` is over [`MAX_PERMITS`](Self::MAX_PERMITS).
-    #[doc(alias = "const_new")]
     #[track_caller]
     pub const fn new(permits: usize) -> Self {
         check_count(permits);
         Self {
             permits: Permits::new(permits),
         }
+    }
+
+    /// The same as [`new`](Self::new).
+    #[track_caller]
+    pub const fn const_new(permits: usize) -> Self {
+        Self::new(permits)
     }
 
     /// How many permits could be taken right now. None can while anyone waits.

@@ -180,3 +180,14 @@ fn a_dropped_receiver_finishes_closing_though_a_waker_panics() {
     assert_panics("on purpose", || drop(receiver));
     assert_eq!((closed.is_woken(), drops.get()), (true, 1));
 }
+
+#[test]
+fn a_oneshot_sender_lets_go_of_its_waker_though_the_receivers_panics() {
+    let (mut sender, receiver) = twoply::sync::oneshot();
+    let _receiver = panic_on_wake(receiver);
+    let own = Arc::new(Panics);
+    let poll = sender.poll_closed(&mut Context::from_waker(&own.clone().into()));
+    assert!(poll.is_pending());
+    assert_panics("on purpose", || sender.send(()));
+    assert_eq!(Arc::strong_count(&own), 1);
+}

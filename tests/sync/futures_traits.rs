@@ -79,9 +79,9 @@ fn a_sink_that_gives_up_passes_its_room_on() {
     assert_ready_ok!(last.enter(|cx, mut sink| sink.poll_reserve(cx)));
 
     drop(receiver);
-    assert_eq!(last.send_item(2).unwrap_err().into_inner(), Some(2));
+    last.send_item(2).unwrap();
     assert_ready_err!(aborted.enter(|cx, mut sink| sink.poll_reserve(cx)));
-    assert!(aborted.is_closed());
+    assert_eq!(aborted.send_item(3).unwrap_err().into_inner(), Some(3));
 }
 
 #[test]

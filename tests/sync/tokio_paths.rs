@@ -73,3 +73,24 @@ fn tasks_are_spawned_and_identified_by_tokios_names() {
 fn spawning_in_the_argument_of_block_on_is_shown_the_async_block() {
     assert_panics("block_on(async { .. })", || block_on(spawn_fiber(|| ())));
 }
+
+#[test]
+fn locks_are_made_in_constants_by_tokios_names() {
+    use twoply::sync::{Mutex, Notify, RwLock, Semaphore};
+
+    let (mutex, lock) = const { (Mutex::const_new(1), RwLock::const_new(2)) };
+    assert_eq!(mutex.into_inner() + lock.into_inner(), 3);
+    let lock = const { RwLock::const_with_max_readers((), 1) };
+    assert!(lock.try_read().is_ok_and(|_first| lock.try_read().is_err()));
+    let semaphore = const { Semaphore::const_new(2) };
+    assert_eq!(
+        semaphore
+            .try_acquire()
+            .unwrap()
+            .semaphore()
+            .available_permits(),
+        1
+    );
+    let notify = const { Notify::const_new() };
+    assert!(!std::pin::pin!(notify.notified()).enable());
+}

@@ -9,6 +9,7 @@ mod unbounded;
 
 use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
+use std::panic::RefUnwindSafe;
 use std::rc::Rc;
 
 pub use permit::{OwnedPermit, Permit, PermitIterator};
@@ -98,6 +99,9 @@ struct Shared<T> {
     receiver_gone: Cell<bool>,
     on_close: Event,
 }
+
+/// Foreign code runs only while the channel is in order, and values only move in and out.
+impl<T> RefUnwindSafe for Shared<T> {}
 
 impl<T> Shared<T> {
     /// The caller has taken a permit. The value is fetched last, so that it can move straight in.

@@ -113,7 +113,7 @@ impl<T> FusedIterator for PermitIterator<'_, T> {}
 #[must_use = "the room is given back as soon as this is dropped"]
 pub struct OwnedPermit<T> {
     reservation: Reservation<T>,
-    pub(super) sender: Sender<T>,
+    sender: Sender<T>,
 }
 
 impl<T> OwnedPermit<T> {

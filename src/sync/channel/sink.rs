@@ -74,7 +74,8 @@ impl<T> PollSender<T> {
         Poll::Ready(self.permit.as_ref().map(drop).ok_or(PollSendError(None)))
     }
 
-    /// Sends `value` into the room that was reserved, or returns it if nobody could receive it.
+    /// Sends `value` into the room that was reserved, as [`OwnedPermit::send`] does. If there is
+    /// none because this is closed, returns `value`.
     ///
     /// # Panics
     ///
@@ -82,7 +83,7 @@ impl<T> PollSender<T> {
     #[track_caller]
     pub fn send_item(&mut self, value: T) -> Result<(), PollSendError<T>> {
         match self.permit.take() {
-            Some(permit) if !permit.sender.shared.receiver_gone.get() => {
+            Some(permit) => {
                 permit.send(value);
                 Ok(())
             }
@@ -91,7 +92,7 @@ impl<T> PollSender<T> {
                     "no room is reserved: send only after `poll_reserve` or `poll_ready` is ready"
                 )
             }
-            _ => Err(PollSendError(Some(value))),
+            None => Err(PollSendError(Some(value))),
         }
     }
 

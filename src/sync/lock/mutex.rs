@@ -39,9 +39,13 @@ pub struct Mutex<T: ?Sized>(pub(super) Lock<T>);
 
 impl<T> Mutex<T> {
     /// Makes an unlocked mutex.
-    #[doc(alias = "const_new")]
     pub const fn new(value: T) -> Self {
         Self(Lock::new(value, 1))
+    }
+
+    /// The same as [`new`](Self::new).
+    pub const fn const_new(value: T) -> Self {
+        Self::new(value)
     }
 
     /// Takes the value out.

@@ -33,7 +33,6 @@ pub struct RwLock<T: ?Sized>(pub(super) Lock<T>);
 
 impl<T> RwLock<T> {
     /// Makes an unlocked lock.
-    #[doc(alias = "const_new")]
     pub const fn new(value: T) -> Self {
         Self::with_max_readers(value, MAX_READERS)
     }
@@ -50,6 +49,17 @@ impl<T> RwLock<T> {
             "an RwLock cannot have that many readers: ask for 1 to u32::MAX >> 3"
         );
         Self(Lock::new(value, readers as usize))
+    }
+
+    /// The same as [`new`](Self::new).
+    pub const fn const_new(value: T) -> Self {
+        Self::new(value)
+    }
+
+    /// The same as [`with_max_readers`](Self::with_max_readers).
+    #[track_caller]
+    pub const fn const_with_max_readers(value: T, readers: u32) -> Self {
+        Self::with_max_readers(value, readers)
     }
 
     /// Takes the value out.
