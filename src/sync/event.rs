@@ -1,8 +1,8 @@
 //! Waiting for a condition that any number of waiters share.
 
 use std::cell::Cell;
-use std::future::poll_fn;
-use std::task::{Context, Poll};
+use std::pin::Pin;
+use std::task::{Context, Poll, ready};
 
 use super::wait_list::{Ticket, WaitList};
 use crate::task::{Waiter, poll_budget};
@@ -18,7 +18,9 @@ pub(super) struct Event {
 /// The state of one wait for an [`Event`], which its owner must [`leave`](Event::leave).
 #[derive(Debug, Default)]
 pub(super) struct Place {
+    /// Void once `round` is over, since waking frees the waiter's node.
     ticket: Option<Ticket>,
+    round: u64,
     /// A wait that has been pending once is not charged. Otherwise a busy branch that is polled
     /// before it in a `select!` could spend the budget every time, and hide a cancellation for ever.
     was_pending: bool,
@@ -47,7 +49,7 @@ impl Event {
 
     fn wake_round(&self) {
         let round = self.rounds.replace(self.rounds.get() + 1);
-        self.waiters.wake_while(|&mut joined| joined <= round);
+        self.waiters.dismiss_while(|joined| joined <= round);
     }
 
     /// Waits until `happened` is true, and then gives what `outcome` makes.
@@ -57,11 +59,12 @@ impl Event {
         happened: impl Fn() -> bool + Unpin,
         outcome: impl Fn() -> T + Unpin,
     ) -> impl Future<Output = T> + Unpin {
-        let mut wait = Wait(self, Place::default());
-        poll_fn(move |cx| {
-            let Wait(event, place) = &mut wait;
-            event.poll(place, cx, &happened).map(|()| outcome())
-        })
+        Wait {
+            event: self,
+            place: Place::default(),
+            happened,
+            outcome,
+        }
     }
 
     /// Waits until `happened` is true.
@@ -73,7 +76,7 @@ impl Event {
         self.when(happened, || ())
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn poll(
         &self,
         place: &mut Place,
@@ -81,7 +84,7 @@ impl Event {
         happened: impl Fn() -> bool,
     ) -> Poll<()> {
         let poll = if !happened() {
-            self.queue(&mut place.ticket, cx, happened)
+            self.queue(place, cx, happened)
         } else if place.was_pending {
             self.leave(place);
             Poll::Ready(())
@@ -92,14 +95,8 @@ impl Event {
         poll
     }
 
-    #[inline]
-    fn queue(
-        &self,
-        ticket: &mut Option<Ticket>,
-        cx: &Context<'_>,
-        happened: impl Fn() -> bool,
-    ) -> Poll<()> {
-        if ticket.is_some() && self.waiters.poll(ticket, cx.waker()).is_pending() {
+    fn queue(&self, place: &mut Place, cx: &Context<'_>, happened: impl Fn() -> bool) -> Poll<()> {
+        if self.is_queued(place) && self.keep_waiting(place, cx) {
             return Poll::Pending;
         }
         let waiter = Waiter::new(cx.waker());
@@ -107,23 +104,62 @@ impl Event {
         if happened() {
             return Poll::Ready(());
         }
-        *ticket = Some(self.waiters.join(waiter, self.rounds.get()));
+        place.round = self.rounds.get();
+        place.ticket = Some(self.waiters.join(waiter, place.round));
         Poll::Pending
+    }
+
+    /// Makes the waker of `cx` the one to wake. Fails if cloning it ends the round.
+    #[inline(never)]
+    fn keep_waiting(&self, place: &Place, cx: &Context<'_>) -> bool {
+        let ticket = place.ticket.as_ref().expect("the place is queued");
+        if self.waiters.will_wake(ticket, cx.waker()) {
+            return true;
+        }
+        let waiter = Waiter::new(cx.waker());
+        let queued = self.is_queued(place);
+        if queued {
+            self.waiters.swap_waiter(ticket, waiter);
+        }
+        queued
+    }
+
+    #[inline]
+    fn is_queued(&self, place: &Place) -> bool {
+        place.ticket.is_some() && place.round == self.rounds.get()
     }
 
     #[inline]
     pub(super) fn leave(&self, place: &mut Place) {
-        if let Some(ticket) = place.ticket.take() {
+        let queued = self.is_queued(place);
+        if let Some(ticket) = place.ticket.take().filter(|_| queued) {
             self.waiters.leave(ticket);
         }
     }
 }
 
-struct Wait<'a>(&'a Event, Place);
+/// Written out because `poll_fn` is not inlined.
+struct Wait<'a, H, O> {
+    event: &'a Event,
+    place: Place,
+    happened: H,
+    outcome: O,
+}
 
-impl Drop for Wait<'_> {
+impl<T, H: Fn() -> bool + Unpin, O: Fn() -> T + Unpin> Future for Wait<'_, H, O> {
+    type Output = T;
+
+    #[inline(always)]
+    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<T> {
+        let this = self.get_mut();
+        ready!(this.event.poll(&mut this.place, cx, &this.happened));
+        Poll::Ready((this.outcome)())
+    }
+}
+
+impl<H, O> Drop for Wait<'_, H, O> {
     #[inline]
     fn drop(&mut self) {
-        self.0.leave(&mut self.1);
+        self.event.leave(&mut self.place);
     }
 }

@@ -1,7 +1,6 @@
 //! A fair count of permits: all there is to a semaphore, a mutex and a channel's back-pressure.
 
 use std::cell::Cell;
-use std::future::poll_fn;
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 
@@ -68,7 +67,7 @@ impl Permits {
     }
 
     /// Polls for `count` permits. A caller that is left with a ticket polls again, or gives it up.
-    #[inline]
+    #[inline(always)]
     pub(super) fn poll_acquire(
         &self,
         count: usize,
@@ -172,20 +171,20 @@ pub(super) struct Acquire<'a> {
 }
 
 impl Acquire<'_> {
-    /// Gives what `wrap` makes of the outcome. Unlike `FutureExt::map`, this is inlined.
+    /// Gives what `wrap` makes of the outcome.
     #[inline]
     pub(super) fn map<T>(
-        mut self,
+        self,
         wrap: impl Fn(Result<(), AcquireError>) -> T + Unpin,
     ) -> impl Future<Output = T> + Unpin {
-        poll_fn(move |cx| Pin::new(&mut self).poll(cx).map(&wrap))
+        Mapped(self, wrap)
     }
 }
 
 impl Future for Acquire<'_> {
     type Output = Result<(), AcquireError>;
 
-    #[inline]
+    #[inline(always)]
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
         let (permits, count) = (self.permits, self.count);
         permits.poll_acquire(count, &mut self.ticket, cx)
@@ -198,5 +197,18 @@ impl Drop for Acquire<'_> {
         if let Some(ticket) = self.ticket.take() {
             self.permits.give_up(ticket);
         }
+    }
+}
+
+/// Written out because neither `FutureExt::map` nor `poll_fn` is inlined.
+struct Mapped<'a, F>(Acquire<'a>, F);
+
+impl<T, F: Fn(Result<(), AcquireError>) -> T + Unpin> Future for Mapped<'_, F> {
+    type Output = T;
+
+    #[inline(always)]
+    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<T> {
+        let Self(acquire, wrap) = self.get_mut();
+        Pin::new(acquire).poll(cx).map(&*wrap)
     }
 }

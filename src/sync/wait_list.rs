@@ -73,7 +73,7 @@ impl<N: Copy> WaitList<N> {
     }
 
     /// Takes a `Waiter`, not a waker, so that callers can make it before they decide to wait.
-    #[inline]
+    #[inline(always)]
     pub(super) fn join(&self, waiter: Waiter, note: N) -> Ticket {
         let store = &mut *self.store.borrow_mut();
         let previous = self.last.get();
@@ -85,7 +85,9 @@ impl<N: Copy> WaitList<N> {
         };
         let mut index = store.vacant;
         if let Some(vacant) = store.nodes.get_mut(index) {
-            store.vacant = mem::replace(vacant, node).next;
+            store.vacant = vacant.next;
+            // A vacant node has no waiter to drop.
+            mem::forget(mem::replace(vacant, node));
         } else {
             index = store.nodes.len();
             store.nodes.push(node);
@@ -122,16 +124,27 @@ impl<N: Copy> WaitList<N> {
 
     #[cold]
     fn replace_waiter(&self, index: usize, new: Waiter) {
-        let mut store = self.store.borrow_mut();
-        if let Some(waiter) = &mut store.nodes[index].waiter {
-            let old = mem::replace(waiter, new);
-            drop(store);
-            drop(old);
-        } else {
+        let ticket = Ticket(index);
+        if self.is_chosen(&ticket) {
             // Chosen while the waker was being cloned.
-            drop(store);
             new.wake();
+        } else {
+            self.swap_waiter(&ticket, new);
         }
+    }
+
+    /// Whether the ticket is queued with `waker`.
+    #[inline]
+    pub(super) fn will_wake(&self, ticket: &Ticket, waker: &Waker) -> bool {
+        let waiter = &self.store.borrow().nodes[ticket.0].waiter;
+        waiter
+            .as_ref()
+            .is_some_and(|waiter| waiter.will_wake(waker))
+    }
+
+    /// Changes the waiter of a queued ticket, and returns the old one.
+    pub(super) fn swap_waiter(&self, ticket: &Ticket, new: Waiter) -> Option<Waiter> {
+        self.store.borrow_mut().nodes[ticket.0].waiter.replace(new)
     }
 
     /// Gives up a place. Returns the note if the ticket had been chosen, so that the caller can
@@ -167,6 +180,24 @@ impl<N: Copy> WaitList<N> {
         run_to_end(|| {
             while let Some(waiter) = self.choose(Turn::Oldest, &accept) {
                 waiter.wake();
+            }
+        });
+    }
+
+    /// As [`wake_while`](Self::wake_while), but frees the nodes too. Their tickets are void, and
+    /// their holders must know that by other means.
+    #[inline]
+    pub(super) fn dismiss_while(&self, accept: impl Fn(N) -> bool) {
+        run_to_end(|| {
+            while !self.is_empty() {
+                let (index, mut store) = (self.first.get(), self.store.borrow_mut());
+                if !accept(store.nodes[index].note) {
+                    break;
+                }
+                let waiter = self.unlink(&mut store.nodes, index);
+                store.vacate(index);
+                drop(store);
+                waiter.into_iter().for_each(Waiter::wake);
             }
         });
     }

@@ -105,3 +105,18 @@ fn a_borrowing_guard_cancels_on_a_panic_unless_it_is_disarmed() {
     });
     assert!(token.is_cancelled());
 }
+
+#[test]
+fn only_the_latest_waker_is_woken_and_a_new_child_inherits_no_waiter() {
+    let root = CancellationToken::new();
+    let mut cancelled = root.child_token().cancelled_owned();
+    let mut first = spawn(());
+    assert_pending!(first.enter(|cx, _| pin!(&mut cancelled).poll(cx)));
+    let mut dropped = spawn(());
+    assert_pending!(dropped.enter(|cx, _| pin!(root.child_token().cancelled_owned()).poll(cx)));
+    let mut second = spawn(cancelled);
+    assert_pending!(second.poll());
+    let _new_child = root.child_token();
+    root.cancel();
+    assert!(second.is_woken() && !first.is_woken() && !dropped.is_woken());
+}

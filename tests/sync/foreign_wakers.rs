@@ -191,3 +191,28 @@ fn a_oneshot_sender_lets_go_of_its_waker_though_the_receivers_panics() {
     assert_panics("on purpose", || sender.send(()));
     assert_eq!(Arc::strong_count(&own), 1);
 }
+
+#[test]
+fn a_waker_may_drop_a_waiter_that_is_still_to_be_woken_and_add_another() {
+    let sender = Rc::new(watch::Sender::new(()));
+    let waiter = |sender: &watch::Sender<()>| {
+        let mut receiver = sender.subscribe();
+        let mut waiter = spawn(async move { receiver.changed().await });
+        assert_pending!(waiter.poll());
+        waiter
+    };
+    let (mut receiver, slot) = (sender.subscribe(), Rc::new(RefCell::new(None)));
+    let (mut first, inner) = (receiver.changed(), (sender.clone(), slot.clone()));
+    on_wake(&mut first, move || {
+        drop(inner.1.take());
+        inner.1.replace(Some(waiter(&inner.0)));
+    });
+    slot.replace(Some(waiter(&sender)));
+    let last = waiter(&sender);
+    sender.send(()).unwrap();
+    let late = slot.take().unwrap();
+    assert!(last.is_woken() && !late.is_woken());
+    drop((first, last));
+    sender.send(()).unwrap();
+    assert!(late.is_woken());
+}

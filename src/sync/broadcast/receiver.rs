@@ -70,7 +70,11 @@ impl<T: Clone> Receiver<T> {
     #[inline]
     pub fn recv(&mut self) -> impl Future<Output = Result<T, RecvError>> + Unpin {
         let this = &*self;
-        this.shared.on_send.when(|| this.is_ready(), || this.take())
+        this.shared.on_send.when(
+            || this.is_ready(),
+            #[inline(always)]
+            || this.take(),
+        )
     }
 
     /// Takes the next value if one is there.
@@ -91,17 +95,17 @@ impl<T: Clone> Receiver<T> {
     }
 
     /// The receiver is ready.
-    #[inline]
+    #[inline(always)]
     fn take(&self) -> Result<T, RecvError> {
         let (ring, next) = (&self.shared.ring, self.next.get());
-        if self.is_empty() {
-            Err(RecvError::Closed)
-        } else if next < ring.start() {
-            self.next.set(ring.start());
-            Err(RecvError::Lagged(ring.start() - next))
-        } else {
+        if ring.holds(next) {
             self.next.set(next + 1);
             Ok(ring.read(next).clone_value())
+        } else if self.is_empty() {
+            Err(RecvError::Closed)
+        } else {
+            self.next.set(ring.start());
+            Err(RecvError::Lagged(ring.start() - next))
         }
     }
 }

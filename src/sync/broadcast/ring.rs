@@ -43,6 +43,12 @@ impl<T> Ring<T> {
         self.end.get()
     }
 
+    /// Whether a position that is at most `end` is in `start..end`.
+    #[inline]
+    pub(super) fn holds(&self, position: u64) -> bool {
+        (self.end() - position).wrapping_sub(1) < self.capacity as u64
+    }
+
     /// How many values some receiver has yet to read.
     pub(super) fn len(&self) -> usize {
         (self.end() - self.start().max(self.read_by_all.get())) as usize

@@ -5,17 +5,15 @@ mod future;
 mod tree;
 
 use std::fmt;
-use std::future::poll_fn;
 use std::hash::{Hash, Hasher};
 use std::panic::{RefUnwindSafe, UnwindSafe};
-use std::pin::{Pin, pin};
 use std::rc::Rc;
-use std::task::Poll;
 
 pub use drop_guard::{DropGuard, DropGuardRef};
 pub use future::{WaitForCancellationFuture, WaitForCancellationFutureOwned};
 
-use tree::Node;
+use future::UntilCancelled;
+use tree::{ROOT, Tree};
 
 /// Asks any number of tasks and fibers to stop, each at a point of its own choosing.
 ///
@@ -36,36 +34,39 @@ use tree::Node;
 ///     assert_eq!(worker.await.unwrap(), None);
 /// });
 /// ```
-pub struct CancellationToken(Rc<Node>);
+pub struct CancellationToken {
+    tree: Rc<Tree>,
+    index: usize,
+}
 
 impl CancellationToken {
     /// Makes a token that has no parent and is not cancelled.
     #[inline]
     pub fn new() -> Self {
-        Self::counted(Node::new(None))
+        Self {
+            tree: Rc::new(Tree::new()),
+            index: ROOT,
+        }
     }
 
     /// Makes a token that is cancelled when this one is, or has been.
     #[inline]
     pub fn child_token(&self) -> Self {
-        Self::counted(Node::new(Some(&self.0)))
-    }
-
-    #[inline]
-    fn counted(node: Rc<Node>) -> Self {
-        node.handles.add();
-        Self(node)
+        Self {
+            index: self.tree.add_child(self.index),
+            tree: self.tree.clone(),
+        }
     }
 
     /// Cancels this token and its descendants for good, and then wakes all who wait for them.
     pub fn cancel(&self) {
-        self.0.cancel();
+        self.tree.cancel(self.index);
     }
 
     /// Whether this token or an ancestor has been cancelled.
     #[inline]
     pub fn is_cancelled(&self) -> bool {
-        self.0.is_cancelled()
+        self.tree.is_cancelled(self.index)
     }
 
     /// Waits until the token is cancelled. Dropping the future changes nothing.
@@ -84,23 +85,21 @@ impl CancellationToken {
     ///
     /// If the token is cancelled from the start, `future` is never polled. After that it is polled
     /// first, so its output wins a tie.
-    pub async fn run_until_cancelled<F: IntoFuture>(&self, future: F) -> Option<F::Output> {
-        let mut cancelled = self.cancelled();
-        if self.is_cancelled() {
-            cancelled.await;
-            return None;
-        }
-        let mut future = pin!(future.into_future());
-        poll_fn(|cx| match future.as_mut().poll(cx) {
-            Poll::Ready(output) => Poll::Ready(Some(output)),
-            Poll::Pending => Pin::new(&mut cancelled).poll(cx).map(|()| None),
-        })
-        .await
+    #[inline]
+    pub fn run_until_cancelled<F: IntoFuture>(
+        &self,
+        future: F,
+    ) -> impl Future<Output = Option<F::Output>> {
+        UntilCancelled::new(self, future.into_future())
     }
 
     /// As [`run_until_cancelled`](Self::run_until_cancelled), for a future that can be spawned.
-    pub async fn run_until_cancelled_owned<F: IntoFuture>(self, future: F) -> Option<F::Output> {
-        self.run_until_cancelled(future).await
+    #[inline]
+    pub fn run_until_cancelled_owned<F: IntoFuture>(
+        self,
+        future: F,
+    ) -> impl Future<Output = Option<F::Output>> {
+        UntilCancelled::new(self, future.into_future())
     }
 
     /// Makes a guard that cancels the token when it is dropped.
@@ -117,16 +116,18 @@ impl CancellationToken {
 impl Clone for CancellationToken {
     #[inline]
     fn clone(&self) -> Self {
-        Self::counted(self.0.clone())
+        self.tree.add_handle(self.index);
+        Self {
+            tree: self.tree.clone(),
+            index: self.index,
+        }
     }
 }
 
 impl Drop for CancellationToken {
     #[inline]
     fn drop(&mut self) {
-        if self.0.handles.remove() {
-            self.0.unlink();
-        }
+        self.tree.remove_handle(self.index);
     }
 }
 
@@ -139,7 +140,7 @@ impl Default for CancellationToken {
 /// A token equals only its clones.
 impl PartialEq for CancellationToken {
     fn eq(&self, other: &Self) -> bool {
-        Rc::ptr_eq(&self.0, &other.0)
+        Rc::ptr_eq(&self.tree, &other.tree) && self.index == other.index
     }
 }
 
@@ -147,7 +148,7 @@ impl Eq for CancellationToken {}
 
 impl Hash for CancellationToken {
     fn hash<H: Hasher>(&self, state: &mut H) {
-        Rc::as_ptr(&self.0).hash(state);
+        (Rc::as_ptr(&self.tree), self.index).hash(state);
     }
 }
 

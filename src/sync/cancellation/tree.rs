@@ -1,134 +1,188 @@
 //! The tree of tokens, kept as a list so that nothing recurses and no child is ever moved.
 //!
-//! Each token is a pair of brackets in one doubly linked list, with its descendants between them:
+//! Each token is a pair of brackets in one circular list, with its descendants between them:
 //!
 //! ```text
 //! (root (a (b b) a) (c c) root)      then `a` is dropped:      (root (b b) (c c) root)
 //! ```
 //!
 //! Adding or dropping a token takes constant time. Cancelling takes each descendant out of the
-//! list, so none is visited twice. A node is linked exactly while it has handles and is not
-//! cancelled, and so the cycles of `Rc`s always end.
+//! list, so none is visited twice. A node is in the list while it has handles and is not cancelled.
+//!
+//! Nodes are used again with their wait lists, so a child for each request allocates nothing.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
-use crate::sync::count::Count;
 use crate::sync::event::Event;
 use crate::sync::unwind::run_to_end;
 
-pub(super) struct Node {
-    pub(super) handles: Count,
-    pub(super) on_cancel: Event,
-    cancelled: Cell<bool>,
-    /// By `Side`.
+/// Ends the chain of unused nodes. No vector is this long.
+const END: usize = usize::MAX;
+
+pub(super) struct Tree {
+    /// Never borrowed while a waiter is woken.
+    nodes: RefCell<Vec<Node>>,
+    /// The unused nodes, chained through the `next` of their opening brackets.
+    vacant: Cell<usize>,
+    /// The event of the node at `ROOT`.
+    root_event: Event,
+}
+
+pub(super) const ROOT: usize = 0;
+
+struct Node {
+    handles: usize,
+    cancelled: bool,
+    /// Of the opening and the closing bracket.
     links: [Links; 2],
+    /// Made by the first wait.
+    event: Option<Rc<Event>>,
 }
 
-#[derive(Clone, Copy, PartialEq)]
-enum Side {
-    Open,
-    Close,
-}
-
-#[derive(Default)]
+/// The neighbours of a bracket. The brackets of node `n` are numbered `2n` and `2n + 1`.
+#[derive(Clone, Copy)]
 struct Links {
-    previous: Cell<Option<Bracket>>,
-    next: Cell<Option<Bracket>>,
+    previous: usize,
+    next: usize,
 }
 
-#[derive(Clone)]
-struct Bracket(Rc<Node>, Side);
-
-impl Bracket {
-    #[inline]
-    fn links(&self) -> &Links {
-        self.0.links(self.1)
-    }
-}
-
-/// Makes two brackets neighbours. `None` stands for an end of the list.
 #[inline]
-fn connect(left: Option<Bracket>, right: Option<Bracket>) {
-    if let Some(left) = &left {
-        left.links().next.set(right.clone());
-    }
-    if let Some(right) = right {
-        right.links().previous.set(left);
+fn brackets(index: usize) -> (usize, usize) {
+    (2 * index, 2 * index + 1)
+}
+
+#[inline]
+fn links(nodes: &mut [Node], bracket: usize) -> &mut Links {
+    &mut nodes[bracket / 2].links[bracket % 2]
+}
+
+/// The links of a node with no descendant, between two brackets.
+#[inline]
+fn leaf(previous: usize, index: usize, next: usize) -> [Links; 2] {
+    let (open, close) = brackets(index);
+    [(previous, close), (open, next)].map(|(previous, next)| Links { previous, next })
+}
+
+/// Takes a node out of the list, which leaves its descendants to its parent.
+#[inline]
+fn unlink(nodes: &mut [Node], index: usize) {
+    for side in 0..2 {
+        let Links { previous, next } = nodes[index].links[side];
+        links(nodes, previous).next = next;
+        links(nodes, next).previous = previous;
     }
 }
 
 impl Node {
-    /// Makes a node with no handle yet.
     #[inline]
-    pub(super) fn new(parent: Option<&Rc<Self>>) -> Rc<Self> {
-        let node = Rc::new(Self {
-            handles: Count::default(),
-            on_cancel: Event::new(),
-            cancelled: Cell::new(parent.is_some_and(|parent| parent.is_cancelled())),
-            links: Default::default(),
-        });
-        if !node.is_cancelled() {
-            let bracket = |side| Some(Bracket(node.clone(), side));
-            connect(bracket(Side::Open), bracket(Side::Close));
-            if let Some(parent) = parent {
-                connect(
-                    parent.links(Side::Close).previous.take(),
-                    bracket(Side::Open),
-                );
-                connect(
-                    bracket(Side::Close),
-                    Some(Bracket(parent.clone(), Side::Close)),
-                );
+    fn new(index: usize) -> Self {
+        let (open, close) = brackets(index);
+        Self {
+            handles: 1,
+            cancelled: false,
+            links: leaf(close, index, open),
+            event: None,
+        }
+    }
+}
+
+impl Tree {
+    /// Makes a tree of one node, at `ROOT` and with one handle.
+    pub(super) fn new() -> Self {
+        Self {
+            nodes: RefCell::new(vec![Node::new(ROOT)]),
+            vacant: Cell::new(END),
+            root_event: Event::new(),
+        }
+    }
+
+    /// Adds a node with one handle.
+    #[inline]
+    pub(super) fn add_child(&self, parent: usize) -> usize {
+        let nodes = &mut *self.nodes.borrow_mut();
+        let mut index = self.vacant.get();
+        if let Some(vacant) = nodes.get(index) {
+            self.vacant.set(vacant.links[0].next);
+        } else {
+            index = nodes.len();
+            nodes.push(Node::new(index));
+        }
+        let (open, close) = brackets(index);
+        let cancelled = nodes[parent].cancelled;
+        let previous = nodes[parent].links[1].previous;
+        if !cancelled {
+            nodes[parent].links[1].previous = close;
+            links(nodes, previous).next = open;
+        }
+        let node = &mut nodes[index];
+        (node.handles, node.cancelled) = (1, cancelled);
+        node.links = leaf(previous, index, brackets(parent).1);
+        index
+    }
+
+    #[inline]
+    pub(super) fn add_handle(&self, index: usize) {
+        self.nodes.borrow_mut()[index].handles += 1;
+    }
+
+    #[inline]
+    pub(super) fn remove_handle(&self, index: usize) {
+        let nodes = &mut **self.nodes.borrow_mut();
+        nodes[index].handles -= 1;
+        if nodes[index].handles == 0 {
+            if !nodes[index].cancelled {
+                unlink(nodes, index);
             }
-        }
-        node
-    }
-
-    #[inline]
-    fn links(&self, side: Side) -> &Links {
-        &self.links[side as usize]
-    }
-
-    #[inline]
-    pub(super) fn is_cancelled(&self) -> bool {
-        self.cancelled.get()
-    }
-
-    /// Takes this node out of the list, which leaves its descendants to its parent.
-    #[inline]
-    pub(super) fn unlink(&self) {
-        for links in &self.links {
-            connect(links.previous.take(), links.next.take());
+            nodes[index].links[0].next = self.vacant.replace(index);
         }
     }
 
-    /// The first descendant.
-    fn first_inside(&self) -> Option<Rc<Self>> {
-        let link = &self.links(Side::Open).next;
-        let next = link.take();
-        link.set(next.clone());
-        next.and_then(|Bracket(node, side)| (side == Side::Open).then_some(node))
+    #[inline]
+    pub(super) fn is_cancelled(&self, index: usize) -> bool {
+        self.nodes.borrow()[index].cancelled
     }
 
-    pub(super) fn cancel(&self) {
-        if self.cancelled.replace(true) {
+    /// The event of a node, or `None` if [`root_event`](Self::root_event) serves. That is so of any
+    /// cancelled node, since nobody has to wait for it.
+    #[inline]
+    pub(super) fn own_event(&self, index: usize) -> Option<Rc<Event>> {
+        let node = &mut self.nodes.borrow_mut()[index];
+        (index != ROOT && !node.cancelled).then(|| {
+            node.event
+                .get_or_insert_with(|| Rc::new(Event::new()))
+                .clone()
+        })
+    }
+
+    #[inline]
+    pub(super) fn root_event(&self) -> &Event {
+        &self.root_event
+    }
+
+    pub(super) fn cancel(&self, index: usize) {
+        let mut nodes = self.nodes.borrow_mut();
+        if nodes[index].cancelled {
             return;
         }
-        // No waker runs until every descendant is cancelled and the list is whole again.
-        let mut awaited = Vec::new();
-        while let Some(node) = self.first_inside() {
-            node.cancelled.set(true);
-            node.unlink();
-            if node.on_cancel.has_waiters() {
-                awaited.push(node);
-            }
+        // No waker runs until every descendant is cancelled and the list is whole again. The
+        // closing bracket is reached last, and cancels the node itself.
+        let (mut awaited, mut has_root) = (Vec::new(), false);
+        while !nodes[index].cancelled {
+            let next = nodes[index].links[0].next / 2;
+            unlink(&mut nodes, next);
+            nodes[next].cancelled = true;
+            has_root |= next == ROOT;
+            let event = nodes[next].event.as_ref();
+            awaited.extend(event.filter(|event| event.has_waiters()).cloned());
         }
-        self.unlink();
+        drop(nodes);
         let mut awaited = awaited.into_iter();
         run_to_end(|| {
-            self.on_cancel.wake_all();
-            awaited.by_ref().for_each(|node| node.on_cancel.wake_all());
+            if has_root {
+                self.root_event.wake_all();
+            }
+            awaited.by_ref().for_each(|event| event.wake_all());
         });
     }
 }
