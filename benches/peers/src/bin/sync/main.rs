@@ -14,6 +14,7 @@ fn main() {
     let mut headline = vec![channel(), fiber_channel()];
     headline.extend(timers::headline());
     let mut wide = wide();
+    wide.extend(shared_state::wide());
     wide.extend(timers::wide());
     harness::run_area("sync", vec![("sync", headline), ("sync-wide", wide)]);
 }
@@ -97,15 +98,21 @@ fn ping_pong_on_may(count: u64) -> Duration {
 /// A row of twoply's tasks and fibers beside tokio. `$body` sees each library's `sync` items by the
 /// same names, and must give the sum of the numbers below `$count`.
 macro_rules! beside_tokio {
-    ($name:literal, $title:literal, $batch:literal, |$count:ident| $body:block) => {{
-        let row = Row::time($name, $title).batches_of($batch).target(Level);
+    ($name:literal, $title:literal, $batch:literal, |$count:ident| $body:block) => {
+        beside_tokio!($name, $title, $batch, Level, |$count| $body)
+    };
+    ($name:literal, $title:literal, $batch:literal, $target:expr, |$count:ident| $body:block) => {{
+        let row = Row::time($name, $title).batches_of($batch).target($target);
         let row = {
             #[allow(unused_imports, reason = "each workload needs only some")]
             use twoply::sync::{unbounded as unbounded_channel, *};
             beside_tokio!(row, [Tasks, Fibers], $count, $body)
         };
         #[allow(unused_imports, reason = "each workload needs only some")]
-        use tokio::sync::{mpsc::*, *};
+        use {
+            tokio::sync::{mpsc::*, *},
+            tokio_util::sync::CancellationToken,
+        };
         beside_tokio!(row, [Tokio], $count, $body)
     }};
     ($row:ident, $runtimes:tt, $count:ident, $body:block) => {
@@ -116,6 +123,9 @@ macro_rules! beside_tokio {
         })
     };
 }
+
+// It uses the macro above.
+mod shared_state;
 
 fn wide() -> Vec<Row> {
     vec![
