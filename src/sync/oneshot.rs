@@ -10,7 +10,6 @@ use std::task::{Context, Poll, ready};
 
 use futures_core::future::FusedFuture;
 
-use super::unwind::run_to_end;
 use super::wait_list::SoleWaiter;
 
 /// The channel's errors, under tokio's path.
@@ -87,10 +86,8 @@ impl<T> Drop for Sender<T> {
     #[inline]
     fn drop(&mut self) {
         self.0.closed.set(true);
-        run_to_end(|| {
-            self.0.receiver.wake();
-            self.0.sender.clear();
-        });
+        let _own = self.0.sender.take();
+        self.0.receiver.wake();
     }
 }
 
@@ -155,10 +152,8 @@ impl<T> FusedFuture for Receiver<T> {
 impl<T> Drop for Receiver<T> {
     #[inline]
     fn drop(&mut self) {
-        run_to_end(|| {
-            self.close();
-            self.0.receiver.clear();
-        });
+        let _own = self.0.receiver.take();
+        self.close();
     }
 }
 

@@ -106,7 +106,7 @@ impl SoleWaiter {
     }
 
     #[inline]
-    pub(crate) fn clear(&self) {
-        self.0.set(None);
+    pub(crate) fn take(&self) -> Option<Waiter> {
+        self.0.take()
     }
 }

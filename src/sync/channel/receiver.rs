@@ -198,7 +198,7 @@ impl<T> Drop for Receiver<T> {
     fn drop(&mut self) {
         self.shared.receiver_gone.set(true);
         run_to_end(|| {
-            self.shared.receiver.clear();
+            self.shared.receiver.take();
             self.close();
             let unread = mem::take(&mut *self.shared.queue.borrow_mut());
             self.shared.room.release(unread.len());
