@@ -5,7 +5,7 @@ use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 
 use super::wait_list::{Ticket, WaitList};
-use crate::task::{Waiter, poll_budget};
+use crate::rt::task::{Waiter, poll_budget};
 
 /// Wakes everyone who waits for some condition, so that they look at it again.
 pub(super) struct Event {

@@ -28,7 +28,7 @@ macro_rules! fused_signal {
             }
         }
 
-        impl futures::future::FusedFuture for $name {
+        impl futures_core::future::FusedFuture for $name {
             fn is_terminated(&self) -> bool {
                 self.0.terminated
             }

@@ -12,7 +12,6 @@ use super::Shared;
 use crate::rt::task::poll_budget;
 use crate::sync::TryRecvError;
 use crate::sync::unwind::run_to_end;
-use crate::task::poll_budget;
 
 /// A queue that a burst has grown past this many bytes is freed when the receiver catches up.
 const KEPT_BYTES: usize = 1 << 20;
