@@ -258,20 +258,23 @@ impl<In, G: Generator<In> + Unpin + ?Sized> Generator<In> for Box<G> {
     forward_to!(G, |this| Pin::new(&mut **this.get_mut()));
 }
 
-/// Makes `Pin<&mut $generator>` and `Pin<Box<$generator>>` fused iterators over `Y`.
+/// Makes `Pin<&mut $generator>` and `Pin<Box<$generator>>` fused iterators, over `Y` by default.
 macro_rules! iterate_when_pinned {
     ([$($generics:tt)*] $generator:ty) => {
-        $crate::generator::iterate_when_pinned!(@pointer [$($generics)*] &mut $generator);
-        #[cfg(feature = "alloc")]
-        $crate::generator::iterate_when_pinned!(@pointer [$($generics)*] alloc::boxed::Box<$generator>);
+        $crate::generator::iterate_when_pinned!([$($generics)*] $generator => Y);
     };
-    (@pointer [$($generics:tt)*] $pointer:ty) => {
+    ([$($generics:tt)*] $generator:ty => $item:ty) => {
+        $crate::generator::iterate_when_pinned!(@pointer [$($generics)*] &mut $generator => $item);
+        #[cfg(feature = "alloc")]
+        $crate::generator::iterate_when_pinned!(@pointer [$($generics)*] alloc::boxed::Box<$generator> => $item);
+    };
+    (@pointer [$($generics:tt)*] $pointer:ty => $item:ty) => {
         impl<$($generics)*> Iterator for core::pin::Pin<$pointer> {
-            type Item = Y;
+            type Item = $item;
 
             #[inline(always)]
             #[track_caller]
-            fn next(&mut self) -> Option<Y> {
+            fn next(&mut self) -> Option<$item> {
                 $crate::Generator::next_item(self.as_mut(), ())
             }
         }

@@ -58,6 +58,7 @@
 #[cfg(feature = "alloc")]
 extern crate alloc;
 
+mod fallible;
 mod generator;
 mod id;
 #[cfg(any(doc, all(doctest, feature = "std")))]

@@ -127,7 +127,7 @@ impl Default for Builder {
 
 #[inline(always)]
 #[track_caller]
-pub(super) fn or_panic<T>(made: io::Result<T>) -> T {
+pub(crate) fn or_panic<T>(made: io::Result<T>) -> T {
     #[cold]
     #[track_caller]
     fn fail(error: io::Error) -> ! {

@@ -4,6 +4,8 @@
 //! |---|---|---|
 //! | produce items | [`generator()`], or [`scoped()`] to borrow | [`Yielder::emit`] |
 //! | trade items for inputs | [`coroutine`], [`scoped_coroutine`] | [`Yielder::emit`] |
+//! | lend items | [`lending()`], [`scoped_lending`] | [`Lender::lend`] |
+//! | fail with `?` | [`try_generator`], [`try_stream`], [`try_lending`] | the same |
 //! | be a future | [`awaitable`] | [`wait`](crate::Awaitable::wait) |
 //! | be a stream | [`stream`] | both |
 //! | take turns by hand | [`Fiber`] | [`suspend()`] |
@@ -43,6 +45,8 @@ mod fiber;
 mod future;
 mod generator;
 pub(crate) mod leaks;
+mod fallible;
+mod lending;
 mod link;
 mod raw;
 mod scoped;
@@ -57,13 +61,18 @@ pub use builder::Builder;
 pub use current::{
     Current, NoSuspend, current, high_water_mark, remaining_stack, try_current, without_unwinding,
 };
+pub use fallible::{TryGenerator, TryStream, try_generator, try_stream};
 pub use fiber::{Fiber, exit, suspend, try_suspend};
 pub use future::{FiberFuture, Stream, awaitable, stream};
 pub use generator::{Coroutine, Generator, Yielder, coroutine, generator};
+pub use lending::{Lender, Lending, ScopedLending, ScopedTryLending, TryLending};
+pub use lending::{lending, scoped_lending, scoped_try_lending, try_lending};
 pub use link::FiberId;
 pub use scoped::{Scoped, scoped, scoped_coroutine};
 #[cfg(unix)]
 pub use shared::SharedStack;
 
+pub(crate) use builder::or_panic;
+pub(crate) use lending::Loan;
 pub(crate) use raw::Shortcut;
 pub(crate) use suspend::{NoRoute, Route};

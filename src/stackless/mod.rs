@@ -5,13 +5,15 @@
 //! | produce values | [`generator`] | an iterator, once pinned |
 //! | exchange values, and return a result | [`coroutine`] | a [`Generator`](crate::Generator) that takes input |
 //! | produce values and await futures | [`stream`] | a [`Stream`](futures_core::Stream) |
+//! | fail with `?` | [`try_generator`], [`try_stream`] | the same, over `Result`s |
+//! | use one buffer for every item | [`lending`], [`try_lending`] | a reference to it from each `next` |
 #![cfg_attr(
     feature = "alloc",
     doc = "| walk a recursive structure | [`recursive`] | an iterator whose cost does not grow with depth |"
 )]
 //!
 //! The body is an async closure that is handed a [`Yielder`]. It may borrow, and the result is
-//! `Send` when the body, the items and the inputs are. The first three allocate nothing, and none
+//! `Send` when the body, the items and the inputs are. Only `recursive` allocates, and none
 //! needs an executor or the standard library.
 //!
 //! ```
@@ -31,15 +33,21 @@
 
 mod coroutine;
 mod generator;
+mod lending;
 mod machine;
 #[cfg(feature = "alloc")]
 mod recursive;
 mod slot;
 mod stream;
+mod try_generator;
+mod try_stream;
 
 pub use coroutine::{Coroutine, coroutine};
 pub use generator::{Generator, generator};
+pub use lending::{Lend, Lender, Lending, TryLending, lending, try_lending};
 #[cfg(feature = "alloc")]
 pub use recursive::{Local, Recursive, RecursiveYielder, Sendable, recursive, recursive_send};
 pub use slot::{Emit, Yielder};
 pub use stream::{Stream, stream};
+pub use try_generator::{TryGenerator, try_generator};
+pub use try_stream::{TryStream, try_stream};

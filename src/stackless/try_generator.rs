@@ -1,0 +1,105 @@
+//! Generators whose body may fail.
+
+use core::fmt;
+use core::pin::Pin;
+
+use pin_project_lite::pin_project;
+
+use super::Yielder;
+use super::machine::{Machine, without_input};
+use crate::fallible::Ending;
+use crate::generator::iterate_when_pinned;
+use crate::{Generator, Status, Step};
+
+/// As [`generator`](super::generator()), for a body that uses `?`.
+///
+/// Each item that the body emits comes as `Ok`. If the body fails, its error is the last item.
+///
+/// # Examples
+///
+/// ```
+/// use std::num::ParseIntError;
+/// use std::pin::pin;
+/// use twoply::stackless::{self, Yielder};
+///
+/// let mut numbers = pin!(stackless::try_generator(async |mut y: Yielder<u8>| {
+///     for word in ["1", "x", "3"] {
+///         y.emit(word.parse()?).await;
+///     }
+///     Ok::<_, ParseIntError>(())
+/// }));
+/// assert_eq!(numbers.next(), Some(Ok(1)));
+/// assert!(matches!(numbers.next(), Some(Err(_))));
+/// assert_eq!(numbers.next(), None);
+/// ```
+#[inline]
+pub fn try_generator<Y, E, F, Fut>(body: F) -> TryGenerator<Y, E, F, Fut>
+where
+    F: FnOnce(Yielder<Y>) -> Fut,
+    Fut: Future<Output = Result<(), E>>,
+{
+    TryGenerator {
+        machine: Machine::Ready { body },
+        ending: Ending::default(),
+    }
+}
+
+pin_project! {
+    /// A stackless generator of `Result<Y, E>`, made by [`try_generator`].
+    ///
+    /// Pinned, it is an [`Iterator`], as a [`Generator`](super::Generator) is.
+    #[must_use = "generators do nothing unless iterated or resumed"]
+    pub struct TryGenerator<Y, E, F, Fut> {
+        #[pin]
+        machine: Machine<Y, (), Result<(), E>, F, Fut>,
+        ending: Ending,
+    }
+}
+
+impl<Y, E, F, Fut> Generator for TryGenerator<Y, E, F, Fut>
+where
+    F: FnOnce(Yielder<Y>) -> Fut,
+    Fut: Future<Output = Result<(), E>>,
+{
+    type Yield = Result<Y, E>;
+    type Return = ();
+
+    #[inline(always)]
+    fn resume(self: Pin<&mut Self>, (): ()) -> Step<Result<Y, E>, ()> {
+        let this = self.project();
+        this.ending.step(|| this.machine.resume(without_input, ()))
+    }
+
+    #[inline]
+    fn status(&self) -> Status {
+        self.ending.status(self.machine.status())
+    }
+}
+
+iterate_when_pinned!(
+    [Y, E, F: FnOnce(Yielder<Y>) -> Fut, Fut: Future<Output = Result<(), E>>]
+    TryGenerator<Y, E, F, Fut> => Result<Y, E>
+);
+
+#[cfg(feature = "alloc")]
+impl<Y, E, F, Fut> IntoIterator for TryGenerator<Y, E, F, Fut>
+where
+    F: FnOnce(Yielder<Y>) -> Fut,
+    Fut: Future<Output = Result<(), E>>,
+{
+    type Item = Result<Y, E>;
+    type IntoIter = Pin<alloc::boxed::Box<Self>>;
+
+    #[inline]
+    fn into_iter(self) -> Self::IntoIter {
+        alloc::boxed::Box::pin(self)
+    }
+}
+
+impl<Y, E, F, Fut> fmt::Debug for TryGenerator<Y, E, F, Fut> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let status = self.ending.status(self.machine.status());
+        let mut fields = formatter.debug_tuple("TryGenerator");
+        fields.field(&status).finish()
+    }
+}
