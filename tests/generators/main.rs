@@ -8,6 +8,8 @@ mod both;
 mod emit;
 mod examples;
 mod in_place;
+mod lending;
+mod lending_buffers;
 mod mixed;
 mod recursive;
 mod wakers;

@@ -1,8 +1,9 @@
-//! `SyncIo`: synchronous libraries on asynchronous I/O.
+//! `SyncIo` and the bridges: synchronous libraries on asynchronous I/O.
 
 #[path = "../common/mod.rs"]
 mod common;
 
+mod bridges;
 mod cancellation;
 mod many_streams;
 mod reading;

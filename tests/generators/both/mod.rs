@@ -30,6 +30,7 @@ mod stackless {
 
     mod awaitables;
     mod coroutines;
+    mod fallible;
     mod generators;
     mod streams;
 }
@@ -59,6 +60,7 @@ mod stackful {
 
     mod awaitables;
     mod coroutines;
+    mod fallible;
     mod generators;
     mod streams;
 }
