@@ -20,6 +20,8 @@ fn entry() {
         .collect();
     print!("{START}");
     let code = match &*name {
+        "archive" => crate::archive::example::run(&arguments),
+        "archive in little memory" => crate::archive::run_and_show_growth(&arguments),
         "echo" => crate::echo::example::run(&arguments),
         "game_loop" => {
             crate::game_loop::example::main();
@@ -31,6 +33,10 @@ fn entry() {
         "tour" => crate::tour::example::run(&arguments),
         #[cfg(unix)]
         "tour with few descriptors" => crate::tour::run_with_few_descriptors(&arguments),
+        "visitor" => {
+            crate::visitor::example::main();
+            ExitCode::SUCCESS
+        }
         _ => panic!("no example is named {name}"),
     };
     std::process::exit(i32::from(code != ExitCode::SUCCESS));

@@ -4,6 +4,7 @@
 
 #![allow(clippy::duplicate_mod, reason = "two examples share `table`")]
 
+mod archive;
 mod axum_pool;
 mod echo;
 mod game_loop;
@@ -12,3 +13,4 @@ mod ingest;
 mod on_tokio;
 mod program;
 mod tour;
+mod visitor;
