@@ -3,6 +3,7 @@
 #[macro_use]
 mod items;
 mod fibers;
+mod lending;
 mod streams;
 mod tree;
 
@@ -47,6 +48,7 @@ fn main() {
     ];
     wide.extend(streams::wide());
     wide.extend(fibers::wide());
+    wide.extend(lending::rows());
     harness::run_area(
         "generators",
         vec![("generators", headline), ("generators-wide", wide)],
