@@ -8,7 +8,7 @@ use std::rc::Rc;
 use std::task::{Context, Poll};
 use std::{fmt, io};
 
-use futures::stream::FusedStream;
+use futures_core::stream::FusedStream;
 
 use super::{Builder, Coroutine, Stream, Yielder, or_panic};
 use crate::fallible::Ending;
@@ -164,7 +164,7 @@ impl<Y, E> TryStream<Y, E> {
     }
 }
 
-impl<Y, E> futures::Stream for TryStream<Y, E> {
+impl<Y, E> futures_core::Stream for TryStream<Y, E> {
     type Item = Result<Y, E>;
 
     #[inline]

@@ -4,7 +4,7 @@ use core::fmt;
 use core::pin::Pin;
 use core::task::{Context, Poll};
 
-use futures::stream::FusedStream;
+use futures_core::stream::FusedStream;
 use pin_project_lite::pin_project;
 
 use super::Yielder;
@@ -58,7 +58,7 @@ impl<Y, E, F, Fut> TryStream<Y, E, F, Fut> {
     }
 }
 
-impl<Y, E, F, Fut> futures::Stream for TryStream<Y, E, F, Fut>
+impl<Y, E, F, Fut> futures_core::Stream for TryStream<Y, E, F, Fut>
 where
     F: FnOnce(Yielder<Y>) -> Fut,
     Fut: Future<Output = Result<(), E>>,

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 /// Lowest first. Modules on one line do not know each other. docs/architecture.md explains them.
 const LAYERS: &[&[&str]] = &[
     &["sys", "wait_notes"],
-    &["id", "generator", "chain"],
+    &["id", "generator", "fallible", "chain"],
     &["stackless", "stackful"],
     &["rt::park"],
     &["rt::task"],

@@ -9,7 +9,7 @@ use std::mem;
 use std::pin::Pin;
 use std::task::{Context, Poll};
 
-use futures::future::FusedFuture;
+use futures_core::future::FusedFuture;
 
 use crate::Awaitable;
 use crate::stackful::{Builder, FiberFuture, Lender, Loan};

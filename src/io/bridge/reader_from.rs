@@ -5,7 +5,7 @@ use std::io::{self, BufRead, Read, Write};
 use std::pin::Pin;
 use std::task::{Context, Poll};
 
-use futures::io::AsyncRead;
+use futures_io::AsyncRead;
 
 use super::copy_some;
 use super::producer::Producer;

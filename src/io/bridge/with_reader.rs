@@ -7,8 +7,8 @@ use std::rc::Rc;
 use std::task::{Context, Poll};
 use std::{fmt, mem};
 
-use futures::future::FusedFuture;
-use futures::io::AsyncBufRead;
+use futures_core::future::FusedFuture;
+use futures_io::AsyncBufRead;
 
 use super::append;
 use super::chunk_reader::ChunkReader;

@@ -6,8 +6,8 @@ use std::rc::Rc;
 use std::task::{Context, Poll, ready};
 use std::{fmt, mem};
 
-use futures::future::FusedFuture;
-use futures::io::AsyncWrite;
+use futures_core::future::FusedFuture;
+use futures_io::AsyncWrite;
 
 use super::requests::Requests;
 use super::{CHUNK, append};
