@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 /// Lowest first. Modules on one line do not know each other. docs/architecture.md explains them.
 const LAYERS: &[&[&str]] = &[
     &["sys", "wait_notes"],
-    &["id", "generator", "fallible", "chain"],
+    &["id", "generator", "chain"],
+    &["fallible"],
     &["stackless", "stackful"],
     &["rt::park"],
     &["rt::task"],
@@ -14,7 +15,8 @@ const LAYERS: &[&[&str]] = &[
     &["rt::context"],
     &["remote"],
     &["task"],
-    &["executor", "sync", "time"],
+    &["executor", "time"],
+    &["sync"],
     &["wait", "pool"],
     &["io"],
     &["fs", "net"],

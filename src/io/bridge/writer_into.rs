@@ -7,7 +7,7 @@ use std::{fmt, mem};
 use super::append;
 use super::chunk_reader::ChunkReader;
 use crate::stackful::{Builder, Coroutine, or_panic};
-use crate::{Generator, Status, Step};
+use crate::{Status, Step};
 
 /// Makes a writer whose bytes `body` reads. [`finish`](WriterInto::finish) gives what it returns.
 ///

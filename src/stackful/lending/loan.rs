@@ -7,7 +7,7 @@ use std::ptr::NonNull;
 
 use super::Lender;
 use crate::stackful::{Builder, Coroutine};
-use crate::{Generator, Status, Step};
+use crate::{Status, Step};
 
 /// A body that lends `T` and returns `R`, with the item that it is lending now.
 pub(crate) struct Loan<T: ?Sized, R> {

@@ -6,8 +6,8 @@ use std::ptr::NonNull;
 use std::{fmt, io};
 
 use super::{Lender, try_next};
+use crate::Status;
 use crate::stackful::{Builder, Coroutine, or_panic};
-use crate::{Generator, Status};
 
 /// Makes a generator whose items are references, each of which lasts until the next is asked for.
 ///

@@ -6,8 +6,8 @@ use std::ptr::{self, NonNull};
 use std::{fmt, io};
 
 use super::{Lender, try_next};
+use crate::Status;
 use crate::stackful::{Builder, Scoped, or_panic};
-use crate::{Generator, Status};
 
 /// As [`scoped`](crate::stackful::scoped()), for a [`lending`](super::lending) generator: its body
 /// may borrow from the caller.
