@@ -21,8 +21,9 @@ use std::pin::Pin;
 use std::ptr::NonNull;
 
 use super::Yielder;
+use super::cancel::Cancelled;
+use crate::{Generator, Status};
 use crate::fallible::item_of;
-use crate::{Cancelled, Generator, Status};
 pub(crate) use loan::Loan;
 pub use owned::{Lending, TryLending, lending, try_lending};
 pub use scoped::{ScopedLending, ScopedTryLending, scoped_lending, scoped_try_lending};
