@@ -213,6 +213,7 @@ const CONFINED: &[(&str, &[&str])] = &[
             "stackful::*",
             "rt::task::*",
             "rt::driver::ring::*",
+            "sync::lock::access",
         ],
     ),
 ];
