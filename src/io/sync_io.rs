@@ -21,6 +21,10 @@ use crate::wait::{Form, try_wait_as};
 /// holds no buffer. Writes go straight to the object: put a [`BufWriter`](io::BufWriter) on top
 /// for a library that writes a few bytes at a time.
 ///
+/// As on a blocking socket, `write` waits until all of its bytes have been taken. If it fails part of
+/// the way, it returns the count, and the next write, flush or close returns the error.
+/// `write_vectored` writes once, and may take fewer bytes.
+///
 /// The object must be [`Unpin`]. Wrap one that is not in [`Box::pin`] or [`pin!`](std::pin::pin).
 ///
 /// # Cancellation
@@ -56,6 +60,8 @@ pub struct SyncIo<T> {
     io: ReadAhead<T>,
     read_timeout: Option<Duration>,
     write_timeout: Option<Duration>,
+    /// What cut the last write short. The object may not report it a second time.
+    write_error: Option<io::Error>,
 }
 
 impl<T> SyncIo<T> {
@@ -74,6 +80,7 @@ impl<T> SyncIo<T> {
             io: ReadAhead::new(capacity.max(1), inner),
             read_timeout: None,
             write_timeout: None,
+            write_error: None,
         }
     }
 
@@ -123,8 +130,9 @@ impl<T> SyncIo<T> {
 
     /// As [`set_read_timeout`](Self::set_read_timeout), for each write, flush and close.
     ///
-    /// A write that runs out of time is cancelled: a socket has sent none of it, and a
-    /// [`File`](crate::fs::File) may still make it.
+    /// The time starts again whenever the object takes some bytes. A write that fails with
+    /// `TimedOut` is cancelled: a socket has sent none of it, and a [`File`](crate::fs::File) may
+    /// still make it.
     #[cfg(feature = "rt")]
     pub fn set_write_timeout(&mut self, limit: Option<Duration>) -> io::Result<()> {
         self.write_timeout = unless_zero(limit)?;
@@ -187,11 +195,18 @@ impl<T: Unpin> SyncIo<T> {
     where
         T: AsyncWrite,
     {
-        self.wait_for(
-            Form::TryAsCleanup,
-            self.write_timeout,
-            AsyncWrite::poll_close,
-        )
+        self.wait_to_write(AsyncWrite::poll_close)
+    }
+
+    #[inline]
+    fn wait_to_write<R>(
+        &mut self,
+        poll: impl FnMut(Pin<&mut ReadAhead<T>>, &mut Context<'_>) -> Poll<io::Result<R>>,
+    ) -> io::Result<R> {
+        match self.write_error.take() {
+            Some(error) => Err(error),
+            None => self.wait_for(Form::TryAsCleanup, self.write_timeout, poll),
+        }
     }
 
     #[inline]
@@ -293,23 +308,30 @@ impl<T: AsyncRead + Unpin> BufRead for SyncIo<T> {
 
 impl<T: AsyncWrite + Unpin> Write for SyncIo<T> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.wait_for(Form::TryAsCleanup, self.write_timeout, |io, context| {
-            io.poll_write(context, bytes)
-        })
+        // Libraries such as base64 have only met blocking writes, and fail on a short one.
+        let mut written = 0;
+        loop {
+            match self.wait_to_write(|io, context| io.poll_write(context, &bytes[written..])) {
+                Ok(count) if count == 0 || written + count >= bytes.len() => {
+                    return Ok(written + count);
+                }
+                Ok(count) => written += count,
+                Err(error) if written == 0 => return Err(error),
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                Err(error) => {
+                    self.write_error = Some(error);
+                    return Ok(written);
+                }
+            }
+        }
     }
 
     fn write_vectored(&mut self, slices: &[IoSlice<'_>]) -> io::Result<usize> {
-        self.wait_for(Form::TryAsCleanup, self.write_timeout, |io, context| {
-            io.poll_write_vectored(context, slices)
-        })
+        self.wait_to_write(|io, context| io.poll_write_vectored(context, slices))
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        self.wait_for(
-            Form::TryAsCleanup,
-            self.write_timeout,
-            AsyncWrite::poll_flush,
-        )
+        self.wait_to_write(AsyncWrite::poll_flush)
     }
 }
 

@@ -1,5 +1,8 @@
-use std::io::{ErrorKind, IoSlice, Read, Write};
+use std::io::{self, ErrorKind, IoSlice, Read, Write};
+use std::pin::Pin;
+use std::task::{Context, Poll};
 
+use futures::AsyncWrite;
 use tokio_test::io::Builder;
 use twoply::io::SyncIo;
 
@@ -15,7 +18,49 @@ fn a_write_reaches_the_object_before_it_returns() {
 #[test]
 fn short_writes_add_up() {
     let mut sink = scripted(Builder::new().write(b"he").write(b"l").write(b"lo"));
-    on_fiber(move || sink.write_all(b"hello")).unwrap();
+    assert_eq!(on_fiber(move || sink.write(b"hello")).unwrap(), 5);
+}
+
+/// Gives each write the next of its answers, and so reports an error only once.
+struct Answers(Vec<Result<usize, ErrorKind>>);
+
+impl AsyncWrite for Answers {
+    fn poll_write(
+        mut self: Pin<&mut Self>,
+        _: &mut Context<'_>,
+        _: &[u8],
+    ) -> Poll<io::Result<usize>> {
+        Poll::Ready(Ok(self.0.remove(0)?))
+    }
+
+    fn poll_flush(self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<io::Result<()>> {
+        Poll::Ready(Ok(()))
+    }
+
+    fn poll_close(self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<io::Result<()>> {
+        Poll::Ready(Ok(()))
+    }
+}
+
+#[test]
+fn a_write_that_fails_midway_gives_its_count_and_the_next_call_its_error() {
+    use ErrorKind::{Interrupted, StorageFull};
+    let write = |sink: &mut SyncIo<_>| sink.write_all(b"llo");
+    for next in [write, SyncIo::flush, SyncIo::close] {
+        let answers = vec![Ok(1), Err(Interrupted), Ok(1), Err(StorageFull), Ok(3)];
+        let mut sink = SyncIo::new(Answers(answers));
+        assert_eq!(sink.write(b"hello").unwrap(), 2);
+        assert_eq!(next(&mut sink).unwrap_err().kind(), StorageFull);
+        assert_eq!(sink.write(b"llo").unwrap(), 3);
+    }
+}
+
+#[test]
+fn a_write_ends_when_the_object_is_full() {
+    let mut room = [0; 2];
+    let mut sink = SyncIo::new(futures::io::Cursor::new(&mut room[..]));
+    assert_eq!(sink.write(b"hello").unwrap(), 2);
+    assert_eq!(sink.write(b"llo").unwrap(), 0);
 }
 
 #[test]
