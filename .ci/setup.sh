@@ -21,11 +21,15 @@ exclusively() {
     flock "$SCRATCH/install.lock" "$@"
 }
 
+install_packages() {
+    exclusively apt-get update -qq
+    DEBIAN_FRONTEND=noninteractive exclusively apt-get install -y -qq --no-install-recommends "$@" >/dev/null
+}
+
 # need COMMAND DEBIAN_PACKAGE...
 need() {
     command -v "$1" >/dev/null && return
-    exclusively apt-get update -qq
-    DEBIAN_FRONTEND=noninteractive exclusively apt-get install -y -qq --no-install-recommends "${@:2}" >/dev/null
+    install_packages "${@:2}"
     command -v "$1" >/dev/null || fail "installing ${*:2} did not provide $1"
 }
 

@@ -17,6 +17,7 @@ step_fmt() {
     # Only one of these is part of any one build.
     rustfmt --check --edition 2024 src/stackful/switch/*.rs .ci/*.rs
     (cd benches/peers && cargo fmt --check --all)
+    (cd tests/libraries && cargo fmt --check)
 }
 
 step_test() {
@@ -55,6 +56,18 @@ step_features() {
 
 step_peers() {
     cargo clippy --manifest-path benches/peers/Cargo.toml --workspace --all-targets -- -D warnings
+}
+
+step_libraries() {
+    need pkg-config pkg-config
+    pkg-config --exists libcurl liblzma libzstd lua5.4 openssl sqlite3 zlib ||
+        install_packages lib{curl4-openssl,lzma,zstd,lua5.4,ssl,sqlite3}-dev zlib1g-dev
+    cd tests/libraries
+    # A folder of its own, so that this long build holds up no other step.
+    export CARGO_TARGET_DIR=$SCRATCH/libraries
+    # Not `--locked`: the lock file also lists twoply's dependencies, and follows them.
+    cargo test
+    cargo clippy --all-targets -- -D warnings
 }
 
 step_readiness() {
