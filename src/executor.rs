@@ -9,6 +9,7 @@ use std::time::Instant;
 use crate::rt::context::{Context, FinishOnDrop};
 use crate::rt::executor::Run;
 use crate::rt::task::{FiberBody, Scheduler, boxing_if_large, with_entered};
+use crate::sys::exiting::is_inside_exit;
 use crate::task::{Dump, JoinHandle, Monitor, NotAFuture, Stats};
 
 /// Runs `future` to its end on this thread, together with the tasks that it spawns.
@@ -44,8 +45,9 @@ pub fn block_on<F: Future>(future: F) -> F::Output {
 #[inline]
 #[track_caller]
 fn refuse_nesting(caller: &str) {
+    // The destructors that an exit runs stall nothing: the executor under them never goes on.
     assert!(
-        with_entered(|scheduler| scheduler.is_none()),
+        with_entered(|scheduler| scheduler.is_none()) || is_inside_exit(),
         "`{caller}` was called while an executor is running on this thread, which would stall its \
          other tasks; `.await` the future, or `.wait()` for it in a task made by `spawn_fiber`"
     );

@@ -79,7 +79,7 @@ impl Context {
         output
     }
 
-    /// Runs `action` with `scheduler` as the thread's executor. The thread must not have one already.
+    /// Runs `action` with `scheduler` as the thread's executor. Any other must have been cut off by an exit.
     #[inline]
     pub(crate) fn enter<R>(
         &self,
@@ -100,7 +100,9 @@ impl Context {
         let _leave = Leave(self);
         scheduler
             .enter(|entered| action(&mut Run::new(entered, &self.driver)))
-            .expect("the caller has refused nesting")
+            .expect(
+                "this executor was running the task that called `process::exit`; use `block_on`",
+            )
     }
 
     /// From now on the host hears whenever `scheduler` has a task to run.

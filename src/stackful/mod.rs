@@ -40,7 +40,6 @@ mod builder;
 pub(crate) mod cancel;
 mod current;
 mod entry;
-mod exiting;
 mod fallible;
 mod fiber;
 mod future;

@@ -14,10 +14,10 @@ use std::task::{Context, Poll};
 use std::thread::panicking;
 
 use super::cancel::Refusal;
-use super::exiting::is_inside_exit;
 use super::link::{FiberId, FiberKind, Link, LinkRef, State};
 use super::switch::Message;
 use crate::chain::{self, Position};
+use crate::sys::exiting::is_inside_exit;
 
 /// The message that hands `value` to the other side.
 #[inline(always)]

@@ -10,6 +10,7 @@
 
 #[cfg(feature = "rt")]
 pub(crate) mod alarm;
+pub(crate) mod exiting;
 #[cfg(feature = "fs")]
 pub(crate) mod file;
 #[cfg(feature = "rt")]

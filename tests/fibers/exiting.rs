@@ -103,3 +103,19 @@ fn a_destructor_waits_in_place_when_an_async_task_exits() {
         block_on(async { drop(spawn(task).await) });
     });
 }
+
+#[test]
+fn a_destructor_can_block_on_when_a_task_exits() {
+    assert_exits("[spawned]", || {
+        block_on(async {
+            LAST_WORDS.set(Some(on_drop(|| {
+                let words = block_on(async {
+                    sleep(Duration::from_millis(1)).await;
+                    spawn(async { "[spawned]" }).await
+                });
+                eprint!("{}", words.unwrap());
+            })));
+            let _ = spawn(async { exit(7) }).await;
+        });
+    });
+}

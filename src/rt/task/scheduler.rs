@@ -32,14 +32,13 @@ impl Scheduler {
         SchedulerRef(self.0, PhantomData)
     }
 
-    /// Runs `action` with this as the thread's executor, or returns `None` if it already has one.
+    /// Runs `action` with this as the thread's executor, or returns `None` if it is running already.
     #[inline]
     pub(crate) fn enter<R>(&self, action: impl FnOnce(&mut Entered<'_>) -> R) -> Option<R> {
-        // Entries do not nest, so the queue is never popped inside a task (invariant 7, queue).
-        // A guard could be forgotten, which is why this takes a closure.
-        entered()
-            .is_null()
-            .then(|| action(&mut Entered::new(self.get())))
+        // A core's entries do not nest, so its queue is never popped inside a task (invariant 7,
+        // queue). A guard could be forgotten, which is why this takes a closure.
+        let is_free = !self.get().core().is_in_use.get();
+        is_free.then(|| action(&mut Entered::new(self.get())))
     }
 
     /// Cancels every task, oldest first, and then those that their destructors spawn.

@@ -22,8 +22,8 @@ use std::ptr::NonNull;
 
 use super::Yielder;
 use super::cancel::Cancelled;
-use crate::{Generator, Status};
 use crate::fallible::item_of;
+use crate::{Generator, Status};
 pub(crate) use loan::Loan;
 pub use owned::{Lending, TryLending, lending, try_lending};
 pub use scoped::{ScopedLending, ScopedTryLending, scoped_lending, scoped_try_lending};

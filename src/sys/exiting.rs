@@ -6,7 +6,7 @@
 /// otherwise panic. Nothing cheaper tells: `exit` runs thread-local destructors before any hook.
 #[cfg(all(unix, not(target_arch = "arm")))]
 #[cold]
-pub(super) fn is_inside_exit() -> bool {
+pub(crate) fn is_inside_exit() -> bool {
     use std::ffi::{c_int, c_void};
 
     const GO_ON: c_int = 0;
@@ -38,6 +38,6 @@ pub(super) fn is_inside_exit() -> bool {
 }
 
 #[cfg(not(all(unix, not(target_arch = "arm"))))]
-pub(super) fn is_inside_exit() -> bool {
+pub(crate) fn is_inside_exit() -> bool {
     false
 }
