@@ -214,11 +214,7 @@ impl<G: Generator<Return = R>, R> Iterator for Iter<'_, G, R> {
 
 impl<G: Generator<Return = R>, R> FusedIterator for Iter<'_, G, R> {}
 
-impl<G, R> fmt::Debug for Iter<'_, G, R> {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.debug_struct("Iter").finish_non_exhaustive()
-    }
-}
+impl_debug!(Iter<'a, G, R>);
 
 /// The items of a `Generator` impl for a pointer to `$target`, which `$pin` reaches.
 macro_rules! forward_to {

@@ -58,6 +58,11 @@
 #[cfg(feature = "alloc")]
 extern crate alloc;
 
+#[macro_use]
+mod formatting;
+#[macro_use]
+mod inspectors;
+
 mod fallible;
 mod generator;
 mod id;

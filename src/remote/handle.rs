@@ -1,7 +1,5 @@
 //! Spawning onto one executor from any thread.
 
-use std::fmt;
-
 use super::{Job, RemoteJoinHandle};
 use crate::rt::executor::{Mailbox, Purpose};
 use crate::rt::task::{NotAFuture, SchedulerRef, with_entered};
@@ -74,8 +72,4 @@ impl Handle {
     }
 }
 
-impl fmt::Debug for Handle {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.debug_struct("Handle").finish_non_exhaustive()
-    }
-}
+impl_debug!(Handle);

@@ -1,12 +1,11 @@
 //! Generators and streams whose body may fail.
 
 use std::cell::Cell;
+use std::io;
 use std::iter::FusedIterator;
-use std::panic::Location;
 use std::pin::Pin;
 use std::rc::Rc;
 use std::task::{Context, Poll};
-use std::{fmt, io};
 
 use futures_core::stream::FusedStream;
 
@@ -96,10 +95,7 @@ pub struct TryGenerator<Y, E> {
 }
 
 impl<Y, E> TryGenerator<Y, E> {
-    /// The most stack that it has used, in bytes, if [`Builder::measure_stack`] was set.
-    pub fn high_water_mark(&self) -> Option<usize> {
-        self.body.high_water_mark()
-    }
+    inspectors!(self.body => high_water_mark);
 }
 
 impl<Y, E> Generator for TryGenerator<Y, E> {
@@ -131,12 +127,7 @@ impl<Y, E> FusedIterator for TryGenerator<Y, E> {}
 
 crate::generator::iterate_when_pinned!([Y, E] TryGenerator<Y, E> => Result<Y, E>);
 
-impl<Y, E> fmt::Debug for TryGenerator<Y, E> {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut fields = formatter.debug_tuple("TryGenerator");
-        fields.field(&self.body).finish()
-    }
-}
+impl_debug!(TryGenerator<Y, E>, |this| (this.body));
 
 /// The stream of `Result<Y, E>` that [`try_stream`] makes. It is dropped as a [`Stream`] is.
 #[must_use = "streams do nothing unless polled"]
@@ -146,22 +137,7 @@ pub struct TryStream<Y, E> {
 }
 
 impl<Y, E> TryStream<Y, E> {
-    /// Where the body is in its life.
-    #[inline]
-    pub fn status(&self) -> Status {
-        self.items.status()
-    }
-
-    /// The place of the `wait` that the body is suspended in.
-    #[inline]
-    pub fn waiting_at(&self) -> Option<&'static Location<'static>> {
-        self.items.waiting_at()
-    }
-
-    /// The most stack that it has used, in bytes, if [`Builder::measure_stack`] was set.
-    pub fn high_water_mark(&self) -> Option<usize> {
-        self.items.high_water_mark()
-    }
+    inspectors!(self.items => status, waiting_at, high_water_mark);
 }
 
 impl<Y, E> futures_core::Stream for TryStream<Y, E> {
@@ -180,9 +156,4 @@ impl<Y, E> FusedStream for TryStream<Y, E> {
     }
 }
 
-impl<Y, E> fmt::Debug for TryStream<Y, E> {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut fields = formatter.debug_tuple("TryStream");
-        fields.field(&self.items).finish()
-    }
-}
+impl_debug!(TryStream<Y, E>, |this| (this.items));

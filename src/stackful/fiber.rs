@@ -1,7 +1,5 @@
 //! Fibers that are resumed by hand, and the calls that their bodies make.
 
-use std::fmt;
-
 use super::builder::{Builder, or_panic};
 use super::cancel::{Cancelled, Refusal};
 use super::link::FiberId;
@@ -78,11 +76,7 @@ impl Fiber {
         })
     }
 
-    /// Where the fiber is in its life.
-    #[inline]
-    pub fn status(&self) -> Status {
-        self.raw.status()
-    }
+    inspectors!(self.raw => status);
 
     /// The id that [`current`](super::current()) reports inside this fiber.
     #[inline]
@@ -90,17 +84,10 @@ impl Fiber {
         self.id
     }
 
-    /// The most stack that it has used, in bytes, if [`Builder::measure_stack`] was set.
-    pub fn high_water_mark(&self) -> Option<usize> {
-        self.raw.high_water_mark()
-    }
+    inspectors!(self.raw => high_water_mark);
 }
 
-impl fmt::Debug for Fiber {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.raw.describe("Fiber", formatter)
-    }
-}
+impl_format!(Debug for Fiber, |this, formatter| this.raw.describe("Fiber", formatter));
 
 /// Returns control to whoever resumed the current [`Fiber`], until it is resumed again.
 ///

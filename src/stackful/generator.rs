@@ -1,6 +1,5 @@
 //! Generators and coroutines: fibers that suspend with an item.
 
-use std::fmt;
 use std::iter::FusedIterator;
 use std::pin::Pin;
 
@@ -101,16 +100,7 @@ impl<Y, In, R> Coroutine<Y, In, R> {
         step.expect("a generator was resumed after it finished; check `status` first")
     }
 
-    /// Where the body is in its life.
-    #[inline]
-    pub fn status(&self) -> Status {
-        self.0.status()
-    }
-
-    /// The most stack that it has used, in bytes, if [`Builder::measure_stack`] was set.
-    pub fn high_water_mark(&self) -> Option<usize> {
-        self.0.high_water_mark()
-    }
+    inspectors!(self.0 => status, high_water_mark);
 
     #[inline(always)]
     #[track_caller]
@@ -155,11 +145,9 @@ impl<Y, R> FusedIterator for Coroutine<Y, (), R> {}
 
 crate::generator::iterate_when_pinned!([Y, R] Coroutine<Y, (), R>);
 
-impl<Y, In, R> fmt::Debug for Coroutine<Y, In, R> {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.describe("Coroutine", formatter)
-    }
-}
+impl_format!(Debug for Coroutine<Y, In, R>, |this, formatter| {
+    this.0.describe("Coroutine", formatter)
+});
 
 /// A body's means to emit. Helpers at any depth may take it as `&mut Yielder<Y>`.
 pub struct Yielder<Y, In = ()>(pub(super) Port<Y, In>);
@@ -195,9 +183,4 @@ impl<Y, In> Yielder<Y, In> {
     }
 }
 
-impl<Y, In> fmt::Debug for Yielder<Y, In> {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut fields = formatter.debug_struct("Yielder");
-        fields.field("fiber", &self.0.id().0).finish()
-    }
-}
+impl_debug!(Yielder<Y, In>, |this| { fiber: this.0.id().0 });

@@ -4,9 +4,9 @@
 
 #![allow(unsafe_code)]
 
+use std::io;
 use std::iter::FusedIterator;
 use std::pin::Pin;
-use std::{fmt, io};
 
 use super::builder::{Builder, or_panic};
 use super::generator::{Coroutine, Yielder};
@@ -106,16 +106,7 @@ impl<Y, In, R> Scoped<'_, Y, In, R> {
         self.0.resume(input)
     }
 
-    /// Where the body is in its life.
-    #[inline]
-    pub fn status(&self) -> Status {
-        self.0.status()
-    }
-
-    /// The most stack that it has used, in bytes, if [`Builder::measure_stack`] was set.
-    pub fn high_water_mark(&self) -> Option<usize> {
-        self.0.high_water_mark()
-    }
+    inspectors!(self.0 => status, high_water_mark);
 }
 
 impl<Y, In, R> Generator<In> for Scoped<'_, Y, In, R> {
@@ -149,8 +140,6 @@ impl<Y, R> Iterator for Scoped<'_, Y, (), R> {
 
 impl<Y, R> FusedIterator for Scoped<'_, Y, (), R> {}
 
-impl<Y, In, R> fmt::Debug for Scoped<'_, Y, In, R> {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.0.describe("Scoped", formatter)
-    }
-}
+impl_format!(Debug for Scoped<'a, Y, In, R>, |this, formatter| {
+    this.0.0.describe("Scoped", formatter)
+});

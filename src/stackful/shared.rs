@@ -19,7 +19,7 @@ use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
 use std::mem::MaybeUninit;
 use std::rc::Rc;
-use std::{fmt, io, ptr};
+use std::{io, ptr};
 
 use super::entry::start;
 use super::fiber::Fiber;
@@ -141,12 +141,7 @@ impl SharedStack {
     }
 }
 
-impl fmt::Debug for SharedStack {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut fields = formatter.debug_struct("SharedStack");
-        fields.field("size", &self.0.stack.size()).finish()
-    }
-}
+impl_debug!(SharedStack, |this| { size: this.0.stack.size() });
 
 pub(super) struct Shared {
     pub(super) stack: Stack,

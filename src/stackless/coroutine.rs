@@ -1,6 +1,5 @@
 //! The view that exchanges values and returns a result.
 
-use core::fmt;
 use core::pin::Pin;
 
 use pin_project_lite::pin_project;
@@ -65,11 +64,7 @@ fn with_input<Y, In, Fut>(
 }
 
 impl<Y, In, R, F, Fut> Coroutine<Y, In, R, F, Fut> {
-    /// Where the body is in its life.
-    #[inline]
-    pub fn status(&self) -> Status {
-        self.machine.status()
-    }
+    inspectors!(self.machine => status);
 }
 
 impl<Y, In, R, F, Fut> Generator<In> for Coroutine<Y, In, R, F, Fut>
@@ -97,9 +92,4 @@ where
     }
 }
 
-impl<Y, In, R, F, Fut> fmt::Debug for Coroutine<Y, In, R, F, Fut> {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let status = self.machine.status();
-        formatter.debug_tuple("Coroutine").field(&status).finish()
-    }
-}
+impl_debug!(Coroutine<Y, In, R, F, Fut>, |this| (this.machine.status()));

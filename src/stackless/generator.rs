@@ -1,6 +1,5 @@
 //! The view that only produces values.
 
-use core::fmt;
 use core::pin::Pin;
 
 use pin_project_lite::pin_project;
@@ -61,11 +60,7 @@ pin_project! {
 }
 
 impl<Y, F, Fut> Generator<Y, F, Fut> {
-    /// Where the body is in its life.
-    #[inline]
-    pub fn status(&self) -> Status {
-        self.machine.status()
-    }
+    inspectors!(self.machine => status);
 }
 
 impl<Y, F, Fut> crate::Generator for Generator<Y, F, Fut>
@@ -112,9 +107,4 @@ where
     }
 }
 
-impl<Y, F, Fut> fmt::Debug for Generator<Y, F, Fut> {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let status = self.machine.status();
-        formatter.debug_tuple("Generator").field(&status).finish()
-    }
-}
+impl_debug!(Generator<Y, F, Fut>, |this| (this.machine.status()));

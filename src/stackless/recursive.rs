@@ -14,9 +14,9 @@ use alloc::collections::VecDeque;
 use core::future::poll_fn;
 use core::iter::FusedIterator;
 use core::marker::PhantomData;
+use core::mem;
 use core::pin::Pin;
 use core::task::Poll;
-use core::{fmt, mem};
 
 use super::Yielder;
 use super::machine::{Machine, resumed_after_the_end, without_input};
@@ -254,15 +254,7 @@ impl<Y, Threads> Generator for Recursive<'_, Y, Threads> {
     }
 }
 
-impl<Y, Threads> fmt::Debug for Recursive<'_, Y, Threads> {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter
-            .debug_struct("Recursive")
-            .field("status", &self.status())
-            .field("depth", &self.outer.len())
-            .finish()
-    }
-}
+impl_debug!(Recursive<'a, Y, Threads>, |this| { status: this.status(), depth: this.outer.len() });
 
 /// The handle through which the body of a [`Recursive`] emits and delegates.
 pub struct RecursiveYielder<'a, Y, Threads = Local>(Yielder<Request<'a, Y, Threads>>);
@@ -302,10 +294,4 @@ impl<'a, Y, Threads> RecursiveYielder<'a, Y, Threads> {
     }
 }
 
-impl<Y, Threads> fmt::Debug for RecursiveYielder<'_, Y, Threads> {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter
-            .debug_struct("RecursiveYielder")
-            .finish_non_exhaustive()
-    }
-}
+impl_debug!(RecursiveYielder<'a, Y, Threads>);

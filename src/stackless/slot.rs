@@ -21,7 +21,6 @@
 
 #![allow(unsafe_code)]
 
-use core::fmt;
 use core::marker::PhantomData;
 use core::mem::{self, ManuallyDrop};
 use core::pin::Pin;
@@ -209,11 +208,7 @@ impl<Y, In> Yielder<Y, In> {
 // No `Y` or `In` is ever pinned.
 impl<Y, In> Unpin for Yielder<Y, In> {}
 
-impl<Y, In> fmt::Debug for Yielder<Y, In> {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.debug_struct("Yielder").finish_non_exhaustive()
-    }
-}
+impl_debug!(Yielder<Y, In>);
 
 /// The future that [`Yielder::emit`] returns.
 #[must_use = "the item is not emitted unless you `.await` this"]
@@ -238,14 +233,7 @@ impl<Y, In> Future for Emit<'_, Y, In> {
     }
 }
 
-impl<Y, In> fmt::Debug for Emit<'_, Y, In> {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter
-            .debug_struct("Emit")
-            .field("handed_over", &self.item.is_none())
-            .finish()
-    }
-}
+impl_debug!(Emit<'a, Y, In>, |this| { handed_over: this.item.is_none() });
 
 #[cold]
 #[track_caller]

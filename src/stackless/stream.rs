@@ -1,6 +1,5 @@
 //! The view that produces values and awaits futures.
 
-use core::fmt;
 use core::pin::Pin;
 use core::task::{Context, Poll};
 
@@ -61,11 +60,7 @@ pin_project! {
 }
 
 impl<Y, F, Fut> Stream<Y, F, Fut> {
-    /// Where the body is in its life.
-    #[inline]
-    pub fn status(&self) -> Status {
-        self.machine.status()
-    }
+    inspectors!(self.machine => status);
 }
 
 impl<Y, F, Fut> futures_core::Stream for Stream<Y, F, Fut>
@@ -102,9 +97,4 @@ where
     }
 }
 
-impl<Y, F, Fut> fmt::Debug for Stream<Y, F, Fut> {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let status = self.status();
-        formatter.debug_tuple("Stream").field(&status).finish()
-    }
-}
+impl_debug!(Stream<Y, F, Fut>, |this| (this.status()));

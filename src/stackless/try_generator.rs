@@ -1,6 +1,5 @@
 //! Generators whose body may fail.
 
-use core::fmt;
 use core::pin::Pin;
 
 use pin_project_lite::pin_project;
@@ -96,10 +95,4 @@ where
     }
 }
 
-impl<Y, E, F, Fut> fmt::Debug for TryGenerator<Y, E, F, Fut> {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let status = self.ending.status(self.machine.status());
-        let mut fields = formatter.debug_tuple("TryGenerator");
-        fields.field(&status).finish()
-    }
-}
+impl_debug!(TryGenerator<Y, E, F, Fut>, |this| (this.ending.status(this.machine.status())));

@@ -1,6 +1,5 @@
 //! Streams whose body may fail.
 
-use core::fmt;
 use core::pin::Pin;
 use core::task::{Context, Poll};
 
@@ -51,11 +50,7 @@ pin_project! {
 }
 
 impl<Y, E, F, Fut> TryStream<Y, E, F, Fut> {
-    /// Where the body is in its life.
-    #[inline]
-    pub fn status(&self) -> Status {
-        self.machine.status()
-    }
+    inspectors!(self.machine => status);
 }
 
 impl<Y, E, F, Fut> futures_core::Stream for TryStream<Y, E, F, Fut>
@@ -88,9 +83,4 @@ where
     }
 }
 
-impl<Y, E, F, Fut> fmt::Debug for TryStream<Y, E, F, Fut> {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let status = self.status();
-        formatter.debug_tuple("TryStream").field(&status).finish()
-    }
-}
+impl_debug!(TryStream<Y, E, F, Fut>, |this| (this.status()));

@@ -1,25 +1,17 @@
 //! The ways in which a channel or a lock can refuse.
 
-use std::error::Error;
-use std::fmt::{self, Debug, Display, Formatter};
+pub(super) const CLOSED: &str = "the channel is closed";
+pub(super) const EMPTY: &str = "the channel is empty";
+pub(super) const ENDED: &str = "the channel is empty and closed";
+const SEMAPHORE_CLOSED: &str = "the semaphore is closed";
 
 /// The channel is closed. Holds the value that was not sent.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct SendError<T>(pub T);
 
-impl<T> Debug for SendError<T> {
-    fn fmt(&self, formatter: &mut Formatter<'_>) -> fmt::Result {
-        formatter.write_str("SendError(..)")
-    }
-}
+impl_format!(Debug for SendError<T>, "SendError(..)");
 
-impl<T> Display for SendError<T> {
-    fn fmt(&self, formatter: &mut Formatter<'_>) -> fmt::Result {
-        formatter.write_str("the channel is closed")
-    }
-}
-
-impl<T> Error for SendError<T> {}
+impl_error!(SendError<T>, "{CLOSED}");
 
 /// A [`PollSender`](super::PollSender) or its channel is closed.
 pub struct PollSendError<T>(pub(super) Option<T>);
@@ -31,19 +23,9 @@ impl<T> PollSendError<T> {
     }
 }
 
-impl<T> Debug for PollSendError<T> {
-    fn fmt(&self, formatter: &mut Formatter<'_>) -> fmt::Result {
-        formatter.write_str("PollSendError(..)")
-    }
-}
+impl_format!(Debug for PollSendError<T>, "PollSendError(..)");
 
-impl<T> Display for PollSendError<T> {
-    fn fmt(&self, formatter: &mut Formatter<'_>) -> fmt::Result {
-        Display::fmt(&SendError(()), formatter)
-    }
-}
-
-impl<T> Error for PollSendError<T> {}
+impl_error!(PollSendError<T>, "{CLOSED}");
 
 /// Why a value could not be sent at once. Holds that value.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -75,25 +57,15 @@ impl<T> From<SendError<T>> for TrySendError<T> {
     }
 }
 
-impl<T> Debug for TrySendError<T> {
-    fn fmt(&self, formatter: &mut Formatter<'_>) -> fmt::Result {
-        formatter.write_str(match self {
-            Self::Full(_) => "Full(..)",
-            Self::Closed(_) => "Closed(..)",
-        })
-    }
-}
+impl_format!(Debug for TrySendError<T>, {
+    Self::Full(_) => "Full(..)",
+    Self::Closed(_) => "Closed(..)",
+});
 
-impl<T> Display for TrySendError<T> {
-    fn fmt(&self, formatter: &mut Formatter<'_>) -> fmt::Result {
-        formatter.write_str(match self {
-            Self::Full(_) => "the channel is full",
-            Self::Closed(_) => "the channel is closed",
-        })
-    }
-}
-
-impl<T> Error for TrySendError<T> {}
+impl_error!(TrySendError<T>, {
+    Self::Full(_) => "the channel is full",
+    Self::Closed(_) => "{CLOSED}",
+});
 
 /// Why no value could be received at once.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -104,28 +76,16 @@ pub enum TryRecvError {
     Disconnected,
 }
 
-impl Display for TryRecvError {
-    fn fmt(&self, formatter: &mut Formatter<'_>) -> fmt::Result {
-        formatter.write_str(match self {
-            Self::Empty => "the channel is empty",
-            Self::Disconnected => "the channel is empty and closed",
-        })
-    }
-}
-
-impl Error for TryRecvError {}
+impl_error!(TryRecvError, {
+    Self::Empty => "{EMPTY}",
+    Self::Disconnected => "{ENDED}",
+});
 
 /// The semaphore is closed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct AcquireError(pub(super) ());
 
-impl Display for AcquireError {
-    fn fmt(&self, formatter: &mut Formatter<'_>) -> fmt::Result {
-        Display::fmt(&TryAcquireError::Closed, formatter)
-    }
-}
-
-impl Error for AcquireError {}
+impl_error!(AcquireError, "{SEMAPHORE_CLOSED}");
 
 /// Why permits could not be taken at once.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -136,25 +96,13 @@ pub enum TryAcquireError {
     NoPermits,
 }
 
-impl Display for TryAcquireError {
-    fn fmt(&self, formatter: &mut Formatter<'_>) -> fmt::Result {
-        formatter.write_str(match self {
-            Self::Closed => "the semaphore is closed",
-            Self::NoPermits => "the semaphore has too few permits",
-        })
-    }
-}
-
-impl Error for TryAcquireError {}
+impl_error!(TryAcquireError, {
+    Self::Closed => "{SEMAPHORE_CLOSED}",
+    Self::NoPermits => "the semaphore has too few permits",
+});
 
 /// The lock is held, or others are waiting for it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct TryLockError(pub(super) ());
 
-impl Display for TryLockError {
-    fn fmt(&self, formatter: &mut Formatter<'_>) -> fmt::Result {
-        formatter.write_str("the lock is taken")
-    }
-}
-
-impl Error for TryLockError {}
+impl_error!(TryLockError, "the lock is taken");

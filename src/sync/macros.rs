@@ -1,16 +1,5 @@
 //! Implementations that several types share.
 
-/// Implements `Debug` without asking it of the values.
-macro_rules! opaque_debug {
-    ($($name:ident $(<$life:lifetime>)?),+) => {$(
-        impl<T> std::fmt::Debug for $name<$($life,)? T> {
-            fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-                formatter.debug_struct(stringify!($name)).finish_non_exhaustive()
-            }
-        }
-    )+};
-}
-
 /// Makes fused futures of wrappers, whose field has a `poll` method and a `terminated` flag.
 macro_rules! fused_signal {
     ($($name:ty),+) => {$(
@@ -75,4 +64,4 @@ macro_rules! weak_sender {
     };
 }
 
-pub(super) use {fused_signal, opaque_debug, weak_sender};
+pub(super) use {fused_signal, weak_sender};

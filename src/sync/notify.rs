@@ -1,7 +1,6 @@
 //! A signal that carries no value.
 
 use std::cell::Cell;
-use std::fmt;
 use std::ops::Deref;
 use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::pin::Pin;
@@ -123,14 +122,7 @@ impl Default for Notify {
 impl UnwindSafe for Notify {}
 impl RefUnwindSafe for Notify {}
 
-impl fmt::Debug for Notify {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter
-            .debug_struct("Notify")
-            .field("stored", &self.stored.get())
-            .finish_non_exhaustive()
-    }
-}
+impl_debug!(Notify, |this| { stored: this.stored.get(), .. });
 
 /// The future of [`Notify::notified`].
 #[derive(Debug)]

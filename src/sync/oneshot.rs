@@ -1,8 +1,6 @@
 //! A channel for a single value.
 
 use std::cell::Cell;
-use std::error::Error;
-use std::fmt;
 use std::future::poll_fn;
 use std::pin::Pin;
 use std::rc::Rc;
@@ -11,6 +9,8 @@ use std::task::{Context, Poll, ready};
 use futures_core::future::FusedFuture;
 
 use super::wait_list::SoleWaiter;
+
+const NO_VALUE: &str = "the channel was closed with no value in it";
 
 /// The channel's errors, under tokio's path.
 pub mod error {
@@ -157,29 +157,15 @@ impl<T> Drop for Receiver<T> {
     }
 }
 
-impl<T> fmt::Debug for Sender<T> {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.debug_struct("Sender").finish_non_exhaustive()
-    }
-}
+impl_debug!(Sender<T>);
 
-impl<T> fmt::Debug for Receiver<T> {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.debug_struct("Receiver").finish_non_exhaustive()
-    }
-}
+impl_debug!(Receiver<T>);
 
 /// The channel was closed with no value in it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct RecvError(());
 
-impl fmt::Display for RecvError {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Display::fmt(&TryRecvError::Closed, formatter)
-    }
-}
-
-impl Error for RecvError {}
+impl_error!(RecvError, "{NO_VALUE}");
 
 /// Why the value could not be received at once.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -190,13 +176,7 @@ pub enum TryRecvError {
     Closed,
 }
 
-impl fmt::Display for TryRecvError {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(match self {
-            Self::Empty => "the value has not been sent yet",
-            Self::Closed => "the channel was closed with no value in it",
-        })
-    }
-}
-
-impl Error for TryRecvError {}
+impl_error!(TryRecvError, {
+    Self::Empty => "the value has not been sent yet",
+    Self::Closed => "{NO_VALUE}",
+});

@@ -1,7 +1,7 @@
 //! A limit on how many tasks do something at once.
 
 use std::rc::Rc;
-use std::{fmt, mem, ptr};
+use std::{mem, ptr};
 
 use super::permits::Permits;
 use super::{AcquireError, TryAcquireError};
@@ -168,15 +168,10 @@ const fn check_count(count: usize) {
     );
 }
 
-impl fmt::Debug for Semaphore {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter
-            .debug_struct("Semaphore")
-            .field("available_permits", &self.available_permits())
-            .field("closed", &self.is_closed())
-            .finish()
-    }
-}
+impl_debug!(Semaphore, |this| {
+    available_permits: this.available_permits(),
+    closed: this.is_closed()
+});
 
 /// Permits borrowed from a [`Semaphore`], and returned when this is dropped.
 #[derive(Debug)]

@@ -1,6 +1,5 @@
 //! A reference to a task, and the way to get one's own.
 
-use std::fmt;
 use std::panic::Location;
 use std::sync::Arc;
 
@@ -36,16 +35,7 @@ impl Task {
     }
 }
 
-impl fmt::Debug for Task {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter
-            .debug_struct("Task")
-            .field("id", &self.id())
-            .field("name", &self.name())
-            .field("status", &self.status())
-            .finish()
-    }
-}
+impl_debug!(Task, |this| { id: this.id(), name: this.name(), status: this.status() });
 
 /// The task that is running. The future given to [`block_on`](crate::block_on) counts as one.
 ///

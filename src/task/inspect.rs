@@ -1,6 +1,5 @@
 //! Looking at a running executor, from its own thread or another.
 
-use std::fmt;
 use std::sync::mpsc;
 use std::time::Duration;
 
@@ -129,11 +128,7 @@ impl Monitor {
     }
 }
 
-impl fmt::Debug for Monitor {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.debug_struct("Monitor").finish_non_exhaustive()
-    }
-}
+impl_debug!(Monitor);
 
 /// Why a [`Monitor`] got no answer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -145,16 +140,8 @@ pub enum Unresponsive {
     Gone,
 }
 
-impl fmt::Display for Unresponsive {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(match self {
-            Self::Busy => {
-                "the executor did not answer: a task is blocking its thread (move that work to \
-                 `spawn_blocking`), or nothing is running it"
-            }
-            Self::Gone => "the executor has shut down",
-        })
-    }
-}
-
-impl std::error::Error for Unresponsive {}
+impl_error!(Unresponsive, {
+    Self::Busy => "the executor did not answer: a task is blocking its thread (move that work to \
+                   `spawn_blocking`), or nothing is running it",
+    Self::Gone => "the executor has shut down",
+});

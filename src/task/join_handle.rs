@@ -1,6 +1,5 @@
 //! Handles to a spawned task.
 
-use std::fmt;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll, ready};
@@ -104,14 +103,7 @@ impl From<&Task> for Task {
     }
 }
 
-impl<T> fmt::Debug for JoinHandle<T> {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter
-            .debug_tuple("JoinHandle")
-            .field(&self.task())
-            .finish()
-    }
-}
+impl_debug!(JoinHandle<T>, |this| (this.task()));
 
 /// Aborts a task without owning its output. Dropping it does nothing to the task.
 #[derive(Clone, Debug)]

@@ -2,9 +2,9 @@
 
 use std::marker::PhantomData;
 use std::pin::Pin;
+use std::ptr;
 use std::rc::Rc;
 use std::task::{Context, Poll};
-use std::{error, fmt, ptr};
 
 use pin_project_lite::pin_project;
 
@@ -125,11 +125,7 @@ impl<T: 'static> LocalKey<T> {
     }
 }
 
-impl<T: 'static> fmt::Debug for LocalKey<T> {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.debug_tuple("LocalKey").field(&self.name).finish()
-    }
-}
+impl_debug!(LocalKey<T> where [T: 'static], |this| (this.name));
 
 pin_project! {
     /// The future that [`LocalKey::scope`] makes. It is not `Send`.
@@ -178,13 +174,10 @@ impl<T: 'static, F: Future> futures_core::FusedFuture for TaskLocalFuture<T, F> 
     }
 }
 
-impl<T: fmt::Debug + 'static, F> fmt::Debug for TaskLocalFuture<T, F> {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let value = self.binding.as_ref().map(|binding| &binding.value);
-        let mut fields = formatter.debug_struct("TaskLocalFuture");
-        fields.field("value", &value).finish_non_exhaustive()
-    }
-}
+impl_debug!(TaskLocalFuture<T, F> where [T: std::fmt::Debug + 'static], |this| {
+    value: this.binding.as_ref().map(|binding| &binding.value),
+    ..
+});
 
 /// A task-local value was asked for outside any scope of its key.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -192,10 +185,6 @@ pub struct AccessError {
     key: &'static str,
 }
 
-impl fmt::Display for AccessError {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "the task-local `{}` is not set here", self.key)
-    }
-}
-
-impl error::Error for AccessError {}
+impl_error!(AccessError, {
+    Self { key } => "the task-local `{key}` is not set here",
+});

@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 
 /// Lowest first. Modules on one line do not know each other. docs/architecture.md explains them.
 const LAYERS: &[&[&str]] = &[
-    &["sys", "wait_notes"],
+    &["formatting", "sys", "wait_notes"],
     &["id", "generator", "chain"],
-    &["fallible"],
+    &["fallible", "inspectors"],
     &["stackless", "stackful"],
     &["rt::park"],
     &["rt::task"],

@@ -288,9 +288,8 @@ impl Drop for TaskRef {
 
 #[cold]
 pub(super) fn too_many_references() -> ! {
-    eprintln!(
-        "twoply: one task has over a hundred million wakers or handles; drop them rather than \
+    crate::sys::abort(format_args!(
+        "one task has over a hundred million wakers or handles; drop them rather than \
          leaking them"
-    );
-    std::process::abort()
+    ))
 }

@@ -219,11 +219,7 @@ impl fmt::Display for JoinError {
     }
 }
 
-impl fmt::Debug for JoinError {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "JoinError({self})")
-    }
-}
+impl_format!(Debug for JoinError, |this, formatter| write!(formatter, "JoinError({this})"));
 
 impl std::error::Error for JoinError {}
 

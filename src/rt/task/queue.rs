@@ -149,8 +149,9 @@ impl RunQueue {
     #[cold]
     fn grow(&self) {
         let Some(capacity) = (self.mask.get() + 1).checked_mul(2) else {
-            eprintln!("twoply: two billion tasks are runnable at once; spawn fewer at a time");
-            std::process::abort()
+            crate::sys::abort(format_args!(
+                "two billion tasks are runnable at once; spawn fewer at a time"
+            ))
         };
         self.resize(capacity as usize);
     }

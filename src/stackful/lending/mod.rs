@@ -16,7 +16,6 @@ mod loan;
 mod owned;
 mod scoped;
 
-use std::fmt;
 use std::pin::Pin;
 use std::ptr::NonNull;
 
@@ -57,11 +56,7 @@ impl<T: ?Sized> Lender<T> {
     }
 }
 
-impl<T: ?Sized> fmt::Debug for Lender<T> {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.debug_tuple("Lender").field(&self.0).finish()
-    }
-}
+impl_debug!(Lender<T> where [T: ?Sized], |this| (this.0));
 
 /// Resumes a body that may fail, unless it has ended.
 ///

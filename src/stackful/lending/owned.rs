@@ -2,11 +2,10 @@
 //!
 //! `SAFETY` comments cite the invariants of [`lending`](super).
 
+use std::io;
 use std::ptr::NonNull;
-use std::{fmt, io};
 
 use super::{Lender, try_next};
-use crate::Status;
 use crate::stackful::{Builder, Coroutine, or_panic};
 
 /// Makes a generator whose items are references, each of which lasts until the next is asked for.
@@ -101,23 +100,10 @@ impl<T: ?Sized> Lending<T> {
         self.0.next().map(|item| unsafe { item.as_ref() })
     }
 
-    /// Where the body is in its life.
-    #[inline]
-    pub fn status(&self) -> Status {
-        self.0.status()
-    }
-
-    /// The most stack that it has used, in bytes, if [`Builder::measure_stack`] was set.
-    pub fn high_water_mark(&self) -> Option<usize> {
-        self.0.high_water_mark()
-    }
+    inspectors!(self.0 => status, high_water_mark);
 }
 
-impl<T: ?Sized> fmt::Debug for Lending<T> {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.debug_tuple("Lending").field(&self.0).finish()
-    }
-}
+impl_debug!(Lending<T> where [T: ?Sized], |this| (this.0));
 
 /// A [`Lending`] whose body may fail with `E`, made by [`try_lending`].
 #[must_use = "generators do nothing unless asked for an item"]
@@ -132,20 +118,7 @@ impl<T: ?Sized, E> TryLending<T, E> {
         unsafe { try_next(&mut self.0) }
     }
 
-    /// Where the body is in its life.
-    #[inline]
-    pub fn status(&self) -> Status {
-        self.0.status()
-    }
-
-    /// The most stack that it has used, in bytes, if [`Builder::measure_stack`] was set.
-    pub fn high_water_mark(&self) -> Option<usize> {
-        self.0.high_water_mark()
-    }
+    inspectors!(self.0 => status, high_water_mark);
 }
 
-impl<T: ?Sized, E> fmt::Debug for TryLending<T, E> {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.debug_tuple("TryLending").field(&self.0).finish()
-    }
-}
+impl_debug!(TryLending<T, E> where [T: ?Sized], |this| (this.0));

@@ -2,11 +2,10 @@
 //!
 //! `SAFETY` comments cite the invariants of [`lending`](super).
 
+use std::io;
 use std::ptr::{self, NonNull};
-use std::{fmt, io};
 
 use super::{Lender, try_next};
-use crate::Status;
 use crate::stackful::{Builder, Scoped, or_panic};
 
 /// As [`scoped`](crate::stackful::scoped()), for a [`lending`](super::lending) generator: its body
@@ -92,24 +91,10 @@ impl<T: ?Sized> ScopedLending<'_, T> {
         self.0.next().map(|item| unsafe { item.as_ref() })
     }
 
-    /// Where the body is in its life.
-    #[inline]
-    pub fn status(&self) -> Status {
-        self.0.status()
-    }
-
-    /// The most stack that it has used, in bytes, if [`Builder::measure_stack`] was set.
-    pub fn high_water_mark(&self) -> Option<usize> {
-        self.0.high_water_mark()
-    }
+    inspectors!(self.0 => status, high_water_mark);
 }
 
-impl<T: ?Sized> fmt::Debug for ScopedLending<'_, T> {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut fields = formatter.debug_tuple("ScopedLending");
-        fields.field(&self.0).finish()
-    }
-}
+impl_debug!(ScopedLending<'a, T> where [T: ?Sized], |this| (this.0));
 
 /// The generator that [`scoped_try_lending`] passes to its scope.
 #[repr(transparent)]
@@ -124,21 +109,7 @@ impl<T: ?Sized, E> ScopedTryLending<'_, T, E> {
         unsafe { try_next(&mut self.0) }
     }
 
-    /// Where the body is in its life.
-    #[inline]
-    pub fn status(&self) -> Status {
-        self.0.status()
-    }
-
-    /// The most stack that it has used, in bytes, if [`Builder::measure_stack`] was set.
-    pub fn high_water_mark(&self) -> Option<usize> {
-        self.0.high_water_mark()
-    }
+    inspectors!(self.0 => status, high_water_mark);
 }
 
-impl<T: ?Sized, E> fmt::Debug for ScopedTryLending<'_, T, E> {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut fields = formatter.debug_tuple("ScopedTryLending");
-        fields.field(&self.0).finish()
-    }
-}
+impl_debug!(ScopedTryLending<'a, T, E> where [T: ?Sized], |this| (this.0));

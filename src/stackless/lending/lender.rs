@@ -1,6 +1,5 @@
 //! A lending body's side of the exchange.
 
-use core::fmt;
 use core::pin::Pin;
 use core::task::{Context, Poll};
 
@@ -19,11 +18,7 @@ impl<T> Lender<T> {
     }
 }
 
-impl<T> fmt::Debug for Lender<T> {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.debug_struct("Lender").finish_non_exhaustive()
-    }
-}
+impl_debug!(Lender<T>);
 
 /// The future that [`Lender::lend`] returns.
 #[must_use = "the item is not lent unless you `.await` this"]
@@ -40,8 +35,4 @@ impl<T> Future for Lend<'_, T> {
     }
 }
 
-impl<T> fmt::Debug for Lend<'_, T> {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.debug_tuple("Lend").field(&self.0).finish()
-    }
-}
+impl_debug!(Lend<'a, T>, |this| (this.0));

@@ -5,13 +5,11 @@
 
 mod lender;
 
-use core::fmt;
 use core::pin::Pin;
 
 use pin_project_lite::pin_project;
 
 use super::machine::{Machine, Outcome};
-use crate::Status;
 pub use lender::{Lend, Lender};
 
 /// Its input is the item that it lent last, if there is one.
@@ -128,11 +126,7 @@ where
         this.item.as_ref()
     }
 
-    /// Where the body is in its life.
-    #[inline]
-    pub fn status(&self) -> Status {
-        self.machine.status()
-    }
+    inspectors!(self.machine => status);
 }
 
 impl<T, E, F, Fut> TryLending<T, E, F, Fut>
@@ -158,23 +152,9 @@ where
         }
     }
 
-    /// Where the body is in its life.
-    #[inline]
-    pub fn status(&self) -> Status {
-        self.machine.status()
-    }
+    inspectors!(self.machine => status);
 }
 
-impl<T, F, Fut> fmt::Debug for Lending<T, F, Fut> {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let status = self.machine.status();
-        formatter.debug_tuple("Lending").field(&status).finish()
-    }
-}
+impl_debug!(Lending<T, F, Fut>, |this| (this.machine.status()));
 
-impl<T, E, F, Fut> fmt::Debug for TryLending<T, E, F, Fut> {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let status = self.machine.status();
-        formatter.debug_tuple("TryLending").field(&status).finish()
-    }
-}
+impl_debug!(TryLending<T, E, F, Fut>, |this| (this.machine.status()));

@@ -1,10 +1,10 @@
 //! The channel's errors.
 
-use std::error::Error;
-use std::fmt::{self, Display, Formatter};
-
 #[doc(no_inline)]
 pub use crate::sync::SendError;
+use crate::sync::error::{EMPTY, ENDED};
+
+const LAGGED: &str = "the receiver fell behind by";
 
 /// Why a receive gave no value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -15,16 +15,10 @@ pub enum RecvError {
     Lagged(u64),
 }
 
-impl Display for RecvError {
-    fn fmt(&self, formatter: &mut Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Closed => formatter.write_str("the channel is empty and closed"),
-            Self::Lagged(missed) => write!(formatter, "the receiver fell behind by {missed}"),
-        }
-    }
-}
-
-impl Error for RecvError {}
+impl_error!(RecvError, {
+    Self::Closed => "{ENDED}",
+    Self::Lagged(missed) => "{LAGGED} {missed}",
+});
 
 /// Why no value could be received at once.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,14 +31,8 @@ pub enum TryRecvError {
     Lagged(u64),
 }
 
-impl Display for TryRecvError {
-    fn fmt(&self, formatter: &mut Formatter<'_>) -> fmt::Result {
-        match *self {
-            Self::Empty => formatter.write_str("the channel is empty"),
-            Self::Closed => RecvError::Closed.fmt(formatter),
-            Self::Lagged(missed) => RecvError::Lagged(missed).fmt(formatter),
-        }
-    }
-}
-
-impl Error for TryRecvError {}
+impl_error!(TryRecvError, {
+    Self::Empty => "{EMPTY}",
+    Self::Closed => "{ENDED}",
+    Self::Lagged(missed) => "{LAGGED} {missed}",
+});

@@ -28,7 +28,6 @@ pub use sender::{Sender, WeakSender};
 
 use super::count::Count;
 use super::event::Event;
-use super::macros::opaque_debug;
 use ring::Ring;
 
 /// Makes a channel that keeps the latest `capacity` values, rounded up to a power of two.
@@ -56,4 +55,6 @@ struct Shared<T> {
     on_close: Event,
 }
 
-opaque_debug!(Sender, WeakSender, Receiver);
+impl_debug!(Sender<T>);
+impl_debug!(WeakSender<T>);
+impl_debug!(Receiver<T>);

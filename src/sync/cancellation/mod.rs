@@ -4,7 +4,6 @@ mod drop_guard;
 mod future;
 mod tree;
 
-use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::rc::Rc;
@@ -155,11 +154,4 @@ impl Hash for CancellationToken {
 impl UnwindSafe for CancellationToken {}
 impl RefUnwindSafe for CancellationToken {}
 
-impl fmt::Debug for CancellationToken {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter
-            .debug_struct("CancellationToken")
-            .field("is_cancelled", &self.is_cancelled())
-            .finish()
-    }
-}
+impl_debug!(CancellationToken, |this| { is_cancelled: this.is_cancelled() });

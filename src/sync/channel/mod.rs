@@ -21,7 +21,6 @@ pub use unbounded::{UnboundedSender, WeakUnboundedSender};
 
 use super::count::Count;
 use super::event::Event;
-use super::macros::opaque_debug;
 use super::permits::Permits;
 use super::wait_list::SoleWaiter;
 
@@ -134,11 +133,11 @@ impl<T> Shared<T> {
     }
 }
 
-opaque_debug!(
-    Sender,
-    WeakSender,
-    UnboundedSender,
-    WeakUnboundedSender,
-    PollSender
-);
-opaque_debug!(Permit<'_>, PermitIterator<'_>, OwnedPermit);
+impl_debug!(Sender<T>);
+impl_debug!(WeakSender<T>);
+impl_debug!(UnboundedSender<T>);
+impl_debug!(WeakUnboundedSender<T>);
+impl_debug!(PollSender<T>);
+impl_debug!(Permit<'a, T>);
+impl_debug!(PermitIterator<'a, T>);
+impl_debug!(OwnedPermit<T>);

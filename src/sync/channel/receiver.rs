@@ -1,10 +1,10 @@
 //! The receiving end of a channel.
 
 use std::future::poll_fn;
+use std::mem;
 use std::pin::Pin;
 use std::rc::Rc;
 use std::task::{Context, Poll, ready};
-use std::{fmt, mem};
 
 use futures_core::stream::{FusedStream, Stream};
 
@@ -205,12 +205,4 @@ impl<T> Drop for Receiver<T> {
     }
 }
 
-impl<T> fmt::Debug for Receiver<T> {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter
-            .debug_struct("Receiver")
-            .field("len", &self.len())
-            .field("closed", &self.is_closed())
-            .finish()
-    }
-}
+impl_debug!(Receiver<T>, |this| { len: this.len(), closed: this.is_closed() });

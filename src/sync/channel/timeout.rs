@@ -1,11 +1,9 @@
 //! A send that gives up after a time.
 
-use std::error::Error;
-use std::fmt::{self, Debug, Display, Formatter};
 use std::time::Duration;
 
 use super::Sender;
-use crate::sync::SendError;
+use crate::sync::error::CLOSED;
 use crate::time::timeout;
 
 impl<T> Sender<T> {
@@ -39,22 +37,12 @@ impl<T> SendTimeoutError<T> {
     }
 }
 
-impl<T> Debug for SendTimeoutError<T> {
-    fn fmt(&self, formatter: &mut Formatter<'_>) -> fmt::Result {
-        formatter.write_str(match self {
-            Self::Timeout(_) => "Timeout(..)",
-            Self::Closed(_) => "Closed(..)",
-        })
-    }
-}
+impl_format!(Debug for SendTimeoutError<T>, {
+    Self::Timeout(_) => "Timeout(..)",
+    Self::Closed(_) => "Closed(..)",
+});
 
-impl<T> Display for SendTimeoutError<T> {
-    fn fmt(&self, formatter: &mut Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Timeout(_) => formatter.write_str("the channel had no room in time"),
-            Self::Closed(_) => Display::fmt(&SendError(()), formatter),
-        }
-    }
-}
-
-impl<T> Error for SendTimeoutError<T> {}
+impl_error!(SendTimeoutError<T>, {
+    Self::Timeout(_) => "the channel had no room in time",
+    Self::Closed(_) => "{CLOSED}",
+});

@@ -32,22 +32,15 @@ use super::event::Event;
 
 /// The channel's errors.
 pub mod error {
-    use std::fmt;
-
     #[doc(no_inline)]
     pub use crate::sync::SendError;
+    use crate::sync::error::CLOSED;
 
     /// Every sender has been dropped.
     #[derive(Clone, Copy, Debug, PartialEq, Eq)]
     pub struct RecvError(pub(super) ());
 
-    impl fmt::Display for RecvError {
-        fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-            fmt::Display::fmt(&SendError(()), formatter)
-        }
-    }
-
-    impl std::error::Error for RecvError {}
+    impl_error!(RecvError, "{CLOSED}");
 }
 
 /// Makes a channel that holds `value`, which the receiver counts as seen.
