@@ -46,6 +46,7 @@
 //! | `io-uring` | `net`, with io_uring for sockets and files where Linux allows it | io-uring |
 //! | `futures-util` | the extension traits of futures in the [`prelude`] | futures-util |
 //! | `std` (default) | all of these | |
+//! | `tokio` | `rt`, and `compat::tokio`: both schedulers on one thread, and fibers in tokio's tasks | tokio |
 
 #![cfg_attr(not(feature = "fiber"), no_std)]
 #![deny(unsafe_code)]
@@ -114,6 +115,8 @@ pub use {
     task::{spawn, spawn_fiber},
 };
 
+#[cfg(feature = "tokio")]
+pub mod compat;
 #[cfg(feature = "fs")]
 pub mod fs;
 #[cfg(feature = "net")]

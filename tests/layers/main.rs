@@ -20,6 +20,7 @@ const LAYERS: &[&[&str]] = &[
     &["wait", "pool"],
     &["io"],
     &["fs", "net"],
+    &["compat"],
     &["prelude", "manual"],
 ];
 

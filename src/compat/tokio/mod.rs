@@ -1,0 +1,1 @@
+//! tokio's libraries on twoply's thread, and fibers in tokio's tasks.
