@@ -44,7 +44,7 @@ pub fn block_on<F: Future>(future: F) -> F::Output {
 
 #[inline]
 #[track_caller]
-fn refuse_nesting(caller: &str) {
+pub(crate) fn refuse_nesting(caller: &str) {
     // The destructors that an exit runs stall nothing: the executor under them never goes on.
     assert!(
         with_entered(|scheduler| scheduler.is_none()) || is_inside_exit(),

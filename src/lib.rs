@@ -46,7 +46,7 @@
 //! | `io-uring` | `net`, with io_uring for sockets and files where Linux allows it | io-uring |
 //! | `futures-util` | the extension traits of futures in the [`prelude`] | futures-util |
 //! | `std` (default) | all of these | |
-//! | `tokio` | `rt`, and `compat::tokio`: both schedulers on one thread, and fibers in tokio's tasks | tokio |
+//! | `tokio` | `rt`, and `compat::tokio`: both schedulers on one thread, and fibers in tokio's tasks | bytes, tokio |
 
 #![cfg_attr(not(feature = "fiber"), no_std)]
 #![deny(unsafe_code)]
@@ -95,7 +95,7 @@ pub use wait::{Awaitable, Cancelled};
 #[cfg(feature = "rt")]
 mod executor;
 #[cfg(feature = "rt")]
-mod pool;
+pub mod pool;
 #[cfg(feature = "rt")]
 mod remote;
 #[cfg(feature = "rt")]

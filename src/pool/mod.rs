@@ -1,21 +1,23 @@
 //! Several executors, one a thread, that share out the jobs which have not started.
 
 mod admission;
+mod builder;
 mod queue;
 mod sleepers;
 mod worker;
+mod workers;
 
-use std::num::NonZero;
+use std::iter::repeat_n;
+use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::{fmt, io};
 
 use crate::remote::{Job, RemoteJoinHandle};
 use crate::rt::task::NotAFuture;
 use crate::sys::fork::ProcessCell;
-use crate::sys::primitives::atomic::{AtomicBool, Ordering, fence};
-use crate::sys::primitives::{Mutex, lock, thread};
-use queue::Queues;
-use sleepers::Sleepers;
+pub use builder::Builder;
+use workers::Workers;
 
 /// Runs tasks and fibers on several threads, each with an executor of its own.
 ///
@@ -46,28 +48,15 @@ pub struct Pool(Arc<Owner>);
 /// What the clones of a pool share, and the workers do not.
 struct Owner {
     threads: usize,
+    settings: Builder,
     /// Outlasts a fork, unlike the workers.
     is_shut_down: std::sync::atomic::AtomicBool,
     workers: ProcessCell<Workers>,
 }
 
-struct Workers {
-    shared: Arc<Shared>,
-    threads: Mutex<Vec<thread::JoinHandle<()>>>,
-}
-
-struct Shared {
-    queues: Queues,
-    sleepers: Sleepers,
-    closed: AtomicBool,
-}
-
-impl Shared {
-    #[inline]
-    fn is_closed(&self) -> bool {
-        self.closed.load(Ordering::Acquire)
-    }
-}
+// The hooks are only ever called on new threads, so no panic of a caller's can leave one half done.
+impl UnwindSafe for Owner {}
+impl RefUnwindSafe for Owner {}
 
 impl Pool {
     /// Starts `threads` workers.
@@ -86,14 +75,20 @@ impl Pool {
     /// Starts `threads` workers. Fails if that is zero or over 32,768, or if the system refuses a
     /// thread.
     pub fn try_new(threads: usize) -> io::Result<Self> {
-        if !(1..=1 << 15).contains(&threads) {
-            let advice = "ask for at least one thread and at most 32,768; one a core is usual";
-            return Err(io::Error::new(io::ErrorKind::InvalidInput, advice));
-        }
+        Self::builder().worker_threads(threads).build()
+    }
+
+    /// The way to name a pool's threads, give them hooks, or have them run tokio too.
+    pub fn builder() -> Builder {
+        Builder::new()
+    }
+
+    fn start(threads: usize, settings: Builder) -> io::Result<Self> {
         Ok(Self(Arc::new(Owner {
             threads,
             is_shut_down: false.into(),
-            workers: Workers::start(threads)?.into(),
+            workers: Workers::start(threads, &settings)?.into(),
+            settings,
         })))
     }
 
@@ -126,12 +121,58 @@ impl Pool {
         self.submit(Job::fiber(body))
     }
 
+    /// Runs a task on every worker, such as a server with a listener of its own. Each calls
+    /// `make_future` with its number, and the handles are in that order.
+    ///
+    /// These jobs do not queue behind others, and start whether or not their worker has room.
+    #[track_caller]
+    pub fn spawn_on_each<F, Fut>(&self, make_future: F) -> Vec<RemoteJoinHandle<Fut::Output>>
+    where
+        F: FnOnce(usize) -> Fut + Clone + Send + 'static,
+        Fut: IntoFuture<Output: Send> + 'static,
+    {
+        let mut handles = Vec::new();
+        for (worker, make_future) in repeat_n(make_future, self.threads()).enumerate() {
+            handles.push(self.submit_to(worker, Job::task(move || make_future(worker))));
+        }
+        handles
+    }
+
+    /// As [`spawn_on_each`](Self::spawn_on_each), with `body` as a fiber task.
+    #[track_caller]
+    pub fn spawn_fiber_on_each<F, T, ForAsyncUseSpawn>(&self, body: F) -> Vec<RemoteJoinHandle<T>>
+    where
+        F: FnOnce(usize) -> T + Clone + Send + 'static,
+        T: NotAFuture<ForAsyncUseSpawn> + Send + 'static,
+    {
+        let mut handles = Vec::new();
+        for (worker, body) in repeat_n(body, self.threads()).enumerate() {
+            handles.push(self.submit_to(worker, Job::fiber(move || body(worker))));
+        }
+        handles
+    }
+
+    fn submit_to<T>(
+        &self,
+        worker: usize,
+        (job, handle): (Job, RemoteJoinHandle<T>),
+    ) -> RemoteJoinHandle<T> {
+        if let Some(workers) = self.0.open_workers() {
+            workers.executors[worker].push(job);
+        }
+        handle
+    }
+
     fn submit<T>(&self, (job, handle): (Job, RemoteJoinHandle<T>)) -> RemoteJoinHandle<T> {
-        let shared = self.0.workers().map(|workers| &workers.shared);
-        let Some(shared) = shared.filter(|shared| !shared.is_closed()) else {
+        self.push(job);
+        handle
+    }
+
+    #[inline]
+    pub(crate) fn push(&self, job: Job) {
+        let Some(Workers { shared, .. }) = self.0.open_workers() else {
             // Only this job: the caller may be the destructor of one that is being cancelled.
-            drop(job);
-            return handle;
+            return drop(job);
         };
         shared.queues.push(job);
         shared.sleepers.call_one();
@@ -139,7 +180,6 @@ impl Pool {
         if shared.is_closed() {
             shared.queues.cancel_all();
         }
-        handle
     }
 
     /// Cancels every job, queued or started, and waits until the workers have ended.
@@ -160,8 +200,9 @@ impl Pool {
 
 impl Owner {
     #[inline]
-    fn workers(&self) -> Option<&Workers> {
-        self.workers.get().or_else(|| self.restart())
+    fn open_workers(&self) -> Option<&Workers> {
+        let workers = self.workers.get().or_else(|| self.restart());
+        workers.filter(|workers| !workers.shared.is_closed())
     }
 
     /// Gives a forked child workers of its own, unless the pool has been shut down.
@@ -171,7 +212,7 @@ impl Owner {
             return None;
         }
         let workers = self.workers.get_or_init(|| {
-            Workers::start(self.threads)
+            Workers::start(self.threads, &self.settings)
                 .unwrap_or_else(|error| panic!("cannot restart a Pool after a fork: {error}"))
         });
         // Either this sees the flag, or the shutdown sees the workers.
@@ -183,53 +224,11 @@ impl Owner {
     }
 }
 
-impl Workers {
-    fn start(threads: usize) -> io::Result<Self> {
-        let (queues, batches) = Queues::new(threads);
-        let workers = Self {
-            shared: Arc::new(Shared {
-                queues,
-                sleepers: Sleepers::new(),
-                closed: AtomicBool::new(false),
-            }),
-            threads: Mutex::new(Vec::new()),
-        };
-        for (index, batch) in batches.into_iter().enumerate() {
-            let shared = workers.shared.clone();
-            let thread = thread::Builder::new()
-                .name(format!("twoply-pool-{index}"))
-                .spawn(move || worker::run(&shared, index, batch))?;
-            lock(&workers.threads).push(thread);
-        }
-        Ok(workers)
-    }
-
-    fn shut_down(&self) {
-        self.shared.closed.store(true, Ordering::Release);
-        fence(Ordering::SeqCst);
-        self.shared.sleepers.wake_all();
-        self.shared.queues.cancel_all();
-        // A worker cannot wait for itself, and the others may be waiting for its jobs.
-        if !worker::is_worker_of(&self.shared) {
-            // The lock makes a second caller wait too.
-            for thread in lock(&self.threads).drain(..) {
-                // A job's panic never ends a worker, and the hook has reported any other.
-                drop(thread.join());
-            }
-        }
-    }
-}
-
-impl Drop for Workers {
-    fn drop(&mut self) {
-        self.shut_down();
-    }
-}
-
 impl Default for Pool {
     /// Starts a worker for each core that the process may use.
     fn default() -> Self {
-        Self::new(std::thread::available_parallelism().map_or(1, NonZero::get))
+        let pool = Self::builder().build();
+        pool.unwrap_or_else(|error| panic!("cannot start a Pool: {error}"))
     }
 }
 

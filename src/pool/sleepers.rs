@@ -7,8 +7,12 @@
 //! 2. Only one worker is called at a time, which keeps a burst of jobs from costing a system call
 //!    each. That worker calls the next if it sees a job that it is not starting.
 //! 3. A worker is on the list only while it runs no task, so a call is never left waiting behind one.
+//!    The exception is a worker with a host, which runs tasks while it is listed. Unless its thread
+//!    is asleep it is only told of the job, and the call goes on to the next.
 
-use crate::rt::park::Unparker;
+use std::sync::Arc;
+use std::task::Waker;
+
 use crate::sys::primitives::atomic::{AtomicBool, Ordering, fence};
 use crate::sys::primitives::{Mutex, lock};
 
@@ -20,8 +24,16 @@ pub(super) struct Sleepers {
 
 struct List {
     /// The latest to fall asleep comes last and is called first, as its caches are warmest.
-    asleep: Vec<(usize, Unparker)>,
+    asleep: Vec<Sleeper>,
     called: Option<usize>,
+}
+
+#[derive(Clone)]
+pub(super) struct Sleeper {
+    pub(super) worker: usize,
+    pub(super) waker: Waker,
+    /// For a worker with a host, whether its thread really sleeps.
+    pub(super) is_asleep: Option<Arc<std::sync::atomic::AtomicBool>>,
 }
 
 impl Sleepers {
@@ -35,19 +47,16 @@ impl Sleepers {
         }
     }
 
-    /// Lists `worker` while `rest` runs, which must look for work once more before it parks.
-    /// Returns whether the worker was called.
-    pub(super) fn while_listed(
-        &self,
-        worker: usize,
-        unparker: Unparker,
-        rest: impl FnOnce(),
-    ) -> bool {
-        self.update(|list| list.asleep.push((worker, unparker)));
+    /// Lists a worker, which must look for work once more before it parks.
+    pub(super) fn enlist(&self, sleeper: Sleeper) {
+        self.update(|list| list.asleep.push(sleeper));
         fence(Ordering::SeqCst);
-        rest();
+    }
+
+    /// Takes `worker` off the list, and returns whether it was called.
+    pub(super) fn leave(&self, worker: usize) -> bool {
         let was_called = self.update(|list| {
-            list.asleep.retain(|(sleeper, _)| *sleeper != worker);
+            list.asleep.retain(|sleeper| sleeper.worker != worker);
             list.called.take_if(|called| *called == worker).is_some()
         });
         fence(Ordering::SeqCst);
@@ -57,19 +66,23 @@ impl Sleepers {
     #[inline]
     pub(super) fn call_one(&self) {
         fence(Ordering::SeqCst);
-        if !self.can_call.load(Ordering::Relaxed) {
-            return;
+        if self.can_call.load(Ordering::Relaxed) {
+            self.call_listed();
         }
-        let chosen = self.update(|list| {
-            if list.called.is_some() {
-                return None;
+    }
+
+    fn call_listed(&self) {
+        let choose = |list: &mut List| {
+            let sleeper = list.asleep.pop_if(|_| list.called.is_none())?;
+            let is_asleep = (sleeper.is_asleep).is_none_or(|it| it.load(Ordering::SeqCst));
+            list.called = is_asleep.then_some(sleeper.worker);
+            Some((sleeper.waker, is_asleep))
+        };
+        while let Some((waker, is_asleep)) = self.update(choose) {
+            waker.wake();
+            if is_asleep {
+                break;
             }
-            let (worker, unparker) = list.asleep.pop()?;
-            list.called = Some(worker);
-            Some(unparker)
-        });
-        if let Some(unparker) = chosen {
-            unparker.unpark();
         }
     }
 
@@ -79,8 +92,8 @@ impl Sleepers {
     }
 
     pub(super) fn wake_all(&self) {
-        for (_, unparker) in self.update(|list| std::mem::take(&mut list.asleep)) {
-            unparker.unpark();
+        for sleeper in self.update(|list| std::mem::take(&mut list.asleep)) {
+            sleeper.waker.wake();
         }
     }
 

@@ -1,16 +1,24 @@
 //! A worker's loop: start the jobs it has room for, run its tasks, and sleep when there are none.
 
 use std::cell::Cell;
+use std::future::poll_fn;
+use std::pin::pin;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::task::{Context, Poll, Waker};
 use std::time::{Duration, Instant};
-use std::{mem, ptr};
+use std::{io, mem, ptr};
 
-use super::Shared;
 use super::admission::Admission;
+use super::builder::Host;
 use super::queue::Batch;
+use super::sleepers::Sleeper;
+use super::workers::Shared;
 use crate::executor::Executor;
 use crate::remote::Job;
 use crate::rt::context::thread_driver;
 use crate::rt::executor::Run;
+use crate::rt::task::with_executor;
 use crate::sys::primitives::per_thread;
 
 /// While jobs keep coming this close together, a worker waits for the next one awake, because being
@@ -27,9 +35,19 @@ pub(super) fn is_worker_of(pool: &Shared) -> bool {
     OWN_POOL.try_with(Cell::get).ok() == Some(ptr::from_ref(pool).addr())
 }
 
-/// Works until the pool is shut down.
-pub(super) fn run(pool: &Shared, index: usize, batch: Batch) {
+/// Makes this thread one of `pool`'s own.
+pub(super) fn join(pool: &Shared) {
     OWN_POOL.with(|own| own.set(ptr::from_ref(pool).addr()));
+}
+
+/// Calls `ready` inside the worker's executor, and works until the pool is shut down.
+pub(super) fn run(
+    pool: &Shared,
+    index: usize,
+    batch: Batch,
+    host: Option<Host>,
+    ready: impl FnOnce(),
+) -> io::Result<()> {
     let mut worker = Worker {
         pool,
         index,
@@ -37,20 +55,38 @@ pub(super) fn run(pool: &Shared, index: usize, batch: Batch) {
         admission: Admission::new(),
         owes_call: false,
         is_in_demand: false,
+        is_listed: false,
     };
+    if let Some(host) = host {
+        let is_asleep = Arc::new(AtomicBool::new(false));
+        let work = pin!(async {
+            ready();
+            poll_fn(|cx| worker.poll_with_host(cx, &is_asleep)).await;
+            pool.queues.cancel_all();
+        });
+        return host(is_asleep.clone(), work);
+    }
     let executor = Executor::new();
+    let waker = Waker::from(Arc::new(thread_driver().unparker()));
     executor.enter(|run| {
+        ready();
         while !pool.is_closed() {
-            let queue_was_empty = worker.start_jobs(run);
+            let queue_was_empty = worker.start_jobs(|| run.count_poll());
             if run.has_runnable() {
                 run.round();
             } else if queue_was_empty {
-                worker.sleep(run);
+                worker.sleep(run, &waker);
             }
         }
     });
     // The shutdown cannot have seen a batch that this worker was moving.
     pool.queues.cancel_all();
+    Ok(())
+}
+
+#[inline]
+fn runnable() -> usize {
+    with_executor("Pool", |executor| executor.runnable())
 }
 
 struct Worker<'a> {
@@ -62,22 +98,23 @@ struct Worker<'a> {
     owes_call: bool,
     /// The last sleep was ended by a call within `LINGER`.
     is_in_demand: bool,
+    is_listed: bool,
 }
 
 impl Worker<'_> {
     /// Returns whether it ran out of jobs before it ran out of room.
-    fn start_jobs(&mut self, run: &mut Run<'_, '_>) -> bool {
-        for _ in 0..self.admission.room(run.scheduler().runnable()) {
+    fn start_jobs(&mut self, mut count_poll: impl FnMut()) -> bool {
+        for _ in 0..self.admission.room(runnable()) {
             let job = self.take_job();
             self.pass_on_call();
             let Some(job) = job else {
-                self.admission.queue_was_empty(run.scheduler().runnable());
+                self.admission.queue_was_empty(runnable());
                 return true;
             };
             self.admission.job_started();
             // Its first poll is now. Behind a long poll in the run queue, it could not be stolen.
             job.start();
-            run.count_poll();
+            count_poll();
             if self.pool.is_closed() {
                 break;
             }
@@ -101,20 +138,44 @@ impl Worker<'_> {
         }
     }
 
-    fn sleep(&mut self, run: &mut Run<'_, '_>) {
-        let (pool, since) = (self.pool, Instant::now());
+    /// Joins the sleepers, and then says whether there is still nothing to do.
+    fn enlist(&mut self, waker: &Waker, is_asleep: Option<Arc<AtomicBool>>) -> bool {
+        self.is_listed = true;
+        self.pool.sleepers.enlist(Sleeper {
+            worker: self.index,
+            waker: waker.clone(),
+            is_asleep,
+        });
+        !self.pool.is_closed() && !self.pool.queues.has_jobs()
+    }
+
+    fn leave_sleepers(&mut self) {
+        self.owes_call = mem::take(&mut self.is_listed) && self.pool.sleepers.leave(self.index);
+    }
+
+    fn sleep(&mut self, run: &mut Run<'_, '_>, waker: &Waker) {
+        let since = Instant::now();
         // A lingering worker hears only calls, so it must have no task that could be woken.
         let lingers = self.is_in_demand && run.scheduler().live_tasks() == 0;
-        let unparker = thread_driver().unparker();
-        self.owes_call = pool.sleepers.while_listed(self.index, unparker, || {
-            if pool.is_closed() || pool.queues.has_jobs() {
-                return;
-            }
-            while lingers && pool.sleepers.is_quiet() && since.elapsed() < LINGER {
+        if self.enlist(waker, None) {
+            while lingers && self.pool.sleepers.is_quiet() && since.elapsed() < LINGER {
                 std::thread::yield_now();
             }
             run.park(None);
-        });
+        }
+        self.leave_sleepers();
         self.is_in_demand = self.owes_call && !cfg!(twoply_loom) && since.elapsed() < LINGER;
+    }
+
+    /// One pass of the loop, as the root future of an executor that has a host. A yield is a round.
+    fn poll_with_host(&mut self, cx: &Context<'_>, is_asleep: &Arc<AtomicBool>) -> Poll<()> {
+        self.leave_sleepers();
+        if self.pool.is_closed() {
+            return Poll::Ready(());
+        }
+        if !self.start_jobs(|| {}) || !self.enlist(cx.waker(), Some(is_asleep.clone())) {
+            cx.waker().wake_by_ref();
+        }
+        Poll::Pending
     }
 }

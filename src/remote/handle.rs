@@ -67,8 +67,12 @@ impl Handle {
     }
 
     fn submit<T>(&self, (job, handle): (Job, RemoteJoinHandle<T>)) -> RemoteJoinHandle<T> {
-        self.0.post(Box::new(|| job.start()));
+        self.push(job);
         handle
+    }
+
+    pub(crate) fn push(&self, job: Job) {
+        self.0.post(Box::new(|| job.start()));
     }
 }
 

@@ -45,7 +45,7 @@ impl Job {
     }
 
     /// Ends the job with `error` without running it.
-    pub(super) fn refuse(mut self, error: Failure) {
+    pub(crate) fn refuse(mut self, error: Failure) {
         if let Some(cell) = self.0.take() {
             cell.end_unstarted(error);
         }

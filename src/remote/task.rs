@@ -36,8 +36,27 @@ impl Job {
         Self::of_body(|| FiberBody::new(body))
     }
 
+    /// A job that runs the body which `make_body` returns.
     #[track_caller]
-    fn of_body<B: Body<Output: Send>>(
+    pub(crate) fn of_body<B: Body<Output: Send>>(
+        make_body: impl FnOnce() -> B + Send + 'static,
+    ) -> (Self, RemoteJoinHandle<B::Output>) {
+        Self::of_task::<true, B>(make_body)
+    }
+
+    /// Queues a task on this thread's executor, with a handle that may leave the thread.
+    #[cfg(feature = "tokio")]
+    #[track_caller]
+    pub(crate) fn queue_here<B: Body<Output: Send>>(
+        make_body: impl FnOnce() -> B + Send + 'static,
+    ) -> RemoteJoinHandle<B::Output> {
+        let (job, handle) = Self::of_task::<false, B>(make_body);
+        job.start();
+        handle
+    }
+
+    #[track_caller]
+    fn of_task<const IS_EAGER: bool, B: Body<Output: Send>>(
         make_body: impl FnOnce() -> B + Send + 'static,
     ) -> (Self, RemoteJoinHandle<B::Output>) {
         let (job, mut handle) = Self::new(make_body, Location::caller(), |cell| {
@@ -46,8 +65,12 @@ impl Job {
             };
             let (site, hears_aborts) = (cell.site, false);
             let reporter = Reporter { cell, hears_aborts };
-            let join = with_executor("spawn", |on| on.create(make_body(), reporter, site));
-            join.task().start_eagerly();
+            if IS_EAGER {
+                let join = with_executor("spawn", |on| on.create(make_body(), reporter, site));
+                join.task().start_eagerly();
+            } else {
+                with_executor("spawn", |on| on.spawn(make_body(), reporter, site));
+            }
         });
         handle.is_task = true;
         (job, handle)

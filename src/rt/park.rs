@@ -8,11 +8,14 @@
 //! AWAKE ----------> ON_CONDVAR ------------------> NOTIFIED
 //!   |   ----------> ON_POLLER  ------------------>    |
 //!   |  begin_polling                                  |
+//!   |   ----------> ON_HOST    ------------------>    |
+//!   |  leave_to_host                                  |
 //!   +<------------------------------------------------+
 //!                       take_token
 //! ```
 
 use std::sync::{OnceLock, PoisonError};
+use std::task::{Wake, Waker};
 use std::time::Duration;
 
 use crate::sys::fork::{Process, ProcessCell};
@@ -23,6 +26,8 @@ const AWAKE: u8 = 0;
 const NOTIFIED: u8 = 1;
 const ON_CONDVAR: u8 = 2;
 const ON_POLLER: u8 = 3;
+/// Another scheduler has the thread, to run its own tasks or to sleep.
+const ON_HOST: u8 = 4;
 
 /// A paused clock has looked at the holds, so the end of one is worth an unpark.
 const HOLDS_MATTER: usize = 1;
@@ -70,6 +75,8 @@ struct Sleep {
     condvar: Condvar,
     /// Set before the state is first `ON_POLLER`.
     poller: OnceLock<mio::Waker>,
+    /// Set whenever the state is `ON_HOST`.
+    host: std::sync::Mutex<Option<Waker>>,
 }
 
 /// The sleeping side, which only the driver's thread uses.
@@ -131,6 +138,33 @@ impl Parker {
         self.announce(ON_POLLER)
     }
 
+    /// Sends unparks to `host` until the next `take_token`. False if a token is waiting.
+    #[cfg(feature = "tokio")]
+    pub(super) fn leave_to_host(&self, host: &Waker) -> bool {
+        self.0
+            .host()
+            .get_or_insert_with(|| host.clone())
+            .clone_from(host);
+        self.announce(ON_HOST)
+    }
+
+    #[cfg(feature = "tokio")]
+    pub(super) fn forget_host(&self) {
+        self.0.host().take();
+    }
+
+    /// If a host has the thread, asks it to come back: what it was told to wait for is out of date.
+    #[inline]
+    pub(super) fn recall_host(&self) {
+        #[cold]
+        fn recall(parker: &Parker) {
+            parker.unparker().unpark();
+        }
+        if cfg!(feature = "tokio") && self.0.state.load(Ordering::Relaxed) == ON_HOST {
+            recall(self);
+        }
+    }
+
     pub(super) fn signal_poller(&self) {
         self.0.signal_poller();
     }
@@ -156,6 +190,11 @@ impl Shared {
     #[inline]
     fn sleep(&self) -> &Sleep {
         self.sleep.get_or_init(Sleep::default)
+    }
+
+    fn host(&self) -> std::sync::MutexGuard<'_, Option<Waker>> {
+        let host = self.sleep().host.lock();
+        host.unwrap_or_else(PoisonError::into_inner)
     }
 
     fn signal_poller(&self) {
@@ -184,9 +223,16 @@ impl Unparker {
                 self.0.turn.raise();
                 self.0.signal_poller();
             }
+            ON_HOST => self.0.host().iter().for_each(Waker::wake_by_ref),
             AWAKE => self.0.turn.raise(),
             _ => {}
         }
+    }
+}
+
+impl Wake for Unparker {
+    fn wake(self: std::sync::Arc<Self>) {
+        self.unpark();
     }
 }
 

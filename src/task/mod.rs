@@ -14,6 +14,7 @@
 //! assert_eq!(answer, 42);
 //! ```
 
+mod abort_on_drop;
 mod builder;
 mod current;
 mod inspect;
@@ -26,6 +27,7 @@ mod yielding;
 pub use crate::remote::set_max_blocking_threads;
 pub use crate::rt::executor::{Dump, Kind, TaskInfo};
 pub use crate::rt::task::{Id, JoinError, NotAFuture};
+pub use abort_on_drop::AbortOnDrop;
 pub use builder::Builder;
 pub use current::{Task, current, id, try_current, try_id};
 pub use inspect::{Monitor, Stats, Unresponsive, dump, stats};

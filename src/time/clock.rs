@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use crate::rt::context::thread_driver;
-use crate::rt::driver::clock;
+use crate::rt::driver::{Driver, clock};
 
 /// The time by this thread's timers: [`Instant::now`], unless the clock has been [paused](pause).
 #[inline]
@@ -31,13 +31,15 @@ pub fn now() -> Instant {
 ///
 /// # Panics
 ///
-/// If the clock is paused already.
+/// If the clock is paused already, or if this thread [also runs tokio](crate::manual::with_tokio).
 #[track_caller]
 pub fn pause() {
     assert!(
         !clock::is_paused(),
         "the clock is paused already; call `time::resume` before pausing it again"
     );
+    let has_host = Driver::existing().is_some_and(|driver| driver.has_host());
+    assert!(!has_host, "{}", clock::NO_PAUSE_WITH_HOST);
     clock::pause();
 }
 

@@ -9,6 +9,10 @@ use crate::sys::primitives::per_thread;
 /// furthest deadline that the wheel tells apart from "never".
 const HORIZON: Duration = Duration::from_secs(500 * 365 * 24 * 60 * 60);
 
+pub(crate) const NO_PAUSE_WITH_HOST: &str = "twoply's clock cannot be paused on a thread that \
+    also runs tokio, as it would jump past tokio's timers and work; use `twoply::block_on` for \
+    this test, or `tokio::time::pause` with tokio's timers";
+
 #[derive(Clone, Copy)]
 enum Mode {
     Real,

@@ -13,6 +13,8 @@
 
 mod backend;
 pub(crate) mod clock;
+#[cfg(feature = "tokio")]
+mod guest;
 mod pace;
 mod reactor;
 #[cfg_attr(not(twoply_ring), path = "no_ring.rs")]
@@ -42,6 +44,8 @@ use timers::Timers;
 use waiters::WakeQueue;
 
 pub(crate) use backend::allows_new_system_calls;
+#[cfg(feature = "tokio")]
+pub(crate) use guest::Hosted;
 pub(crate) use ring::{Completion, FileOp, SocketOp, read_at};
 pub(crate) use source::{Source, WaitEntry};
 pub(crate) use subscription::Pollable;
@@ -66,6 +70,8 @@ pub(crate) struct Driver {
     watched: ProcessCell<mio::Registry>,
     woken: WakeQueue,
     driven: Cell<bool>,
+    /// The thread is shared with another scheduler: see `guest`.
+    has_host: Cell<bool>,
     /// When `poll_busy` last looked for I/O, or was first called, since the last park.
     busy_since: Cell<Option<Instant>>,
 }
@@ -94,6 +100,7 @@ impl Driver {
             watched: ProcessCell::new(),
             woken: WakeQueue::default(),
             driven: Cell::new(false),
+            has_host: Cell::new(false),
             busy_since: Cell::new(None),
         });
         let _ = CURRENT.try_with(|current| **current.borrow_mut() = Rc::downgrade(&driver));
@@ -195,7 +202,18 @@ impl Driver {
     #[inline]
     fn begin_wait(&self, what: &str) {
         self.assert_driven(what);
+        self.note_waiter();
+    }
+
+    /// Something has begun to wait for a timer or for I/O.
+    #[inline]
+    fn note_waiter(&self) {
         self.pace.note_waiter();
+        self.parker.recall_host();
+    }
+
+    pub(crate) fn has_host(&self) -> bool {
+        self.has_host.get()
     }
 
     /// Wakes the timers that are due, and says whether there were any.

@@ -152,8 +152,12 @@ impl Reactor {
 
     /// Waits for an event, for at most the given time from the given reading of the real clock.
     pub(super) fn wait(&self, limit: Option<(Instant, Duration)>, woken: &WakeQueue) {
-        let timeout = limit.and_then(|(now, timeout)| self.poller().alarm.cover(now, timeout));
-        self.poll(timeout, woken);
+        self.poll(self.set_alarm(limit), woken);
+    }
+
+    /// Has the poller get an event within `limit`. Returns the time instead if it has no alarm.
+    pub(super) fn set_alarm(&self, limit: Option<(Instant, Duration)>) -> Option<Duration> {
+        limit.and_then(|(now, timeout)| self.poller().alarm.cover(now, timeout))
     }
 
     /// Takes every event that was there, since an edge-triggered host will not hear of it again.

@@ -8,12 +8,27 @@ use crate::sys::thread::without_timer_slack;
 /// Every system can count this far, and a park may return early.
 const LONGEST_SLEEP: Duration = Duration::from_secs(24 * 60 * 60);
 
+/// A reading of the real clock, and how long a sleep from then may last.
+pub(super) fn earlier_of(
+    limit: Option<Duration>,
+    next_wake: Option<Instant>,
+) -> Option<(Instant, Duration)> {
+    (limit.is_some() || next_wake.is_some()).then(|| {
+        let real_now = Instant::now();
+        let until_timer = next_wake.map(|instant| instant - clock::reading_at(real_now));
+        let limits = limit.into_iter().chain(until_timer);
+        (real_now, limits.fold(LONGEST_SLEEP, Duration::min))
+    })
+}
+
 impl Driver {
     /// Sleeps until an unpark, a timer, I/O or `limit`, and wakes the waiters. May return early.
     ///
     /// Takes the unpark token: look at the inbox afterwards.
     pub(crate) fn park(&self, limit: Option<Duration>) {
         self.notice_fork();
+        // Clean-up in a task of the host's may park, and that undoes what the host was promised.
+        self.parker.recall_host();
         self.busy_since.set(None);
         self.timers.trim();
         let next_wake = match self.timers.next_wake() {
@@ -25,18 +40,17 @@ impl Driver {
             }
             next_wake => next_wake,
         };
-        let limit = (limit.is_some() || next_wake.is_some()).then(|| {
-            let real_now = Instant::now();
-            let until_timer = next_wake.map(|instant| instant - clock::reading_at(real_now));
-            let limits = limit.into_iter().chain(until_timer);
-            (real_now, limits.fold(LONGEST_SLEEP, Duration::min))
-        });
-        if limit.is_some_and(|(_, timeout)| timeout.is_zero()) || !self.woken.is_empty() {
+        let limit = earlier_of(limit, next_wake);
+        if self.must_stay_awake(limit) {
             return self.poll_now();
         }
         self.sleep(limit);
         self.woken.wake_all();
         self.fire_timers();
+    }
+
+    pub(super) fn must_stay_awake(&self, limit: Option<(Instant, Duration)>) -> bool {
+        limit.is_some_and(|(_, timeout)| timeout.is_zero()) || !self.woken.is_empty()
     }
 
     /// Moves a paused clock on to the next timer, unless something else may happen first.

@@ -150,7 +150,7 @@ impl Timer {
     #[inline]
     pub(crate) fn start(driver: Rc<Driver>, deadline: Instant, waker: &Waker) -> Self {
         let waiter = Waiter::new(waker);
-        driver.pace.note_waiter();
+        driver.note_waiter();
         let timers = &driver.timers;
         let key = timers.edit(|it| {
             it.expect(deadline);
@@ -173,7 +173,7 @@ impl Timer {
             return;
         }
         let waiter = Waiter::new(waker);
-        self.driver.pace.note_waiter();
+        self.driver.note_waiter();
         let _displaced = timers.edit(|it| match it.wheel.get_mut(self.key) {
             Some((_, earlier)) => Some(std::mem::replace(earlier, waiter)),
             None => {
@@ -186,6 +186,7 @@ impl Timer {
     /// Moves the timer, unless it has fired.
     #[inline]
     pub(crate) fn reschedule(&self, deadline: Instant) {
+        self.driver.parker.recall_host();
         self.driver.timers.edit(|it| {
             if let Some((_, waiter)) = it.wheel.stop(self.key) {
                 it.restart(self.key, deadline, waiter);

@@ -16,6 +16,23 @@ const QUIET_BEFORE_PROOF: Duration = Duration::from_millis(50);
 /// and this much longer for each task, which keeps the proof to a small part of the quiet.
 const QUIET_FOR_EACH_TASK: Duration = Duration::from_micros(2);
 
+/// Drops a root future in place, while its executor is still entered.
+pub(crate) struct ClearOnDrop<'a, F>(pub(crate) Pin<&'a mut Option<F>>);
+
+impl<F> ClearOnDrop<'_, F> {
+    #[inline]
+    pub(crate) fn get(&mut self) -> Pin<&mut F> {
+        let future = self.0.as_mut().as_pin_mut();
+        future.expect("the caller gives a future")
+    }
+}
+
+impl<F> Drop for ClearOnDrop<'_, F> {
+    fn drop(&mut self) {
+        self.0.set(None);
+    }
+}
+
 /// An executor that this thread is running.
 pub(crate) struct Run<'a, 'b> {
     entered: &'a mut Entered<'b>,
@@ -48,6 +65,12 @@ impl<'a, 'b> Run<'a, 'b> {
         self.scheduler().has_runnable()
     }
 
+    /// Leaves the sleeping to another scheduler.
+    #[cfg(feature = "tokio")]
+    pub(crate) fn as_guest(&mut self) -> std::io::Result<super::guest::Guest<'_, 'b>> {
+        super::guest::Guest::new(self.entered, self.driver)
+    }
+
     /// Runs tasks until `future` is ready, and drops it before the executor is left.
     #[inline]
     pub(crate) fn until_ready<F: Future>(
@@ -55,20 +78,8 @@ impl<'a, 'b> Run<'a, 'b> {
         future: Pin<&mut Option<F>>,
         site: &'static Location<'static>,
     ) -> F::Output {
-        struct Clear<'a, F>(Pin<&'a mut Option<F>>);
-
-        impl<F> Drop for Clear<'_, F> {
-            fn drop(&mut self) {
-                self.0.set(None);
-            }
-        }
-
-        let mut slot = Clear(future);
-        let mut future = slot
-            .0
-            .as_mut()
-            .as_pin_mut()
-            .expect("the caller gives a future");
+        let mut future = ClearOnDrop(future);
+        let mut future = future.get();
         loop {
             if let Poll::Ready(output) = self.entered.poll_root(future.as_mut(), site) {
                 return output;

@@ -4,11 +4,17 @@ use std::cell::Cell;
 use std::task::{Context, Poll};
 
 use super::{Waiter, with_entered};
+use crate::sys::primitives::per_thread;
 
 /// How many operations may complete in one poll of a task.
 const OPERATIONS: i32 = 128;
 /// How many refusals in a row a poller with the task's own waker gets: more than any `select!` has.
 const REFUSALS: i32 = 1 << 16;
+
+per_thread! {
+    /// While another scheduler runs its tasks inside an entry, charges an operation to its budget.
+    static HOST: Cell<Option<fn() -> bool>> = Cell::new(None);
+}
 
 /// Operations left in this poll; below zero, refusals so far.
 #[derive(Clone)]
@@ -24,6 +30,14 @@ impl Budget {
         self.0.set(OPERATIONS);
     }
 
+    /// Leaves it to `spend` to say when a task must yield, until this is called with `None`.
+    #[cfg(feature = "tokio")]
+    #[inline]
+    pub(super) fn defer_to(&self, spend: Option<fn() -> bool>) {
+        HOST.with(|host| host.set(spend));
+        self.0.set(0);
+    }
+
     pub(super) fn restore(&self, saved: &Self) {
         self.0.set(saved.0.get());
     }
@@ -35,6 +49,10 @@ impl Budget {
 /// runs while the executor is borrowed.
 #[cold]
 fn refuse(cx: &Context<'_>) -> Poll<()> {
+    if HOST.with(Cell::get).is_some_and(|spend| spend()) {
+        with_entered(|scheduler| scheduler.iter().for_each(|it| it.budget().0.set(0)));
+        return Poll::Ready(());
+    }
     // Every branch of a `select!` must be refused for the task to yield. But something that
     // polls on and on without yielding, such as another library's `block_on`, must get through,
     // and so must a destructor during unwinding, which cannot suspend.

@@ -321,6 +321,21 @@ impl<'a> Entered<'a> {
         stop
     }
 
+    /// Comes before another scheduler runs its tasks inside this entry. `spend` is its budget.
+    #[cfg(feature = "tokio")]
+    #[inline]
+    pub(crate) fn lend_to_host(&mut self, spend: fn() -> bool) {
+        self.scheduler.core().current.set(None);
+        self.scheduler.budget().defer_to(Some(spend));
+    }
+
+    #[cfg(feature = "tokio")]
+    #[inline]
+    pub(crate) fn take_from_host(&mut self) {
+        self.scheduler.core().queue.set_alarm(false);
+        self.scheduler.budget().defer_to(None);
+    }
+
     /// Marks the end of the queue, for `has_reached`.
     pub(crate) fn mark(&self) -> u32 {
         self.scheduler.core().queue.tail()

@@ -1,0 +1,109 @@
+//! Runs an executor as one future of another scheduler, its host.
+//!
+//! The executor stays entered while the host runs tasks of its own. So those can spawn on it and
+//! use its timers and sockets, and cannot block the thread with a `wait`.
+//!
+//! No deadlock is ever reported here: a task of the host's might yet wake anything.
+
+use std::io;
+use std::panic::Location;
+use std::pin::Pin;
+use std::task::{Poll, Waker};
+use std::time::{Duration, Instant};
+
+use crate::rt::driver::{Driver, Hosted};
+use crate::rt::park::TurnRequest;
+use crate::rt::task::{Entered, Stop};
+use crate::stackful::stack;
+
+/// Tasks that stay runnable give the thread back to the host after about this long.
+const SLICE: Duration = Duration::from_micros(100);
+/// A reading of the clock costs several quick polls, so it is taken once for this many.
+const POLLS_PER_READING: u32 = 16;
+
+/// What a guest needs of its host's way to make tasks yield.
+pub(crate) trait HostBudget {
+    /// Runs `poll` with a whole budget, of which the next poll sees nothing spent.
+    fn with_whole<R>(poll: impl FnOnce() -> R) -> R;
+
+    /// Charges one operation to the host's running task, unless that should yield instead.
+    fn spend() -> bool;
+}
+
+pub(crate) struct Guest<'a, 'b> {
+    entered: &'a mut Entered<'b>,
+    driver: Hosted<'a>,
+    has_started: bool,
+    /// Slices end by the clock, so this is never raised.
+    turn: TurnRequest,
+}
+
+impl<'a, 'b> Guest<'a, 'b> {
+    pub(super) fn new(entered: &'a mut Entered<'b>, driver: &'a Driver) -> io::Result<Self> {
+        Ok(Self {
+            entered,
+            driver: driver.take_host()?,
+            has_started: false,
+            turn: TurnRequest::default(),
+        })
+    }
+
+    /// Runs tasks, and `root` among them, for one slice at most. Unless `root` is ready, call
+    /// [`rest`](Self::rest) next.
+    pub(crate) fn run<B: HostBudget, F: Future>(
+        &mut self,
+        mut root: Pin<&mut F>,
+        site: &'static Location<'static>,
+        may_have_io: bool,
+    ) -> Poll<F::Output> {
+        self.entered.take_from_host();
+        self.driver.take_events(may_have_io);
+        self.entered.scheduler().drain_inbox();
+        let mut since = None;
+        loop {
+            for _ in 0..POLLS_PER_READING {
+                let stop = match std::mem::replace(&mut self.has_started, true) {
+                    true => B::with_whole(|| self.entered.poll_tasks(&mut 1, &self.turn)),
+                    false => Stop::Root,
+                };
+                if stop == Stop::Root
+                    && let ready @ Poll::Ready(_) =
+                        B::with_whole(|| self.entered.poll_root(root.as_mut(), site))
+                {
+                    return ready;
+                }
+                if stop == Stop::Empty {
+                    return Poll::Pending;
+                }
+            }
+            let now = Instant::now();
+            if now - *since.get_or_insert(now) >= SLICE {
+                return Poll::Pending;
+            }
+            self.driver.fire_timers();
+        }
+    }
+
+    /// Gives the thread back, and has `host` woken when there is more to do. Returns the time after
+    /// which the host must come back in any case.
+    pub(crate) fn rest<B: HostBudget>(&mut self, host: &Waker) -> Option<Duration> {
+        let scheduler = self.entered.scheduler();
+        self.entered.lend_to_host(B::spend);
+        self.driver.submit();
+        scheduler.tidy();
+        if scheduler.has_runnable() {
+            host.wake_by_ref();
+            return None;
+        }
+        scheduler.counters().parks.update(|parks| parks + 1);
+        let limit = stack::tidy_when_idle();
+        scheduler.notify_host_of_work();
+        self.driver.rest(host, limit)
+    }
+}
+
+impl Drop for Guest<'_, '_> {
+    fn drop(&mut self) {
+        self.entered.take_from_host();
+    }
+}
