@@ -3,7 +3,9 @@
 #[path = "../common/mod.rs"]
 mod common;
 
+mod abort_on_drop;
 mod blocking;
+mod builder;
 mod endings;
 mod handle;
 mod jobs;
