@@ -4,13 +4,13 @@ use std::fmt;
 use std::panic::{AssertUnwindSafe, Location, catch_unwind, resume_unwind};
 use std::pin::pin;
 use std::rc::Rc;
-use std::time::Instant;
 
 use crate::rt::context::{Context, FinishOnDrop};
 use crate::rt::executor::Run;
 use crate::rt::task::{FiberBody, Scheduler, boxing_if_large, with_entered};
 use crate::sys::exiting::is_inside_exit;
 use crate::task::{Dump, JoinHandle, Monitor, NotAFuture, Stats};
+use crate::time::Instant;
 
 /// Runs `future` to its end on this thread, together with the tasks that it spawns.
 ///
@@ -145,7 +145,7 @@ impl Executor {
 
     /// When the next timer of this thread is due, and so the latest time to [`tick`](Self::tick).
     pub fn next_deadline(&self) -> Option<Instant> {
-        self.context.driver.next_deadline()
+        self.context.driver.next_deadline().map(Instant::from_std)
     }
 
     /// A descriptor that is readable when [`tick`](Self::tick) has work, other than timers.

@@ -9,6 +9,7 @@ use std::sync::Arc;
 use std::task::{Poll, Waker};
 
 use super::RemoteJoinHandle;
+use super::clock::JoinersClock;
 use crate::Status;
 use crate::rt::task::{Failure, contain, discard_as, wake_and_drop};
 use crate::sys::primitives::atomic::{AtomicBool, AtomicU8, Ordering};
@@ -129,6 +130,7 @@ enum Exchange<T> {
         joiner: Option<Waker>,
         /// The job's task, to be woken by an abort.
         task: Option<Waker>,
+        clock: JoinersClock,
     },
     Filled(Result<T, Failure>),
     /// The handle has taken the result, or has been dropped.
@@ -143,6 +145,7 @@ impl<T> Progress<T> {
             exchange: Mutex::new(Exchange::Open {
                 joiner: None,
                 task: None,
+                clock: JoinersClock::default(),
             }),
         }
     }
@@ -175,9 +178,10 @@ impl<T> Progress<T> {
         }
     }
 
-    /// Has `waker` woken by an abort, at once if there has been one.
-    pub(super) fn wake_on_abort(&self, waker: &Waker) {
-        if let Exchange::Open { task, .. } = &mut *lock(&self.exchange) {
+    /// Has `waker`, the task's own, woken by an abort, at once if there has been one.
+    pub(super) fn note_first_suspension(&self, waker: &Waker) {
+        if let Exchange::Open { task, clock, .. } = &mut *lock(&self.exchange) {
+            clock.make_home_here();
             *task = Some(waker.clone());
         }
         if self.is_aborted() {
@@ -196,9 +200,15 @@ impl<T> Progress<T> {
             self.set_status(Status::Finished);
         }
         match leftover {
-            Exchange::Open { joiner, task } => {
+            Exchange::Open {
+                joiner,
+                task,
+                clock,
+            } => {
                 drop(task);
                 contain(|| joiner.into_iter().for_each(wake_and_drop));
+                // Only now, with the joiner woken, may its clock jump.
+                drop(clock);
             }
             Exchange::Filled(result) => discard_as("job", result),
             Exchange::Closed => {}
@@ -206,11 +216,19 @@ impl<T> Progress<T> {
     }
 
     /// Gives `Ready(None)` if the result has been taken before.
-    pub(super) fn poll_result(&self, waker: &Waker) -> Poll<Option<Result<T, Failure>>> {
+    pub(super) fn poll_result(
+        &self,
+        waker: &Waker,
+        is_task: bool,
+    ) -> Poll<Option<Result<T, Failure>>> {
         // A finished job never opens again, so it needs no waker.
         let mut waker = (self.status() != Status::Finished).then(|| waker.clone());
         let mut exchange = lock(&self.exchange);
-        if let Exchange::Open { joiner, .. } = &mut *exchange {
+        if let Exchange::Open { joiner, clock, .. } = &mut *exchange {
+            // A blocking job has had a hold of its own from the start.
+            if is_task {
+                clock.hold();
+            }
             mem::swap(joiner, &mut waker);
             return Poll::Pending;
         }

@@ -90,7 +90,7 @@ impl<T> Future for RemoteJoinHandle<T> {
         if self.is_finished() {
             ready!(poll_budget(cx));
         }
-        let Poll::Ready(result) = self.job.progress().poll_result(cx.waker()) else {
+        let Poll::Ready(result) = self.job.progress().poll_result(cx.waker(), self.is_task) else {
             if !self.is_task {
                 crate::wait_notes::note_job();
             }

@@ -1,6 +1,7 @@
 //! Work that is handed to another thread, and the handle that brings its result back.
 
 mod blocking;
+mod clock;
 mod handle;
 mod job;
 mod join;

@@ -118,7 +118,7 @@ impl<F: 'static, T: 'static> Observer<T> for Reporter<F, T> {
     fn suspended(&mut self, task: &Waker) {
         // This is left until now, so that a job which never suspends does not pay for it.
         if !std::mem::replace(&mut self.hears_aborts, true) {
-            self.cell.progress.wake_on_abort(task);
+            self.cell.progress.note_first_suspension(task);
         }
         self.cell.progress.set_status(Status::Suspended);
     }

@@ -69,8 +69,8 @@ struct Shared {
 /// What involves other threads or the kernel, and so is of no use to a forked child.
 #[derive(Default)]
 struct Sleep {
-    /// `ONE_HOLD` for each hold, and `HOLDS_MATTER`.
-    clock_holds: AtomicUsize,
+    /// For each kind of `Work`: `ONE_HOLD` for each hold, and `HOLDS_MATTER`.
+    clock_holds: [AtomicUsize; 2],
     mutex: Mutex<()>,
     condvar: Condvar,
     /// Set before the state is first `ON_POLLER`.
@@ -169,24 +169,23 @@ impl Parker {
         self.0.signal_poller();
     }
 
-    pub(super) fn hold_clock(&self) -> ClockHold {
-        self.0
-            .sleep()
-            .clock_holds
-            .fetch_add(ONE_HOLD, Ordering::Relaxed);
-        ClockHold(self.unparker(), Process::current())
+    pub(super) fn hold_clock(&self, work: Work) -> ClockHold {
+        let holds = self.0.clock_holds(work);
+        holds.fetch_add(ONE_HOLD, Ordering::Relaxed);
+        ClockHold(self.unparker(), Process::current(), work)
     }
 
-    pub(super) fn clock_is_held(&self) -> bool {
-        self.0
-            .sleep()
-            .clock_holds
-            .fetch_or(HOLDS_MATTER, Ordering::AcqRel)
-            >= ONE_HOLD
+    pub(super) fn clock_is_held(&self, work: Work) -> bool {
+        let holds = self.0.clock_holds(work);
+        holds.fetch_or(HOLDS_MATTER, Ordering::AcqRel) >= ONE_HOLD
     }
 }
 
 impl Shared {
+    fn clock_holds(&self, work: Work) -> &AtomicUsize {
+        &self.sleep().clock_holds[work as usize]
+    }
+
     #[inline]
     fn sleep(&self) -> &Sleep {
         self.sleep.get_or_init(Sleep::default)
@@ -236,17 +235,26 @@ impl Wake for Unparker {
     }
 }
 
+/// What a paused clock is held for.
+#[derive(Clone, Copy)]
+pub(super) enum Work {
+    /// The clock waits for as long as it takes.
+    SureToEnd,
+    /// It may depend on this thread's timers, so the clock waits only so long.
+    MayNotEnd,
+}
+
 /// Keeps a paused clock from jumping while work goes on elsewhere.
 ///
 /// Drop it after waking whoever waits for that work.
-pub(crate) struct ClockHold(Unparker, Process);
+pub(crate) struct ClockHold(Unparker, Process, Work);
 
 impl Drop for ClockHold {
     fn drop(&mut self) {
         if !self.1.is_current() {
             return;
         }
-        let holds = &self.0.0.sleep().clock_holds;
+        let holds = self.0.0.clock_holds(self.2);
         let unnoticed = |holds| (holds & HOLDS_MATTER == 0).then(|| holds - ONE_HOLD);
         if holds
             .fetch_update(Ordering::Release, Ordering::Relaxed, unnoticed)

@@ -1,22 +1,28 @@
 //! Reading the thread's clock, and taking control of it.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
+use super::Instant;
 use crate::rt::context::thread_driver;
 use crate::rt::driver::{Driver, clock};
 
-/// The time by this thread's timers: [`Instant::now`], unless the clock has been [paused](pause).
+/// The time by this thread's timers. It is short for [`Instant::now`].
 #[inline]
 #[must_use]
 pub fn now() -> Instant {
-    clock::now()
+    Instant::now()
 }
 
 /// Stops this thread's clock, so that a test of slow things runs at once and always the same way.
 ///
 /// Whenever no task can run, the clock then jumps to the next timer. It stays put while a
 /// [`spawn_blocking`](crate::spawn_blocking) job or a file operation is under way, but does not
-/// wait for a socket or for any other thread. Read it with [`now`]: [`Instant::now`] goes on.
+/// wait for a socket. Read it with this module's [`Instant`]: std's goes on.
+///
+/// It also stays put while a task awaits a job that a [`Pool`](crate::Pool) or a
+/// [`Handle`](crate::Handle) runs on another thread. Such a job may never end, or may itself be
+/// waiting for one of this thread's timers. So after five real seconds timers fire again, though
+/// no faster than in real time.
 ///
 /// ```
 /// use twoply::time::{self, Duration};
@@ -24,9 +30,9 @@ pub fn now() -> Instant {
 /// const YEAR: Duration = Duration::from_secs(365 * 24 * 60 * 60);
 ///
 /// time::pause();
-/// let start = time::now();
+/// let start = time::Instant::now();
 /// twoply::block_on(time::sleep(YEAR));
-/// assert_eq!(time::now() - start, YEAR);
+/// assert_eq!(start.elapsed(), YEAR);
 /// ```
 ///
 /// # Panics
@@ -67,7 +73,7 @@ pub fn resume() {
 /// If the clock is not paused, or would end up 500 years or more ahead of real time.
 pub async fn advance(duration: Duration) {
     assert_paused();
-    let target = super::after(now(), duration);
+    let target = super::after(now(), duration).into_std();
     assert!(
         clock::can_reach(target),
         "the clock cannot go 500 years ahead of real time; advance it by less"

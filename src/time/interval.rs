@@ -3,11 +3,11 @@
 use std::future::poll_fn;
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use futures_core::stream::{FusedStream, Stream};
 
-use super::{Sleep, after, now, sleep_until};
+use super::{Instant, Sleep, after, now, sleep_until};
 
 /// A tick is missed when it is this late, or a whole period late. Less is ordinary jitter.
 const TOLERANCE: Duration = Duration::from_millis(5);
@@ -38,7 +38,7 @@ pub fn interval(period: Duration) -> Interval {
 ///
 /// If `period` is zero.
 #[track_caller]
-pub fn interval_at(start: Instant, period: Duration) -> Interval {
+pub fn interval_at(start: impl Into<Instant>, period: Duration) -> Interval {
     assert!(
         !period.is_zero(),
         "an interval's period must not be zero; to let other tasks run, use `task::yield_now`"
@@ -128,8 +128,14 @@ impl Interval {
     }
 
     /// Schedules the next tick for `deadline`.
-    pub fn reset_at(&mut self, deadline: Instant) {
+    pub fn reset_at(&mut self, deadline: impl Into<Instant>) {
         self.next.reset(deadline);
+    }
+
+    /// When the next tick is due.
+    #[must_use]
+    pub fn deadline(&self) -> Instant {
+        self.next.deadline()
     }
 
     /// The time between ticks.

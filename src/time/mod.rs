@@ -17,13 +17,15 @@
 //! runs there. One that would have to wait anywhere else panics instead of hanging.
 
 mod clock;
+mod instant;
 mod interval;
 mod sleep;
 mod timeout;
 
-pub use std::time::{Duration, Instant};
+pub use std::time::Duration;
 
 pub use clock::{advance, now, pause, resume};
+pub use instant::Instant;
 pub use interval::{Interval, MissedTickBehavior, interval, interval_at};
 pub use sleep::{Sleep, sleep, sleep_until};
 pub use timeout::{Elapsed, Timeout, timeout, timeout_at};

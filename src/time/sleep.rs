@@ -3,10 +3,11 @@
 use std::fmt;
 use std::pin::Pin;
 use std::task::{Context, Poll};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use futures_core::FusedFuture;
 
+use super::Instant;
 use crate::rt::context::thread_driver;
 use crate::rt::driver::{Timer, clock};
 use crate::rt::task::poll_budget;
@@ -29,7 +30,7 @@ use crate::rt::task::poll_budget;
 /// Dropping the future removes its timer.
 #[inline]
 pub fn sleep(duration: Duration) -> Sleep {
-    sleep_until(super::after(clock::now(), duration))
+    sleep_until(super::after(Instant::now(), duration))
 }
 
 /// Waits until [`now`](super::now) has reached `deadline`.
@@ -38,9 +39,9 @@ pub fn sleep(duration: Duration) -> Sleep {
 ///
 /// Dropping the future removes its timer.
 #[inline]
-pub fn sleep_until(deadline: Instant) -> Sleep {
+pub fn sleep_until(deadline: impl Into<Instant>) -> Sleep {
     Sleep {
-        deadline,
+        deadline: deadline.into().into_std(),
         stage: Stage::Unset { has_ended: false },
     }
 }
@@ -52,7 +53,7 @@ pub fn sleep_until(deadline: Instant) -> Sleep {
 /// Polling it before its deadline panics if no executor of this crate is running on the thread.
 #[must_use = "a sleep does nothing until it is awaited or waited on"]
 pub struct Sleep {
-    deadline: Instant,
+    deadline: std::time::Instant,
     stage: Stage,
 }
 
@@ -67,7 +68,7 @@ impl Sleep {
     #[inline]
     #[must_use]
     pub fn deadline(&self) -> Instant {
-        self.deadline
+        self.deadline.into()
     }
 
     /// Whether the deadline has come.
@@ -89,10 +90,10 @@ impl Sleep {
     /// });
     /// ```
     #[inline]
-    pub fn reset(&mut self, deadline: Instant) {
-        self.deadline = deadline;
+    pub fn reset(&mut self, deadline: impl Into<Instant>) {
+        self.deadline = deadline.into().into_std();
         match &mut self.stage {
-            Stage::Set(timer) => timer.reschedule(deadline),
+            Stage::Set(timer) => timer.reschedule(self.deadline),
             Stage::Unset { has_ended } => *has_ended = false,
         }
     }

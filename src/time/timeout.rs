@@ -2,13 +2,13 @@
 
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 use std::{fmt, io};
 
 use futures_core::FusedFuture;
 use pin_project_lite::pin_project;
 
-use super::{Sleep, sleep, sleep_until};
+use super::{Instant, Sleep, sleep, sleep_until};
 use crate::rt::task::poll_budget;
 
 /// Gives `future` until `duration` after this call to finish.
@@ -36,7 +36,10 @@ pub fn timeout<F: IntoFuture>(duration: Duration, future: F) -> Timeout<F::IntoF
 
 /// Gives `future` until `deadline` to finish. Otherwise the same as [`timeout`].
 #[inline]
-pub fn timeout_at<F: IntoFuture>(deadline: Instant, future: F) -> Timeout<F::IntoFuture> {
+pub fn timeout_at<F: IntoFuture>(
+    deadline: impl Into<Instant>,
+    future: F,
+) -> Timeout<F::IntoFuture> {
     Timeout::new(sleep_until(deadline), future.into_future())
 }
 

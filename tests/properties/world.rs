@@ -2,7 +2,7 @@
 
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use twoply::sync::{self, Mutex, Receiver, Semaphore, Sender};
 use twoply::task::AbortHandle;
@@ -36,7 +36,7 @@ pub struct Record {
 
 #[derive(Clone)]
 pub struct Recorder {
-    start: Instant,
+    start: time::Instant,
     record: Rc<RefCell<Record>>,
 }
 

@@ -55,7 +55,7 @@ fn a_host_that_ticks_moves_the_clock_itself() {
 #[test]
 fn a_resumed_clock_runs_on_from_where_it_stood() {
     virtual_time_of(sleep(YEAR));
-    let (shown, real) = (time::now(), Instant::now());
+    let (shown, real) = (Instant::now(), std::time::Instant::now());
     time::resume();
     sleep(MILLISECOND * 2).wait();
     assert!(real.elapsed() >= MILLISECOND * 2);
@@ -66,7 +66,7 @@ fn a_resumed_clock_runs_on_from_where_it_stood() {
 fn each_thread_has_its_own_clock() {
     virtual_time_of(sleep(YEAR));
     let elsewhere = thread::spawn(time::now).join().unwrap();
-    assert!(elsewhere <= Instant::now());
+    assert!(elsewhere <= std::time::Instant::now());
 }
 
 #[test]

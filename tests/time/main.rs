@@ -5,7 +5,9 @@ mod common;
 
 mod clock;
 mod fairness;
+mod instant;
 mod interval;
+mod jobs;
 mod model;
 mod select;
 mod sleep;

@@ -34,7 +34,7 @@ use std::mem::ManuallyDrop;
 use std::rc::{Rc, Weak};
 use std::time::Instant;
 
-use super::park::{ClockHold, Parker, Unparker};
+use super::park::{ClockHold, Parker, Unparker, Work};
 use crate::sys::fork::{Process, ProcessCell};
 use crate::sys::primitives::per_thread;
 use pace::Pace;
@@ -74,6 +74,8 @@ pub(crate) struct Driver {
     has_host: Cell<bool>,
     /// When `poll_busy` last looked for I/O, or was first called, since the last park.
     busy_since: Cell<Option<Instant>>,
+    /// The real instant from which a paused clock, held for a while, may move on from what it shows.
+    held_until: Cell<Option<Instant>>,
 }
 
 impl Driver {
@@ -102,6 +104,7 @@ impl Driver {
             driven: Cell::new(false),
             has_host: Cell::new(false),
             busy_since: Cell::new(None),
+            held_until: Cell::new(None),
         });
         let _ = CURRENT.try_with(|current| **current.borrow_mut() = Rc::downgrade(&driver));
         driver
@@ -128,7 +131,13 @@ impl Driver {
     }
 
     pub(crate) fn hold_clock(&self) -> ClockHold {
-        self.parker.hold_clock()
+        self.parker.hold_clock(Work::SureToEnd)
+    }
+
+    /// A hold for work that may never end, which in time only slows the clock to the real rate.
+    pub(crate) fn hold_clock_for_a_while(&self) -> ClockHold {
+        self.held_until.set(None);
+        self.parker.hold_clock(Work::MayNotEnd)
     }
 
     pub(crate) fn unparker(&self) -> Unparker {

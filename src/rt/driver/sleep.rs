@@ -1,12 +1,16 @@
 //! What the driver does when its thread has nothing to run.
 
+use std::ops::ControlFlow;
 use std::time::{Duration, Instant};
 
 use super::{Driver, clock};
+use crate::rt::park::Work;
 use crate::sys::thread::without_timer_slack;
 
 /// Every system can count this far, and a park may return early.
 const LONGEST_SLEEP: Duration = Duration::from_secs(24 * 60 * 60);
+/// How long a paused clock stands still for work that may never end.
+const PATIENCE: Duration = Duration::from_secs(5);
 
 /// A reading of the real clock, and how long a sleep from then may last.
 pub(super) fn earlier_of(
@@ -25,7 +29,7 @@ impl Driver {
     /// Sleeps until an unpark, a timer, I/O or `limit`, and wakes the waiters. May return early.
     ///
     /// Takes the unpark token: look at the inbox afterwards.
-    pub(crate) fn park(&self, limit: Option<Duration>) {
+    pub(crate) fn park(&self, mut limit: Option<Duration>) {
         self.notice_fork();
         // Clean-up in a task of the host's may park, and that undoes what the host was promised.
         self.parker.recall_host();
@@ -33,9 +37,10 @@ impl Driver {
         self.timers.trim();
         let next_wake = match self.timers.next_wake() {
             Some(_) if clock::is_paused() => {
-                if self.skip_idle_time() {
+                let ControlFlow::Continue(wait) = self.skip_idle_time() else {
                     return;
-                }
+                };
+                limit = limit.into_iter().chain(wait).min();
                 None
             }
             next_wake => next_wake,
@@ -54,26 +59,41 @@ impl Driver {
     }
 
     /// Moves a paused clock on to the next timer, unless something else may happen first.
-    /// False if the thread should sleep instead.
-    fn skip_idle_time(&self) -> bool {
+    /// Continues if the thread should sleep instead, with the real time after which to ask again.
+    fn skip_idle_time(&self) -> ControlFlow<(), Option<Duration>> {
         if self.look_for_io() || self.fire_timers() {
             self.parker.take_token();
-            return true;
+            return ControlFlow::Break(());
         }
-        // This comes before the token is taken, since a hold leaves one as it ends.
-        if self.parker.clock_is_held() || self.ring.get().is_some_and(|it| it.is_reading_files()) {
-            return false;
+        // These come before the token is taken, since a hold leaves one as it ends.
+        let is_slowed = self.parker.clock_is_held(Work::MayNotEnd);
+        let is_reading_files = self.ring.get().is_some_and(|it| it.is_reading_files());
+        if self.parker.clock_is_held(Work::SureToEnd) || is_reading_files {
+            return ControlFlow::Continue(None);
         }
         if self.parker.take_token() {
-            return true;
+            return ControlFlow::Break(());
         }
         while let Some(instant) = self.next_deadline().filter(|it| clock::can_reach(*it)) {
+            if is_slowed && let Some(wait) = self.pay_in_real_time(instant - clock::now()) {
+                return ControlFlow::Continue(Some(wait));
+            }
             clock::jump_to(instant);
             if self.fire_timers() {
-                return true;
+                return ControlFlow::Break(());
             }
         }
-        false
+        ControlFlow::Continue(None)
+    }
+
+    /// Charges `jump` to the real time that a hold has lasted, or else says how much is lacking.
+    fn pay_in_real_time(&self, jump: Duration) -> Option<Duration> {
+        let real_now = Instant::now();
+        let start = self.held_until.get().unwrap_or(real_now + PATIENCE);
+        let lacking = (start + jump).checked_duration_since(real_now);
+        let paid = lacking.map_or(jump, |_| Duration::ZERO);
+        self.held_until.set(Some(start + paid));
+        lacking
     }
 
     /// Blocks, for at most the given time from the given reading of the real clock.
