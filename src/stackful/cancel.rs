@@ -9,7 +9,7 @@ use std::panic::{Location, resume_unwind};
 use std::time::Duration;
 use std::{error, fmt, io, ptr};
 
-use super::link::{FiberKind, Link, LinkRef, State};
+use super::link::{Link, LinkRef, State};
 use super::{leaks, thread};
 use crate::sys::abort;
 
@@ -315,10 +315,10 @@ fn abandon(link: LinkRef, cause: &str) -> ! {
 /// Aborts if `link`, which is about to be leaked, borrows (4: scoped borrows).
 #[cold]
 pub(super) fn check_leak(link: &Link) {
-    if link.kind == FiberKind::Scoped {
+    if link.borrows.get() {
         abort(format_args!(
             "a scoped fiber could not be ended, and cannot be leaked since it borrows; run it to \
-             its end, or use `try_emit` and return when that fails"
+             its end, or use `try_emit` or `try_wait` and return when that fails"
         ));
     }
 }

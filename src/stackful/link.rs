@@ -13,9 +13,9 @@
 //! 3. **Kept until ended.** A link and its stack are released only once its body has returned or
 //!    unwound. Otherwise both stay for good, along with every link that was suspended as part of
 //!    its chain.
-//! 4. **Scoped borrows.** A body that borrows is owned by a call of `scoped`, which ends it or
-//!    aborts. Nothing that `wait` stops at can borrow, so a chain is never suspended apart from the
-//!    scopes of its links.
+//! 4. **Scoped borrows.** A body that borrows is owned by a call of `scoped` or `fiber_scope`, which
+//!    ends it or aborts. It is resumed only from inside that call, and a `wait` that passes it takes
+//!    the call along, so it is never left suspended when the frames that it borrows from go on.
 //! 5. **No barrier.** A suspension goes into the slot of a running link, with no barrier between it
 //!    and the caller. Each side makes its own position current as it arrives.
 //! 6. **Messages.** A message to a fiber points to its input, and one from it to its item; either
@@ -130,6 +130,8 @@ pub(super) struct Link {
     pub(super) unwound: Cell<bool>,
     /// It is inside `without_unwinding`.
     pub(super) forbids_unwinding: Cell<bool>,
+    /// It may not be leaked (4: scoped borrows).
+    pub(super) borrows: Cell<bool>,
 }
 
 impl Link {
@@ -163,6 +165,7 @@ impl Link {
             resumed_while_panicking: Cell::new(false),
             unwound: Cell::new(false),
             forbids_unwinding: Cell::new(false),
+            borrows: Cell::new(kind == FiberKind::Scoped),
         }
     }
 

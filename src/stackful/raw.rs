@@ -134,8 +134,8 @@ impl<Y: 'static, In: 'static, R: 'static> Raw<Y, In, R> {
 impl<Y, In, R> Raw<Y, In, R> {
     /// # Safety
     ///
-    /// If any of the types borrows, `kind` is `Scoped` and the result is dropped, not leaked, while
-    /// the borrows last (4: scoped borrows).
+    /// If any of the types borrows, the link is marked as borrowing and the result is dropped, not
+    /// leaked, while the borrows last (4: scoped borrows).
     #[inline(always)]
     pub(super) unsafe fn borrowing<F>(
         builder: Builder,
@@ -283,6 +283,14 @@ impl<Y, In, R> Raw<Y, In, R> {
             None => Status::Finished,
             Some(link) if link.state.get() != State::New => Status::Suspended,
             Some(_) => Status::Ready,
+        }
+    }
+
+    /// Makes the process abort where the fiber would be leaked.
+    #[inline]
+    pub(super) fn mark_as_borrowing(&self) {
+        if let Some(link) = self.tagged.link() {
+            link.borrows.set(true);
         }
     }
 

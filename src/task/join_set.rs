@@ -11,7 +11,7 @@ use std::task::{Context, Poll, ready};
 use slab::Slab;
 
 use super::{AbortHandle, Id, JoinError, JoinHandle, NotAFuture};
-use crate::rt::task::{Body, Failure, FiberBody, Observer, SoleWaiter};
+use crate::rt::task::{Body, Failure, FiberBody, Observer, SoleWaiter, poll_budget};
 
 /// Owns tasks, and gives their results in the order that they end. Dropping it aborts them.
 ///
@@ -111,6 +111,7 @@ impl<T> JoinSet<T> {
         };
         // A member reports a moment before its result is stored.
         ready!(handle.0.poll_finished(cx.waker()));
+        ready!(poll_budget(cx));
         Poll::Ready(self.take_ended())
     }
 

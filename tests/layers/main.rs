@@ -19,7 +19,7 @@ const LAYERS: &[&[&str]] = &[
     &["executor"],
     &["sync"],
     &["wait", "pool"],
-    &["io"],
+    &["io", "task::fiber_scope"],
     &["fs", "net"],
     &["compat"],
     &["prelude", "manual"],
@@ -143,8 +143,10 @@ fn layer<'a>(layers: &[&[&'a str]], path: &str) -> Option<(usize, &'a str)> {
     let behind = ROOT_NAMES.iter().find(|(_, names)| names.contains(&first));
     let path = format!("{}::", behind.map_or(path, |(module, _)| module));
     let holds = |module: &&&str| path.starts_with(&format!("{module}::"));
+    // A module may be listed apart from its parent.
     (layers.iter().enumerate())
-        .find_map(|(line, modules)| Some((line, *modules.iter().find(holds)?)))
+        .filter_map(|(line, modules)| Some((line, *modules.iter().find(holds)?)))
+        .max_by_key(|(_, module)| module.len())
 }
 
 fn is_allowed(module: &str, import: &str) -> bool {

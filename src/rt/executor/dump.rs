@@ -5,7 +5,7 @@ use std::panic::Location;
 use std::sync::Arc;
 
 use crate::Status;
-use crate::rt::task::{Id, Role, SchedulerRef, TaskRef};
+use crate::rt::task::{ChildInfo, Id, Role, SchedulerRef, TaskRef, children_by_parent};
 
 /// What a task runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -25,6 +25,9 @@ pub enum Kind {
 pub struct TaskInfo {
     /// Its id.
     pub id: Id,
+    /// For the body or a child of a [scope](crate::task::scope()), the task or child that runs the
+    /// scope.
+    pub parent: Option<Id>,
     /// The name that [`Builder::name`](crate::task::Builder::name) gave it.
     pub name: Option<Arc<str>>,
     /// What it runs.
@@ -49,6 +52,7 @@ impl TaskInfo {
         };
         Some(Self {
             id: task.id(),
+            parent: None,
             name: task.name(),
             kind,
             status: task.status(),
@@ -57,6 +61,23 @@ impl TaskInfo {
             waiting_at: task.waiting_at(),
         })
     }
+
+    fn of_child(child: &ChildInfo, parent: Id) -> Self {
+        Self {
+            id: child.id,
+            parent: Some(parent),
+            name: None,
+            kind: if child.is_fiber {
+                Kind::Fiber
+            } else {
+                Kind::Async
+            },
+            status: child.status,
+            runnable: child.is_queued,
+            spawned_at: child.site,
+            waiting_at: child.waiting_at,
+        }
+    }
 }
 
 impl fmt::Display for TaskInfo {
@@ -64,6 +85,9 @@ impl fmt::Display for TaskInfo {
         write!(formatter, "task {}", self.id)?;
         if let Some(name) = &self.name {
             write!(formatter, " {name:?}")?;
+        }
+        if let Some(parent) = self.parent {
+            write!(formatter, " in a scope of task {parent}")?;
         }
         let (kind, started) = match self.kind {
             Kind::Root => ("block_on", "called"),
@@ -91,10 +115,17 @@ pub struct Dump(Vec<TaskInfo>);
 
 impl Dump {
     pub(crate) fn of(scheduler: SchedulerRef<'_>) -> Self {
-        Self(scheduler.tasks().iter().filter_map(TaskInfo::of).collect())
+        let (mut children, mut listed) = (children_by_parent(), Vec::new());
+        let mut stack = Vec::from_iter(scheduler.tasks().iter().rev().filter_map(TaskInfo::of));
+        while let Some(task) = stack.pop() {
+            let own = children.remove(&task.id).unwrap_or_default();
+            stack.extend(own.iter().rev().map(|it| TaskInfo::of_child(it, task.id)));
+            listed.push(task);
+        }
+        Self(listed)
     }
 
-    /// The tasks, oldest first.
+    /// The tasks, oldest first, each followed by the children of its scopes.
     pub fn tasks(&self) -> &[TaskInfo] {
         &self.0
     }

@@ -96,3 +96,15 @@ pub(crate) fn poll_budget(cx: &Context<'_>) -> Poll<()> {
         Poll::Ready(())
     }
 }
+
+/// Charges for work that has been done already, and says whether any budget is left.
+#[inline]
+pub(super) fn spend_budget() -> bool {
+    with_entered(|scheduler| {
+        scheduler.is_none_or(|scheduler| {
+            let Budget(left) = scheduler.budget();
+            left.set(left.get() - i32::from(left.get() > 0));
+            left.get() > 0
+        })
+    })
+}

@@ -1,5 +1,6 @@
 //! The body of a fiber task.
 
+use std::io;
 use std::panic::Location;
 use std::pin::Pin;
 use std::task::{Context, Poll};
@@ -21,15 +22,23 @@ impl<T> NotAFuture<()> for T {}
 impl<T: Future> NotAFuture<bool> for T {}
 
 /// A closure that becomes a fiber at its first poll, so that a queued task holds no stack.
-pub(crate) enum FiberBody<F, T: 'static> {
+pub(crate) enum FiberBody<F, T> {
     Queued(F, Option<Box<stackful::Builder>>),
     Started(FiberFuture<T>),
     Failed,
 }
 
+/// Makes the fiber. A scope has its own, for a closure that borrows.
+pub(super) trait Make<F, T>:
+    FnOnce(stackful::Builder, F) -> io::Result<FiberFuture<T>>
+{
+}
+
+impl<F, T, M: FnOnce(stackful::Builder, F) -> io::Result<FiberFuture<T>>> Make<F, T> for M {}
+
 impl<F, T> Unpin for FiberBody<F, T> {}
 
-impl<F: FnOnce() -> T + 'static, T> FiberBody<F, T> {
+impl<F: FnOnce() -> T, T> FiberBody<F, T> {
     #[inline]
     pub(crate) fn new(body: F) -> Self {
         Self::Queued(body, None)
@@ -38,33 +47,59 @@ impl<F: FnOnce() -> T + 'static, T> FiberBody<F, T> {
     pub(crate) fn with_builder(body: F, builder: stackful::Builder) -> Self {
         Self::Queued(body, Some(Box::new(builder)))
     }
+}
 
+impl<F, T> FiberBody<F, T> {
     #[inline]
-    fn start(&mut self) -> Result<(), Failure> {
+    fn start(&mut self, make: impl Make<F, T>) -> Result<(), Failure> {
         if let Self::Queued(body, builder) = std::mem::replace(self, Self::Failed) {
             let fiber = match builder {
-                Some(builder) => builder.awaitable(body),
-                None => stackful::Builder::new().awaitable(body),
+                Some(builder) => make(*builder, body),
+                None => make(stackful::Builder::new(), body),
             };
             *self = Self::Started(fiber.map_err(Failure::could_not_start)?);
         }
         Ok(())
     }
+
+    #[inline]
+    pub(super) fn poll_with(
+        &mut self,
+        make: impl Make<F, T>,
+        cx: &mut Context<'_>,
+    ) -> Poll<Result<T, Failure>> {
+        if let Self::Queued(..) = self {
+            self.start(make)?;
+        }
+        match self {
+            Self::Started(fiber) => Future::poll(Pin::new(fiber), cx).map(Ok),
+            _ => unreachable!("a task is not polled after it fails"),
+        }
+    }
+
+    /// What a closure holds may wait as it is dropped, which it can do only on a fiber.
+    pub(super) fn prepare_to_cancel_with(&mut self, make: impl Make<F, T>) {
+        if std::mem::needs_drop::<F>() && matches!(self, Self::Queued(..)) {
+            // With no stack to be had, the closure has been dropped here instead.
+            let _ = self.start(make);
+        }
+    }
+
+    pub(super) fn place_of_wait(&self) -> Option<&'static Location<'static>> {
+        match self {
+            Self::Started(fiber) => fiber.waiting_at(),
+            _ => None,
+        }
+    }
 }
 
-impl<F: FnOnce() -> T + 'static, T> Body for FiberBody<F, T> {
+impl<F: FnOnce() -> T + 'static, T: 'static> Body for FiberBody<F, T> {
     type Output = T;
     const ROLE: Role = Role::Fiber;
 
     #[inline]
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Result<T, Failure>> {
-        if let Self::Queued(..) = *self {
-            self.start()?;
-        }
-        match &mut *self {
-            Self::Started(fiber) => Future::poll(Pin::new(fiber), cx).map(Ok),
-            _ => unreachable!("a task is not polled after it fails"),
-        }
+        self.poll_with(stackful::Builder::awaitable, cx)
     }
 
     #[inline]
@@ -75,18 +110,11 @@ impl<F: FnOnce() -> T + 'static, T> Body for FiberBody<F, T> {
         }
     }
 
-    /// What a closure holds may wait as it is dropped, which it can do only on a fiber.
     fn prepare_to_cancel(mut self: Pin<&mut Self>) {
-        if std::mem::needs_drop::<F>() && matches!(*self, Self::Queued(..)) {
-            // With no stack to be had, the closure has been dropped here instead.
-            let _ = self.start();
-        }
+        self.prepare_to_cancel_with(stackful::Builder::awaitable);
     }
 
     fn waiting_at(&self) -> Option<&'static Location<'static>> {
-        match self {
-            Self::Started(fiber) => fiber.waiting_at(),
-            _ => None,
-        }
+        self.place_of_wait()
     }
 }

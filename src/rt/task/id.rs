@@ -20,7 +20,7 @@ impl fmt::Display for Id {
 pub(super) struct IdSource(Cell<u64>);
 
 impl IdSource {
-    pub(super) fn new() -> Self {
+    pub(super) const fn new() -> Self {
         Self(Cell::new(0))
     }
 

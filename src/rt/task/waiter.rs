@@ -6,7 +6,7 @@ use std::task::{Context, Poll, Waker};
 
 use super::header::{State, TaskRef};
 use super::waker::entered_task;
-use super::{poll_budget, wake_and_drop};
+use super::{poll_budget, scope, wake_and_drop};
 
 /// A waker for wait lists that never leave their thread.
 ///
@@ -15,6 +15,7 @@ use super::{poll_budget, wake_and_drop};
 #[derive(Clone)]
 pub(crate) enum Waiter {
     Task(TaskRef),
+    /// Never take this out: that of a scope's child works only on this thread.
     Foreign(Waker),
 }
 
@@ -34,16 +35,22 @@ impl Waiter {
     }
 
     fn from_clone(waker: &Waker) -> Self {
-        // A wrapper, such as a stream's, may clone into the task's own waker.
-        let waker = waker.clone();
-        Self::task(&waker).map_or(Self::Foreign(waker), Self::Task)
+        scope::for_waiter(waker).unwrap_or_else(|| {
+            // A wrapper, such as a stream's, may clone into the waker of a task or a child.
+            let waker = waker.clone();
+            let ours = Self::task(&waker).map(Self::Task);
+            ours.or_else(|| scope::for_waiter(&waker))
+                .unwrap_or(Self::Foreign(waker))
+        })
     }
 
     #[inline]
     pub(crate) fn will_wake(&self, waker: &Waker) -> bool {
         match self {
             Self::Task(task) => entered_task(waker) == Some(task.0),
-            Self::Foreign(foreign) => foreign.will_wake(waker),
+            Self::Foreign(foreign) => {
+                foreign.will_wake(waker) || scope::wake_same_child(foreign, waker)
+            }
         }
     }
 

@@ -1,6 +1,7 @@
 //! Spawning, yielding and waking.
 
 mod lifecycle;
+mod scopes;
 mod workloads;
 
 use harness::Target::{AtMost, Level, Times};
@@ -18,6 +19,7 @@ fn main() {
             ("tasks", headline()),
             ("tasks-scale", scale()),
             ("tasks-wide", lifecycle::rows()),
+            ("scopes", scopes::rows()),
         ],
     );
 }
