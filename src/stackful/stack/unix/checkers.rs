@@ -35,6 +35,7 @@ pub(super) fn deregister(registration: Registration) {
 }
 
 /// Makes all of `stack` addressable again: checkers forbid the places of dead frames.
+#[inline]
 pub(super) fn forget_frames(stack: Range<*mut u8>) {
     request(MAKE_MEM_UNDEFINED, stack.start.addr(), length(&stack));
     unpoison(stack);

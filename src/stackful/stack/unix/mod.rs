@@ -125,6 +125,7 @@ impl Memory {
     }
 
     /// Tells memory checkers that what they know of the last fiber's frames no longer holds.
+    #[inline]
     pub(super) fn forget_frames(&self) {
         checkers::forget_frames(self.usable().start..self.top);
     }
