@@ -76,15 +76,13 @@ impl Fiber {
         })
     }
 
-    inspectors!(self.raw => status);
-
     /// The id that [`current`](super::current()) reports inside this fiber.
     #[inline]
     pub fn id(&self) -> FiberId {
         self.id
     }
 
-    inspectors!(self.raw => high_water_mark);
+    inspectors!(self.raw => status, high_water_mark);
 }
 
 impl_format!(Debug for Fiber, |this, formatter| this.raw.describe("Fiber", formatter));

@@ -6,7 +6,6 @@ use pin_project_lite::pin_project;
 
 use super::Yielder;
 use super::machine::{Machine, without_input};
-use crate::generator::iterate_when_pinned;
 use crate::{Status, Step};
 
 /// Makes a generator whose items are those that `body` emits.
@@ -88,23 +87,8 @@ where
     }
 }
 
-iterate_when_pinned!(
-    [Y, F: FnOnce(Yielder<Y>) -> Fut, Fut: Future<Output = ()>] Generator<Y, F, Fut>
+iterable!(
+    [Y, F: FnOnce(Yielder<Y>) -> Fut, Fut: Future<Output = ()>] Generator<Y, F, Fut> => Y
 );
-
-#[cfg(feature = "alloc")]
-impl<Y, F, Fut> IntoIterator for Generator<Y, F, Fut>
-where
-    F: FnOnce(Yielder<Y>) -> Fut,
-    Fut: Future<Output = ()>,
-{
-    type Item = Y;
-    type IntoIter = Pin<alloc::boxed::Box<Self>>;
-
-    #[inline]
-    fn into_iter(self) -> Self::IntoIter {
-        alloc::boxed::Box::pin(self)
-    }
-}
 
 impl_debug!(Generator<Y, F, Fut>, |this| (this.machine.status()));

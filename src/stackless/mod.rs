@@ -31,6 +31,24 @@
 //! assert_eq!(pin!(short_words).collect::<Vec<_>>(), ["to", "be", "or"]);
 //! ```
 
+/// Makes a generator an iterator when it is pinned, and boxes one that a `for` loop is given.
+macro_rules! iterable {
+    ([$($generics:tt)*] $generator:ty => $item:ty) => {
+        crate::generator::iterate_when_pinned!([$($generics)*] $generator => $item);
+
+        #[cfg(feature = "alloc")]
+        impl<$($generics)*> IntoIterator for $generator {
+            type Item = $item;
+            type IntoIter = core::pin::Pin<alloc::boxed::Box<Self>>;
+
+            #[inline]
+            fn into_iter(self) -> Self::IntoIter {
+                alloc::boxed::Box::pin(self)
+            }
+        }
+    };
+}
+
 mod coroutine;
 mod generator;
 mod lending;

@@ -7,7 +7,6 @@ use pin_project_lite::pin_project;
 use super::Yielder;
 use super::machine::{Machine, without_input};
 use crate::fallible::Ending;
-use crate::generator::iterate_when_pinned;
 use crate::{Generator, Status, Step};
 
 /// As [`generator`](super::generator()), for a body that uses `?`.
@@ -75,24 +74,9 @@ where
     }
 }
 
-iterate_when_pinned!(
+iterable!(
     [Y, E, F: FnOnce(Yielder<Y>) -> Fut, Fut: Future<Output = Result<(), E>>]
     TryGenerator<Y, E, F, Fut> => Result<Y, E>
 );
-
-#[cfg(feature = "alloc")]
-impl<Y, E, F, Fut> IntoIterator for TryGenerator<Y, E, F, Fut>
-where
-    F: FnOnce(Yielder<Y>) -> Fut,
-    Fut: Future<Output = Result<(), E>>,
-{
-    type Item = Result<Y, E>;
-    type IntoIter = Pin<alloc::boxed::Box<Self>>;
-
-    #[inline]
-    fn into_iter(self) -> Self::IntoIter {
-        alloc::boxed::Box::pin(self)
-    }
-}
 
 impl_debug!(TryGenerator<Y, E, F, Fut>, |this| (this.ending.status(this.machine.status())));

@@ -25,6 +25,45 @@ macro_rules! fused_signal {
     )+};
 }
 
+/// Lets the `Sender` of the calling module be made, cloned and compared. Its one field is the
+/// `Shared` that counts it, and its `Drop` must take it off that count.
+macro_rules! counted_sender {
+    ($shared:tt) => {
+        impl<T> Sender<T> {
+            pub(super) fn counted(shared: Rc<Shared<T>>) -> Self {
+                shared.senders.add();
+                Self { $shared: shared }
+            }
+
+            /// Whether both send into one channel.
+            pub fn same_channel(&self, other: &Self) -> bool {
+                Rc::ptr_eq(&self.$shared, &other.$shared)
+            }
+        }
+
+        impl<T> Clone for Sender<T> {
+            fn clone(&self) -> Self {
+                Self::counted(self.$shared.clone())
+            }
+        }
+    };
+}
+
+/// Defines the methods that count a channel's senders, given the way to its `Shared`.
+macro_rules! sender_counts {
+    (self.$($shared:tt)+) => {
+        /// How many senders there are.
+        pub fn strong_count(&self) -> usize {
+            self.$($shared)+.senders.get()
+        }
+
+        /// How many weak senders there are.
+        pub fn weak_count(&self) -> usize {
+            self.$($shared)+.weak_senders.get()
+        }
+    };
+}
+
 /// Implements the `WeakSender` of the calling module, whose `Shared` counts both kinds of sender.
 macro_rules! weak_sender {
     () => {
@@ -39,15 +78,7 @@ macro_rules! weak_sender {
                 (!self.0.senders.is_zero()).then(|| Sender::counted(self.0.clone()))
             }
 
-            /// How many senders there are.
-            pub fn strong_count(&self) -> usize {
-                self.0.senders.get()
-            }
-
-            /// How many weak senders there are.
-            pub fn weak_count(&self) -> usize {
-                self.0.weak_senders.get()
-            }
+            $crate::sync::macros::sender_counts!(self.0);
         }
 
         impl<T> Clone for WeakSender<T> {
@@ -64,4 +95,4 @@ macro_rules! weak_sender {
     };
 }
 
-pub(super) use {fused_signal, weak_sender};
+pub(super) use {counted_sender, fused_signal, sender_counts, weak_sender};

@@ -6,7 +6,7 @@ use super::{Receiver, Ring, Shared};
 use crate::sync::SendError;
 use crate::sync::count::Count;
 use crate::sync::event::Event;
-use crate::sync::macros::weak_sender;
+use crate::sync::macros::{counted_sender, sender_counts, weak_sender};
 
 /// Sends values to every receiver of a [broadcast channel](super). Clone it for each producer.
 pub struct Sender<T>(Rc<Shared<T>>);
@@ -27,11 +27,6 @@ impl<T> Sender<T> {
             on_send: Event::new(),
             on_close: Event::new(),
         }))
-    }
-
-    fn counted(shared: Rc<Shared<T>>) -> Self {
-        shared.senders.add();
-        Self(shared)
     }
 
     /// Sends `value` without waiting, and gives the count of receivers. If there is none, returns
@@ -73,20 +68,7 @@ impl<T> Sender<T> {
         self.0.receivers.get()
     }
 
-    /// How many senders there are.
-    pub fn strong_count(&self) -> usize {
-        self.0.senders.get()
-    }
-
-    /// How many weak senders there are.
-    pub fn weak_count(&self) -> usize {
-        self.0.weak_senders.get()
-    }
-
-    /// Whether both belong to one channel.
-    pub fn same_channel(&self, other: &Self) -> bool {
-        Rc::ptr_eq(&self.0, &other.0)
-    }
+    sender_counts!(self.0);
 
     /// Makes a sender that does not keep the channel open.
     #[must_use = "this sender stays as it is"]
@@ -95,11 +77,7 @@ impl<T> Sender<T> {
     }
 }
 
-impl<T> Clone for Sender<T> {
-    fn clone(&self) -> Self {
-        Self::counted(self.0.clone())
-    }
-}
+counted_sender!(0);
 
 impl<T> Drop for Sender<T> {
     fn drop(&mut self) {

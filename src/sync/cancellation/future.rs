@@ -14,26 +14,12 @@ use crate::sync::macros::fused_signal;
 /// The future of [`CancellationToken::cancelled`].
 #[derive(Debug)]
 #[must_use = "futures do nothing unless awaited or waited on"]
-pub struct WaitForCancellationFuture<'a>(Wait<&'a CancellationToken>);
-
-impl<'a> WaitForCancellationFuture<'a> {
-    #[inline]
-    pub(super) fn new(token: &'a CancellationToken) -> Self {
-        Self(Wait::new(token))
-    }
-}
+pub struct WaitForCancellationFuture<'a>(pub(super) Wait<&'a CancellationToken>);
 
 /// The future of [`CancellationToken::cancelled_owned`].
 #[derive(Debug)]
 #[must_use = "futures do nothing unless awaited or waited on"]
-pub struct WaitForCancellationFutureOwned(Wait<CancellationToken>);
-
-impl WaitForCancellationFutureOwned {
-    #[inline]
-    pub(super) fn new(token: CancellationToken) -> Self {
-        Self(Wait::new(token))
-    }
-}
+pub struct WaitForCancellationFutureOwned(pub(super) Wait<CancellationToken>);
 
 fused_signal!(
     WaitForCancellationFuture<'_>,
@@ -89,7 +75,7 @@ impl<T: Borrow<CancellationToken>, F: Future> Future for UntilCancelled<T, F> {
     }
 }
 
-struct Wait<T: Borrow<CancellationToken>> {
+pub(super) struct Wait<T: Borrow<CancellationToken>> {
     token: T,
     own_event: Option<Rc<Event>>,
     place: Place,
@@ -98,7 +84,7 @@ struct Wait<T: Borrow<CancellationToken>> {
 
 impl<T: Borrow<CancellationToken>> Wait<T> {
     #[inline(always)]
-    fn new(token: T) -> Self {
+    pub(super) fn new(token: T) -> Self {
         let CancellationToken { tree, index } = token.borrow();
         Self {
             own_event: tree.own_event(*index),

@@ -11,7 +11,7 @@ use std::rc::Rc;
 pub use drop_guard::{DropGuard, DropGuardRef};
 pub use future::{WaitForCancellationFuture, WaitForCancellationFutureOwned};
 
-use future::UntilCancelled;
+use future::{UntilCancelled, Wait};
 use tree::{ROOT, Tree};
 
 /// Asks any number of tasks and fibers to stop, each at a point of its own choosing.
@@ -71,13 +71,13 @@ impl CancellationToken {
     /// Waits until the token is cancelled. Dropping the future changes nothing.
     #[inline]
     pub fn cancelled(&self) -> WaitForCancellationFuture<'_> {
-        WaitForCancellationFuture::new(self)
+        WaitForCancellationFuture(Wait::new(self))
     }
 
     /// As [`cancelled`](Self::cancelled), for a future that can move into another task.
     #[inline]
     pub fn cancelled_owned(self) -> WaitForCancellationFutureOwned {
-        WaitForCancellationFutureOwned::new(self)
+        WaitForCancellationFutureOwned(Wait::new(self))
     }
 
     /// Gives the output of `future`, or drops it and gives `None` once the token is cancelled.

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use std::task::{Context, Poll, ready};
 
 use super::Shared;
-use crate::sync::macros::weak_sender;
+use crate::sync::macros::{counted_sender, sender_counts, weak_sender};
 use crate::sync::permits::Acquire;
 use crate::sync::{SendError, TrySendError};
 
@@ -17,11 +17,6 @@ pub struct Sender<T> {
 }
 
 impl<T> Sender<T> {
-    pub(super) fn counted(shared: Rc<Shared<T>>) -> Self {
-        shared.senders.add();
-        Self { shared }
-    }
-
     /// Waits for room and sends `value`, or returns it if the channel is closed.
     ///
     /// # Cancelling
@@ -67,32 +62,15 @@ impl<T> Sender<T> {
         self.shared.capacity
     }
 
-    /// Whether both send into one channel.
-    pub fn same_channel(&self, other: &Self) -> bool {
-        Rc::ptr_eq(&self.shared, &other.shared)
-    }
-
     /// Makes a sender that does not keep the channel open.
     pub fn downgrade(&self) -> WeakSender<T> {
         WeakSender::counted(self.shared.clone())
     }
 
-    /// How many senders there are.
-    pub fn strong_count(&self) -> usize {
-        self.shared.senders.get()
-    }
-
-    /// How many weak senders there are.
-    pub fn weak_count(&self) -> usize {
-        self.shared.weak_senders.get()
-    }
+    sender_counts!(self.shared);
 }
 
-impl<T> Clone for Sender<T> {
-    fn clone(&self) -> Self {
-        Self::counted(self.shared.clone())
-    }
-}
+counted_sender!(shared);
 
 impl<T> Drop for Sender<T> {
     fn drop(&mut self) {
@@ -130,6 +108,6 @@ impl<T> Future for Sending<'_, T> {
 }
 
 /// A [`Sender`] that does not keep its channel open.
-pub struct WeakSender<T>(Rc<Shared<T>>);
+pub struct WeakSender<T>(pub(super) Rc<Shared<T>>);
 
 weak_sender!();

@@ -2,6 +2,7 @@
 
 use super::{Sender, WeakSender};
 use crate::sync::SendError;
+use crate::sync::macros::sender_counts;
 
 /// Sends values into an [`unbounded`](super::unbounded) channel. Clone it for each producer.
 pub struct UnboundedSender<T>(pub(super) Sender<T>);
@@ -34,15 +35,7 @@ impl<T> UnboundedSender<T> {
         WeakUnboundedSender(self.0.downgrade())
     }
 
-    /// How many senders there are.
-    pub fn strong_count(&self) -> usize {
-        self.0.strong_count()
-    }
-
-    /// How many weak senders there are.
-    pub fn weak_count(&self) -> usize {
-        self.0.weak_count()
-    }
+    sender_counts!(self.0.shared);
 }
 
 impl<T> Clone for UnboundedSender<T> {
@@ -60,15 +53,7 @@ impl<T> WeakUnboundedSender<T> {
         self.0.upgrade().map(UnboundedSender)
     }
 
-    /// How many senders there are.
-    pub fn strong_count(&self) -> usize {
-        self.0.strong_count()
-    }
-
-    /// How many weak senders there are.
-    pub fn weak_count(&self) -> usize {
-        self.0.weak_count()
-    }
+    sender_counts!(self.0.0);
 }
 
 impl<T> Clone for WeakUnboundedSender<T> {

@@ -11,7 +11,6 @@
 #![allow(unsafe_code)]
 
 use std::cell::UnsafeCell;
-use std::fmt;
 use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
 use std::ptr::NonNull;
@@ -176,19 +175,6 @@ impl<T: ?Sized> Lock<T> {
         let count = M::needs(self.total);
         let value = NonNull::new(self.value.get()).expect("it comes from a reference");
         Held { keeper, count }.on(value)
-    }
-
-    /// Shows the value as a field of the type `name`, if it can be read.
-    pub(super) fn debug(&self, name: &str, formatter: &mut fmt::Formatter<'_>) -> fmt::Result
-    where
-        T: fmt::Debug,
-    {
-        let mut output = formatter.debug_struct(name);
-        match self.try_acquire::<Read>() {
-            Ok(value) => output.field("data", &&*value),
-            Err(_) => output.field("data", &format_args!("<locked>")),
-        };
-        output.finish()
     }
 }
 

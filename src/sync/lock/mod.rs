@@ -1,6 +1,7 @@
 //! Locks that may be held across a suspension.
 
 mod access;
+mod common;
 mod guard;
 mod mutex;
 mod rwlock;

@@ -1,6 +1,5 @@
 //! A lock for one holder at a time.
 
-use std::fmt;
 use std::rc::Rc;
 
 use super::access::{Access, Borrowed, Lock, WritePart};
@@ -42,16 +41,6 @@ impl<T> Mutex<T> {
     pub const fn new(value: T) -> Self {
         Self(Lock::new(value, 1))
     }
-
-    /// The same as [`new`](Self::new).
-    pub const fn const_new(value: T) -> Self {
-        Self::new(value)
-    }
-
-    /// Takes the value out.
-    pub fn into_inner(self) -> T {
-        self.0.into_inner()
-    }
 }
 
 impl<T: ?Sized> Mutex<T> {
@@ -82,29 +71,6 @@ impl<T: ?Sized> Mutex<T> {
     #[inline]
     pub fn try_lock_owned(self: Rc<Self>) -> Result<OwnedMutexGuard<T>, TryLockError> {
         Access::try_acquire(self).map(OwnedMutexGuard)
-    }
-
-    /// The value, which needs no lock while nobody else can reach it.
-    pub fn get_mut(&mut self) -> &mut T {
-        self.0.get_mut()
-    }
-}
-
-impl<T: Default> Default for Mutex<T> {
-    fn default() -> Self {
-        Self::new(T::default())
-    }
-}
-
-impl<T> From<T> for Mutex<T> {
-    fn from(value: T) -> Self {
-        Self::new(value)
-    }
-}
-
-impl<T: ?Sized + fmt::Debug> fmt::Debug for Mutex<T> {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.debug("Mutex", formatter)
     }
 }
 

@@ -1,6 +1,5 @@
 //! A lock for many readers or one writer.
 
-use std::fmt;
 use std::rc::Rc;
 
 use super::access::{Access, Lock};
@@ -51,20 +50,10 @@ impl<T> RwLock<T> {
         Self(Lock::new(value, readers as usize))
     }
 
-    /// The same as [`new`](Self::new).
-    pub const fn const_new(value: T) -> Self {
-        Self::new(value)
-    }
-
     /// The same as [`with_max_readers`](Self::with_max_readers).
     #[track_caller]
     pub const fn const_with_max_readers(value: T, readers: u32) -> Self {
         Self::with_max_readers(value, readers)
-    }
-
-    /// Takes the value out.
-    pub fn into_inner(self) -> T {
-        self.0.into_inner()
     }
 }
 
@@ -120,28 +109,5 @@ impl<T: ?Sized> RwLock<T> {
     #[inline]
     pub fn try_write_owned(self: Rc<Self>) -> Result<OwnedRwLockWriteGuard<T>, TryLockError> {
         Access::try_acquire(self).map(OwnedRwLockWriteGuard)
-    }
-
-    /// The value, which needs no lock while nobody else can reach it.
-    pub fn get_mut(&mut self) -> &mut T {
-        self.0.get_mut()
-    }
-}
-
-impl<T: Default> Default for RwLock<T> {
-    fn default() -> Self {
-        Self::new(T::default())
-    }
-}
-
-impl<T> From<T> for RwLock<T> {
-    fn from(value: T) -> Self {
-        Self::new(value)
-    }
-}
-
-impl<T: ?Sized + fmt::Debug> fmt::Debug for RwLock<T> {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.debug("RwLock", formatter)
     }
 }

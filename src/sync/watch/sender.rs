@@ -8,6 +8,7 @@ use super::{BEING_MODIFIED, Receiver, Ref, Shared};
 use crate::sync::SendError;
 use crate::sync::count::Count;
 use crate::sync::event::Event;
+use crate::sync::macros::counted_sender;
 
 /// Changes the value of a [watch channel](super). It can be cloned.
 ///
@@ -29,11 +30,6 @@ impl<T> Sender<T> {
             on_change: Event::new(),
             on_close: Event::new(),
         }))
-    }
-
-    fn counted(shared: Rc<Shared<T>>) -> Self {
-        shared.senders.add();
-        Self(shared)
     }
 
     /// Replaces the value and tells the receivers. If there is none, returns `value` instead.
@@ -124,18 +120,9 @@ impl<T> Sender<T> {
     pub fn sender_count(&self) -> usize {
         self.0.senders.get()
     }
-
-    /// Whether both belong to one channel.
-    pub fn same_channel(&self, other: &Self) -> bool {
-        Rc::ptr_eq(&self.0, &other.0)
-    }
 }
 
-impl<T> Clone for Sender<T> {
-    fn clone(&self) -> Self {
-        Self::counted(self.0.clone())
-    }
-}
+counted_sender!(0);
 
 impl<T: Default> Default for Sender<T> {
     fn default() -> Self {
