@@ -5,6 +5,8 @@ export CARGO_TARGET_DIR=${CARGO_TARGET_DIR:-$ROOT/target}
 export CARGO_INCREMENTAL=0 CARGO_PROFILE_DEV_DEBUG=0
 # Without a ring the io_uring suite would pass on readiness. A step that can have none unsets this.
 export TWOPLY_TEST_EXPECT_RING=1
+# The same goes for the tests of C++ exceptions without a compiler.
+export TWOPLY_TEST_EXPECT_CXX=1
 SCRATCH=$CARGO_TARGET_DIR/ci
 HOST=$(rustc -vV | sed -n 's/^host: //p')
 mkdir -p "$SCRATCH"
@@ -76,6 +78,8 @@ need_rust() {
 need_qemu() {
     need "qemu-$2" qemu-user
     need "$2-linux-gnu-gcc" "gcc-$2-linux-gnu" "libc6-dev-$3-cross"
+    export CXX=$2-linux-gnu-g++
+    need "$CXX" "g++-$2-linux-gnu"
     need_target "$1"
     # qemu does not emulate io_uring.
     unset TWOPLY_TEST_EXPECT_RING

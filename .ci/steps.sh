@@ -8,6 +8,7 @@ for suite in tests/*/main.rs; do
 done
 
 test_suites() {
+    need c++ g++
     # Many tests panic on purpose, and under an emulator a backtrace takes seconds.
     RUST_BACKTRACE=0 cargo test --no-fail-fast "${SUITES[@]}" "$@"
 }
@@ -15,12 +16,13 @@ test_suites() {
 step_fmt() {
     cargo fmt --check --all
     # Only one of these is part of any one build.
-    rustfmt --check --edition 2024 src/stackful/switch/*.rs .ci/*.rs
+    rustfmt --check --edition 2024 src/stackful/switch/*.rs src/stackful/context/*.rs src/sys/cxx/*.rs .ci/*.rs
     (cd benches/peers && cargo fmt --check --all)
     (cd tests/libraries && cargo fmt --check)
 }
 
 step_test() {
+    need c++ g++
     cargo test
 }
 

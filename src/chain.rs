@@ -11,6 +11,7 @@
 //!
 //! 1. **True position.** The current position names the frame of the fiber whose stack is in use,
 //!    or no frame on the thread's own stack. A running frame's `parent` names that of its resumer.
+//!    Inside `on_thread_stack` it goes on naming the caller's, behind a barrier that says so.
 //! 2. **Running frames live.** A frame is not freed while it is running, so every frame that can be
 //!    reached from the current position outlives the call that reached it.
 //! 3. **Nested barriers.** Barriers and bindings come down in the reverse of the order that they
@@ -60,7 +61,9 @@ impl Position {
     const EXECUTOR: usize = 1;
     /// Stops suspensions only.
     const POLL: usize = 2;
-    const BARRIERS: usize = Self::EXECUTOR | Self::POLL;
+    /// Stops suspensions, and means that the frame's code has moved to the thread's stack.
+    const MOVED: usize = 4;
+    const BARRIERS: usize = Self::EXECUTOR | Self::POLL | Self::MOVED;
 
     #[inline(always)]
     pub(crate) fn current() -> Self {
@@ -95,12 +98,29 @@ impl Position {
     /// The frame, unless a barrier is in the way.
     #[inline(always)]
     pub(crate) fn open_frame(self) -> Option<NonNull<Frame>> {
-        NonNull::new(self.0).filter(|_| !self.is_barred())
+        if self.is_barred() {
+            unlikely();
+            return None;
+        }
+        NonNull::new(self.0)
     }
 
     #[inline(always)]
     pub(crate) fn is_barred(self) -> bool {
         self.0.addr() & Self::BARRIERS != 0
+    }
+
+    pub(crate) fn moved_to_thread_stack(self) -> Self {
+        self.with(Self::MOVED)
+    }
+
+    /// Whether this is a fiber's position inside `on_thread_stack`.
+    pub(crate) fn has_moved(self) -> bool {
+        self.0.addr() & Self::MOVED != 0
+    }
+
+    pub(crate) fn is_on_thread_stack(self) -> bool {
+        self.frame().is_none() || self.has_moved()
     }
 
     #[inline(always)]
@@ -124,6 +144,11 @@ impl Position {
         bindings
     }
 }
+
+/// Tells the optimiser to lay the calling branch out of the way.
+#[cold]
+#[inline]
+pub(crate) fn unlikely() {}
 
 /// Keeps `wait`, every other suspension, and task-local values from crossing an executor.
 ///

@@ -45,6 +45,7 @@
 //! | `fs` | `rt`, and [`fs`] | |
 //! | `io-uring` | `net`, with io_uring for sockets and files where Linux allows it | io-uring |
 //! | `futures-util` | the extension traits of futures in the [`prelude`] | futures-util |
+//! | `tracing` | `fiber`, with spans that follow their fiber | tracing-core |
 //! | `std` (default) | all of these | |
 //! | `tokio` | `rt`, and `compat::tokio`: both schedulers on one thread, and fibers in tokio's tasks | bytes, tokio |
 

@@ -56,12 +56,13 @@ pub fn try_current() -> Option<Current> {
     })
 }
 
-/// How many more bytes of stack the caller can use, or `None` outside a fiber.
+/// How many more bytes of stack the caller can use, or `None` on the thread's own stack.
 ///
 /// Recursive code can use it to refuse input that nests too deeply. Leave some 16 KiB for a panic
 /// or a cancellation to unwind in.
 pub fn remaining_stack() -> Option<usize> {
-    let link = LinkRef::running().next()?;
+    let has_moved = crate::chain::Position::current().has_moved();
+    let link = LinkRef::running().next().filter(|_| !has_moved)?;
     let here = super::switch::below_caller().addr();
     Some(here.saturating_sub(link.stack().limit().addr()))
 }

@@ -10,7 +10,7 @@ use futures_core::stream::FusedStream;
 
 use super::builder::{Builder, or_panic};
 use super::generator::Yielder;
-use super::raw::{Raw, Reply, Shortcut};
+use super::raw::{POLL, POLL_NEXT, Raw, Reply, Shortcut};
 use crate::Status;
 
 /// Makes a future of synchronous code, which may [`wait`](crate::Awaitable::wait) at any depth.
@@ -100,12 +100,14 @@ impl<T> Future for FiberFuture<T> {
 
     #[inline]
     fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<T> {
-        self.get_mut().0.poll(context, |reply| match reply {
-            Reply::Result(output) => Poll::Ready(output),
-            // The body has no yielder, so it can only have waited.
-            Reply::Waiting | Reply::Item(()) => Poll::Pending,
-            Reply::Nothing => panic!("a `stackful::awaitable` was polled after it finished"),
-        })
+        self.get_mut()
+            .0
+            .poll::<POLL, _>(context, |reply| match reply {
+                Reply::Result(output) => Poll::Ready(output),
+                // The body has no yielder, so it can only have waited.
+                Reply::Waiting | Reply::Item(()) => Poll::Pending,
+                Reply::Nothing => panic!("a `stackful::awaitable` was polled after it finished"),
+            })
     }
 }
 
@@ -152,11 +154,13 @@ impl<Y> futures_core::Stream for Stream<Y> {
 
     #[inline]
     fn poll_next(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Option<Y>> {
-        self.get_mut().0.poll(context, |reply| match reply {
-            Reply::Item(item) => Poll::Ready(Some(item)),
-            Reply::Waiting => Poll::Pending,
-            Reply::Result(()) | Reply::Nothing => Poll::Ready(None),
-        })
+        self.get_mut()
+            .0
+            .poll::<POLL_NEXT, _>(context, |reply| match reply {
+                Reply::Item(item) => Poll::Ready(Some(item)),
+                Reply::Waiting => Poll::Pending,
+                Reply::Result(()) | Reply::Nothing => Poll::Ready(None),
+            })
     }
 
     #[inline]

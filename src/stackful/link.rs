@@ -21,7 +21,8 @@
 //! 6. **Messages.** A message to a fiber points to its input, and one from it to its item; either
 //!    is moved out at once. Null cancels in one direction and reports the end in the other. A
 //!    `wait` sets `waiting_at` and sends no item. While a host runs and is not cancelled, its
-//!    `context` is that of the poll in progress.
+//!    `context` is that of the poll in progress. Null from a link in the state `OnThreadStack` is
+//!    no end: [`LinkRef::run`] serves it, and resumes the link at once.
 //! 7. **Finality.** Ids are never reused, and a cancelled link never suspends again.
 
 #![allow(unsafe_code)]
@@ -30,13 +31,14 @@ use std::any::Any;
 use std::cell::{Cell, UnsafeCell};
 use std::fmt;
 use std::iter::successors;
-use std::mem::{MaybeUninit, offset_of};
+use std::mem::{ManuallyDrop, MaybeUninit, offset_of};
 use std::num::NonZeroU64;
 use std::panic::Location;
 use std::ptr::{self, NonNull};
 use std::task::Context;
 
 use super::cancel::Tally;
+use super::context::Carried;
 #[cfg(unix)]
 use super::shared::SharerRef;
 use super::stack::{Hooks, Stack};
@@ -72,7 +74,7 @@ pub(super) enum FiberKind {
 /// New ──► Started ─────┼──► CutShort
 ///          │   ▲       └──► Abandoned
 ///          ▼   │
-///         MidChain
+///   MidChain, OnThreadStack
 /// ```
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum State {
@@ -81,6 +83,8 @@ pub(super) enum State {
     Started,
     /// It is an inner link of a chain that is waiting, or that was abandoned.
     MidChain,
+    /// It is the outermost link of a chain that is inside `on_thread_stack`.
+    OnThreadStack,
     /// It has ended, and its block holds the result.
     Returned,
     /// It has ended with no result: it panicked, or was cancelled.
@@ -107,16 +111,8 @@ pub(super) struct Link {
     key: Cell<u64>,
     pub(super) context: Cell<*mut Context<'static>>,
     pub(super) waiting_at: Cell<Option<&'static Location<'static>>>,
-    pub(super) id: FiberId,
-    /// Runs the body, whose type it knows.
-    pub(super) entry: Entry,
-    pub(super) name: Option<Box<str>>,
-    pub(super) storage: Storage,
-    /// What the body ended with, if it unwound.
-    pub(super) panic: Cell<Option<Box<dyn Any + Send>>>,
-    /// How many `NoSuspend` guards are alive.
-    guards: Cell<usize>,
-    pub(super) tally: Cell<Tally>,
+    /// Only a host uses it. It is empty once the fiber has ended.
+    pub(super) carried: ManuallyDrop<Carried>,
     pub(super) kind: FiberKind,
     pub(super) state: Cell<State>,
     cancelled: Cell<bool>,
@@ -132,6 +128,17 @@ pub(super) struct Link {
     pub(super) forbids_unwinding: Cell<bool>,
     /// It may not be leaked (4: scoped borrows).
     pub(super) borrows: Cell<bool>,
+    // A `wait` reads nothing from here on, which spares it a cache line.
+    pub(super) id: FiberId,
+    /// Runs the body, whose type it knows.
+    pub(super) entry: Entry,
+    pub(super) name: Option<Box<str>>,
+    pub(super) storage: Storage,
+    /// What the body ended with, if it unwound.
+    pub(super) panic: Cell<Option<Box<dyn Any + Send>>>,
+    /// How many `NoSuspend` guards are alive.
+    guards: Cell<usize>,
+    pub(super) tally: Cell<Tally>,
 }
 
 impl Link {
@@ -150,6 +157,7 @@ impl Link {
             key: Cell::new(id.0.get()),
             context: Cell::new(ptr::null_mut()),
             waiting_at: Cell::new(None),
+            carried: ManuallyDrop::default(),
             id,
             entry,
             name,
@@ -296,7 +304,8 @@ impl LinkRef {
     pub(super) fn is_in_use(self) -> bool {
         // Such a fiber cannot have the innermost one as its parent. That settles the usual case.
         self.parent().frame() != Position::current().frame()
-            && (self.state.get() == State::MidChain || self.is_running())
+            && (matches!(self.state.get(), State::MidChain | State::OnThreadStack)
+                || self.is_running())
     }
 
     fn is_running(self) -> bool {
@@ -363,6 +372,9 @@ impl LinkRef {
             let (slot, reply) = switch::switch(self.slot(), message);
             let link = Self::from_slot(slot);
             link.parent().make_current();
+            if reply.is_null() && link.state.get() == State::OnThreadStack {
+                return (link, super::thread_stack::serve(link.as_ptr().cast()));
+            }
             (link, reply)
         }
     }

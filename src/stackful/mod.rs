@@ -28,10 +28,13 @@
 //!
 //! # Thread-bound state
 //!
-//! Other fibers run on the thread while one is suspended, and code that keeps state in the thread
-//! does not expect that. A [`std::sync::Mutex`] held across a suspension can hang the thread, and a
+//! `tracing` spans, C++ exceptions, `errno` and the rounding mode follow a fiber across a `wait`,
+//! and [`carry`] adds state of your own. All else is shared with the other fibers of the thread,
+//! which run while this one is suspended.
+//!
+//! A [`std::sync::Mutex`] held across a suspension can hang the thread, and a
 //! thread-local `RefCell` can panic. Unsafe code that counts on calls ending in the order that they
-//! began, as `scoped-tls` does, can be left with a dangling pointer; so can a fiber that is
+//! began, as `scoped-tls` and a shared Lua state do, can corrupt memory; so can a fiber that is
 //! still suspended inside [`LocalKey::with`](std::thread::LocalKey::with) when its thread ends. No
 //! library that switches stacks can rule these out. Do not suspend inside such calls, and use
 //! [`NoSuspend`] to make sure.
@@ -40,6 +43,7 @@
 mod borrowing;
 mod builder;
 pub(crate) mod cancel;
+mod context;
 mod current;
 mod entry;
 mod fallible;
@@ -57,8 +61,10 @@ pub(crate) mod stack;
 mod suspend;
 mod switch;
 mod thread;
+mod thread_stack;
 
 pub use builder::Builder;
+pub use context::carry;
 pub use current::{
     Current, NoSuspend, current, high_water_mark, remaining_stack, try_current, without_unwinding,
 };
@@ -72,6 +78,7 @@ pub use link::FiberId;
 pub use scoped::{Scoped, scoped, scoped_coroutine};
 #[cfg(unix)]
 pub use shared::SharedStack;
+pub use thread_stack::on_thread_stack;
 
 pub(crate) use builder::or_panic;
 pub(crate) use lending::Loan;

@@ -31,6 +31,7 @@ use super::suspend::{Port, address_of};
 use super::switch::{self, Message};
 use super::{leaks, thread};
 use crate::Status;
+use crate::chain::unlikely;
 
 /// A control block that is larger than this does not count against the size of its stack.
 const SMALL_BLOCK: usize = 2048;
@@ -45,6 +46,12 @@ pub(super) enum Reply<Y, R> {
     /// The fiber had finished already, or has now exited.
     Nothing,
 }
+
+/// What a resumption is for, as a constant parameter.
+type Purpose = u8;
+const RESUME: Purpose = 0;
+pub(super) const POLL: Purpose = 1;
+pub(super) const POLL_NEXT: Purpose = 2;
 
 /// A link's address, or else what is left to know of a finished fiber. One test of its low bits
 /// sends finished and unusual fibers down the slow path.
@@ -68,16 +75,27 @@ impl TaggedLink {
     /// The link, if it is there and is not unusual.
     #[inline(always)]
     fn plain_link(self) -> Option<LinkRef> {
-        // SAFETY: the pointer is marked finished before its link is released.
-        (self.0.addr() & Self::TAGS == 0).then(|| unsafe { LinkRef::new(self.0) })
+        self.link_unless(Self::TAGS)
     }
 
     /// As [`TaggedLink::plain_link`], unless the thread takes the slow path.
     #[inline(always)]
     fn usual_link(self) -> Option<LinkRef> {
-        let is_usual = self.0.addr() & (Self::TAGS | thread::slow_path_mask()) == 0;
-        // SAFETY: the pointer is marked finished before its link is released.
-        is_usual.then(|| unsafe { LinkRef::new(self.0) })
+        self.link_unless(Self::TAGS | thread::slow_path_mask())
+    }
+
+    /// `bits` include [`TaggedLink::TAGS`].
+    #[inline(always)]
+    fn link_unless(self, bits: usize) -> Option<LinkRef> {
+        if self.0.addr() & bits != 0 {
+            return None;
+        }
+        // SAFETY: the pointer is marked finished before its link is released. The hint spares
+        // callers a test of the `Option`.
+        unsafe {
+            std::hint::assert_unchecked(!self.0.is_null());
+            Some(LinkRef::new(self.0))
+        }
     }
 
     #[inline(always)]
@@ -181,24 +199,34 @@ impl<Y, In, R> Raw<Y, In, R> {
     #[inline(always)]
     #[track_caller]
     pub(super) fn resume<T>(&mut self, input: In, view: impl FnOnce(Reply<Y, R>) -> T) -> T {
-        self.step::<false, T>(input, view)
+        self.step::<RESUME, T>(input, view)
     }
 
     #[inline(always)]
     #[track_caller]
-    fn step<const HOST: bool, T>(&mut self, input: In, view: impl FnOnce(Reply<Y, R>) -> T) -> T {
+    fn step<const FOR: Purpose, T>(&mut self, input: In, view: impl FnOnce(Reply<Y, R>) -> T) -> T {
         match self.tagged.usual_link() {
             // SAFETY: the link is ours, and has a stack of its own.
-            Some(link) if !std::thread::panicking() => unsafe {
+            Some(link) if is_usual::<FOR>(link) => unsafe {
                 let (link, reply) = send(link, input);
                 self.tagged = TaggedLink(link.as_ptr());
-                self.receive::<HOST, T>(link, reply, view)
+                if FOR == POLL_NEXT {
+                    if is_item(link, reply) {
+                        return self.receive::<FOR, T>(link, reply, view);
+                    }
+                    unlikely();
+                    link.carried.end_dormancy();
+                }
+                if FOR != RESUME {
+                    link.carried.depart_without_arrival(reply.is_null());
+                }
+                self.receive::<FOR, T>(link, reply, view)
             },
             _ => {
                 // Lending out a copy, and not `self`, lets the fast path keep the pointer in a register.
                 let mut copy = ManuallyDrop::new(Self::from_tagged(self.tagged));
                 let lent = WriteBack(self, &mut copy);
-                lent.1.step_with_care::<HOST, T>(input, view)
+                lent.1.step_with_care::<FOR, T>(input, view)
             }
         }
     }
@@ -206,7 +234,7 @@ impl<Y, In, R> Raw<Y, In, R> {
     #[cold]
     #[inline(never)]
     #[track_caller]
-    fn step_with_care<const HOST: bool, T>(
+    fn step_with_care<const FOR: Purpose, T>(
         &mut self,
         input: In,
         view: impl FnOnce(Reply<Y, R>) -> T,
@@ -214,9 +242,9 @@ impl<Y, In, R> Raw<Y, In, R> {
         let Some(link) = self.tagged.link() else {
             return view(Reply::Nothing);
         };
-        if HOST && !matches!(link.state.get(), State::New | State::Started) {
+        if FOR != RESUME && !matches!(link.state.get(), State::New | State::Started) {
             // SAFETY: it ended through a `Shortcut`, with this as its last message.
-            return unsafe { self.receive::<HOST, T>(link, ptr::null_mut(), view) };
+            return unsafe { self.receive::<FOR, T>(link, ptr::null_mut(), view) };
         }
         assert!(
             thread::admit(&link),
@@ -229,11 +257,14 @@ impl<Y, In, R> Raw<Y, In, R> {
             #[cfg(unix)]
             let _lock = StackLock::begin(link);
             link.resumed_while_panicking.set(std::thread::panicking());
-            let (_, message) = send(link, input);
+            let message = carrying(link, FOR != RESUME, || send(link, input).1);
+            if FOR == POLL_NEXT && is_item(link, message) {
+                link.carried.note_item();
+            }
             link.resumed_while_panicking.set(false);
             thread::watch_for_end();
             // A local, so that it is dropped if releasing the lock panics.
-            let reply = self.receive::<HOST, _>(link, message, |reply| reply);
+            let reply = self.receive::<FOR, _>(link, message, |reply| reply);
             #[cfg(unix)]
             drop(_lock);
             reply
@@ -245,7 +276,7 @@ impl<Y, In, R> Raw<Y, In, R> {
     ///
     /// `message` has just come from our link.
     #[inline(always)]
-    unsafe fn receive<const HOST: bool, T>(
+    unsafe fn receive<const FOR: Purpose, T>(
         &mut self,
         link: LinkRef,
         message: Message,
@@ -268,7 +299,7 @@ impl<Y, In, R> Raw<Y, In, R> {
                 release(link);
                 result
             }))
-        } else if HOST && link.waiting_at.get().is_some() {
+        } else if FOR != RESUME && link.waiting_at.get().is_some() {
             view(Reply::Waiting)
         } else {
             // SAFETY: only the fiber's port, which has our types, sends items (6: messages).
@@ -327,7 +358,7 @@ impl<Y, R> Raw<Y, (), R> {
     /// Runs a host, which never shares its stack.
     #[inline(always)]
     #[track_caller]
-    pub(super) fn poll<T>(
+    pub(super) fn poll<const FOR: Purpose, T>(
         &mut self,
         context: &mut Context<'_>,
         view: impl FnOnce(Reply<Y, R>) -> T,
@@ -335,7 +366,7 @@ impl<Y, R> Raw<Y, (), R> {
         if let Some(link) = self.tagged.plain_link() {
             link.context.set(ptr::from_mut(context).cast());
         }
-        self.step::<true, T>((), view)
+        self.step::<FOR, T>((), view)
     }
 }
 
@@ -361,23 +392,48 @@ impl Shortcut<'_> {
     /// After `false`, the next thing done with the awaitable is to poll it.
     #[inline(always)]
     pub(crate) unsafe fn run(self, context: &mut Context<'_>) -> bool {
-        let Some(link) = self.0.usual_link().filter(|_| !std::thread::panicking()) else {
+        let Some(link) = self.0.usual_link().filter(|link| is_usual::<POLL>(*link)) else {
             return false;
         };
         link.context.set(ptr::from_mut(context).cast());
         // SAFETY: we borrow the link's owner (2: one owner), and an awaitable's input is `()`.
         let (link, message) = unsafe { send(link, ()) };
-        if message.is_null() {
-            *self.0 = TaggedLink(link.as_ptr().map_addr(|at| at | TaggedLink::UNUSUAL));
+        if !message.is_null() {
+            link.carried.depart_without_arrival(false);
+            return true;
         }
-        !message.is_null()
+        link.carried.depart_without_arrival(true);
+        *self.0 = TaggedLink(link.as_ptr().map_addr(|at| at | TaggedLink::UNUSUAL));
+        false
     }
 }
 
-/// Tells the optimiser to lay the calling branch out of the way.
-#[cold]
-#[inline]
-fn unlikely() {}
+/// Whether a resumption needs nothing done before its switch.
+#[inline(always)]
+fn is_usual<const FOR: Purpose>(link: LinkRef) -> bool {
+    !std::thread::panicking()
+        && match FOR {
+            POLL => link.carried.can_skip_arrival(),
+            POLL_NEXT => link.carried.is_dormant(),
+            _ => true,
+        }
+}
+
+#[inline(always)]
+fn is_item(link: LinkRef, message: Message) -> bool {
+    !message.is_null() && link.waiting_at.get().is_none()
+}
+
+/// Calls `resume`, with the link's own context on the thread if it is a host.
+#[inline(always)]
+fn carrying(link: LinkRef, is_host: bool, resume: impl FnOnce() -> Message) -> Message {
+    let resumer = is_host.then(|| link.carried.arrive());
+    let message = resume();
+    if let Some(resumer) = resumer {
+        link.carried.depart(resumer, message.is_null());
+    }
+    message
+}
 
 impl<Y, In, R> Drop for Raw<Y, In, R> {
     #[inline(always)]
@@ -438,7 +494,9 @@ pub(super) unsafe fn cancel(link: LinkRef) {
         };
         link.cancel();
         link.resumed_while_panicking.set(std::thread::panicking());
-        link.run(ptr::null_mut());
+        carrying(link, link.kind == FiberKind::Host, || {
+            link.run(ptr::null_mut()).1
+        });
         release_cut_short(link)
     };
     // A second panic would abort the process, and the hook has reported this one.

@@ -16,7 +16,8 @@ use std::thread::panicking;
 use super::cancel::Refusal;
 use super::link::{FiberId, FiberKind, Link, LinkRef, State};
 use super::switch::Message;
-use crate::chain::{self, Position};
+use crate::chain::{self, Position, unlikely};
+use crate::sys::errno::Errno;
 use crate::sys::exiting::is_inside_exit;
 
 /// The message that hands `value` to the other side.
@@ -82,8 +83,9 @@ impl<Y, In> Port<Y, In> {
 fn check_emit(id: FiberId) -> Result<(), Refusal> {
     let Some(link) = LinkRef::running().next().filter(|link| link.id == id) else {
         panic!(
-            "a yielder was used outside its own generator, or from a fiber nested in it; call \
-             `emit` only from the body that was given the yielder, or from functions that it calls"
+            "a yielder, a lender, or the reader or writer of a bridge was used outside its own \
+             generator, or from a fiber nested in it; use it only in the body that was given it, or \
+             in functions that the body calls"
         );
     };
     check_innermost(link, "emit")
@@ -96,6 +98,7 @@ fn check_innermost(link: LinkRef, call: &str) -> Result<(), Refusal> {
     if Position::current().is_barred() {
         // A panic in a destructor would abort, where an error may well be ignored.
         return Err(refusal.filter(Refusal::is_unwinding).unwrap_or_else(|| {
+            check_not_moved(Position::current(), call);
             panic!(
                 "`{call}` was called from a future that an executor or `wait` is polling, which \
                  cannot be suspended; have the future return, and call `{call}` afterwards"
@@ -105,6 +108,15 @@ fn check_innermost(link: LinkRef, call: &str) -> Result<(), Refusal> {
     refusal.map_or(Ok(()), Err)?;
     check_guards(&link);
     Ok(())
+}
+
+#[track_caller]
+fn check_not_moved(position: Position, call: &str) {
+    assert!(
+        !position.has_moved(),
+        "`{call}` was called inside `on_thread_stack`, which cannot be suspended; do that before or \
+         afterwards, for example by reading all of the input first"
+    );
 }
 
 #[inline(always)]
@@ -182,18 +194,39 @@ impl Route {
                     host,
                 })
             }
-            _ => find_route(),
+            _ => Self::find_slowly(),
         }
+    }
+
+    /// Taking the result apart here lets the usual route stay in registers.
+    #[inline(always)]
+    #[track_caller]
+    fn find_slowly() -> Result<Self, NoRoute> {
+        let Self { innermost, host } = find_route()?;
+        Ok(Self { innermost, host })
+    }
+
+    /// As [`Route::find`], straight after a suspension, when the innermost fiber is still the same.
+    #[inline(always)]
+    #[track_caller]
+    pub(crate) fn find_again(self) -> Result<Self, NoRoute> {
+        if self.innermost == self.host && self.host.is_open() && !panicking() {
+            return Ok(self);
+        }
+        unlikely();
+        Self::find_slowly()
     }
 
     /// Polls `future`, and if it is pending, suspends until the host is polled again or dropped.
     #[inline(always)]
     #[track_caller]
-    pub(crate) fn poll_or_suspend<F: Future>(self, future: Pin<&mut F>) -> Poll<F::Output> {
-        let Self { innermost, host } = self;
+    pub(crate) fn poll_or_suspend<F: Future>(&self, future: Pin<&mut F>) -> Poll<F::Output> {
+        let Self { innermost, host } = *self;
         // SAFETY: the host is running and not cancelled, so this is the context of a poll that is
         // in progress (6: messages). The barrier keeps that poll from returning while we borrow it.
         let context = unsafe { &mut *host.context.get().cast::<Context<'_>>() };
+        // A poll that comes to nothing may leave `EAGAIN`, which a blocking call would not.
+        let errno = Errno::save();
         if let Poll::Ready(output) = chain::while_polling(|| future.poll(context)) {
             return Poll::Ready(output);
         }
@@ -210,6 +243,7 @@ impl Route {
             host.waiting_at.set(None);
             innermost.mark_out_to(host, State::Started);
         }
+        errno.restore();
         Poll::Pending
     }
 }
@@ -252,10 +286,13 @@ fn find_route() -> Result<Route, NoRoute> {
         Some((innermost, host)) if host.kind == FiberKind::Host => Ok(Route { innermost, host }),
         _ if !beyond.is_barred() => Err(NoRoute::NoHost),
         _ if panicking() || is_inside_exit() => Err(NoRoute::Refused(Refusal::in_destructor())),
-        _ => panic!(
-            "`wait`, or a method of `SyncIo`, was called from async code (a future that an executor \
+        _ => {
+            check_not_moved(beyond, "wait");
+            panic!(
+                "`wait`, or a method of `SyncIo`, was called from async code (a future that an executor \
              or another `wait` is polling), which cannot be suspended; use `.await` there, or run \
              this code in `spawn_fiber` or `stackful::awaitable`"
-        ),
+            )
+        }
     }
 }

@@ -10,6 +10,8 @@
 
 #[cfg(feature = "rt")]
 pub(crate) mod alarm;
+pub(crate) mod cxx;
+pub(crate) mod errno;
 pub(crate) mod exiting;
 #[cfg(feature = "fs")]
 pub(crate) mod file;
@@ -22,6 +24,7 @@ pub(crate) mod mapping;
 #[cfg(feature = "rt")]
 pub(crate) mod poll;
 pub(crate) mod primitives;
+pub(crate) mod rounding;
 #[cfg(feature = "net")]
 pub(crate) mod socket;
 #[cfg(feature = "rt")]

@@ -74,12 +74,14 @@ impl<F: IntoFuture> Awaitable for F {
     #[inline(always)]
     fn wait(self) -> Self::Output {
         let mut future = pin!(self.into_future());
+        let mut found = Route::find();
         loop {
-            match Route::find() {
+            match found {
                 Ok(route) => {
                     if let Poll::Ready(output) = route.poll_or_suspend(future.as_mut()) {
                         return output;
                     }
+                    found = route.find_again();
                 }
                 Err(no_route) => match without_suspending(future, no_route, Form::Plain) {
                     Ok(output) => return output,
@@ -108,12 +110,14 @@ pub(crate) enum Form {
 #[track_caller]
 pub(crate) fn try_wait_as<F: Future>(future: F, form: Form) -> Result<F::Output, Cancelled> {
     let mut future = pin!(future);
+    let mut found = Route::find();
     loop {
-        match Route::find() {
+        match found {
             Ok(route) => {
                 if let Poll::Ready(output) = route.poll_or_suspend(future.as_mut()) {
                     return Ok(output);
                 }
+                found = route.find_again();
             }
             Err(no_route) => {
                 return without_suspending(future, no_route, form).map_err(Refusal::into_error);

@@ -4,6 +4,7 @@
 mod common;
 
 mod cancellation;
+mod carried;
 mod cleanup;
 mod exiting;
 mod manual;
@@ -11,9 +12,11 @@ mod reentry;
 mod scoped;
 #[cfg(unix)]
 mod shared_stack;
+mod spans;
 mod stack_use;
 mod support;
 mod task_locals;
+mod thread_stack;
 mod thread_state;
 mod unwinding;
 mod waiting;

@@ -4,8 +4,11 @@
 mod common;
 
 mod backtraces;
+mod c_state;
 #[cfg(any(twoply_asan, twoply_tsan, twoply_valgrind))]
 mod checkers;
+#[cfg(all(unix, not(target_feature = "crt-static")))]
+mod exceptions;
 #[cfg(target_os = "linux")]
 mod guards;
 #[cfg(all(

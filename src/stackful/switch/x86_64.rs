@@ -13,8 +13,8 @@
 //! ones. `rbx` and `rbp` cannot be declared, and go in the [`Point`]. Both directions are jumps:
 //! with no call that lacks its return, the processor's return predictor stays in step.
 //!
-//! The control bits of `mxcsr` and the x87 control word are not saved, since Rust code may not run
-//! with any but their default values.
+//! The control bits of `mxcsr` and the x87 control word are not saved here, which would slow
+//! `emit`. A host's resumer looks after the rounding mode.
 //!
 //! `SAFETY` comments cite the invariants of the parent module.
 

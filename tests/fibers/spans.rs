@@ -1,0 +1,242 @@
+//! `tracing` spans follow their fiber. Each test has a process to itself, as the subscriber does.
+
+use std::sync::{Arc, Mutex};
+use std::task::Poll;
+
+use futures::StreamExt;
+use tracing::subscriber::{set_default, set_global_default, with_default};
+use tracing::{Instrument, Subscriber, debug, info, info_span};
+use tracing_subscriber::fmt::format::FmtSpan;
+use twoply::{Awaitable, block_on, spawn, spawn_fiber, stackful};
+
+use crate::common::{isolated, on_drop};
+use crate::support::{never, pause, poll, suspended};
+
+/// What a `fmt` subscriber has written.
+#[derive(Clone, Default)]
+struct Log(Arc<Mutex<Vec<u8>>>);
+
+impl std::io::Write for Log {
+    fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
+        self.0.lock().unwrap().write(bytes)
+    }
+
+    fn flush(&mut self) -> std::io::Result<()> {
+        Ok(())
+    }
+}
+
+impl Log {
+    fn subscriber(&self, filter: &str, events: FmtSpan) -> impl Subscriber + use<> {
+        let log = self.clone();
+        let plain = tracing_subscriber::fmt()
+            .without_time()
+            .with_level(false)
+            .with_target(false);
+        let plain = plain.with_span_events(events).with_env_filter(filter);
+        plain.with_writer(move || log.clone()).finish()
+    }
+
+    fn at_info(&self) -> impl Subscriber + use<> {
+        self.subscriber("info", FmtSpan::NONE)
+    }
+
+    fn global() -> Self {
+        let log = Self::default();
+        set_global_default(log.at_info()).unwrap();
+        log
+    }
+
+    #[track_caller]
+    fn expect(&self, lines: &[&str]) {
+        let text = String::from_utf8(std::mem::take(&mut self.0.lock().unwrap())).unwrap();
+        assert_eq!(text.lines().map(str::trim).collect::<Vec<_>>(), lines);
+    }
+}
+
+fn log_after_a_wait() {
+    let _outer = info_span!("outer").entered();
+    let _inner = info_span!("inner").entered();
+    pause().wait();
+    info!("back");
+}
+
+#[test]
+fn nested_spans_label_only_the_fiber_that_entered_them() {
+    isolated(|| {
+        let log = Log::global();
+        block_on(async {
+            let first = spawn_fiber(|| info_span!("a").in_scope(log_after_a_wait));
+            let second = spawn_fiber(|| info_span!("b").in_scope(log_after_a_wait));
+            spawn(async { info!("task") });
+            futures::try_join!(first, second).unwrap();
+        });
+        info!("end");
+        log.expect(&["task", "a:outer:inner: back", "b:outer:inner: back", "end"]);
+    });
+}
+
+#[test]
+fn the_spans_of_each_poller_stay_with_it_and_surround_the_fiber() {
+    isolated(|| {
+        let log = Log::global();
+        let mut fiber = stackful::awaitable(|| {
+            log_after_a_wait();
+            info!("out");
+        });
+        for poller in [info_span!("first"), info_span!("second")] {
+            let _entered = poller.enter();
+            _ = poll(&mut fiber);
+            info!("polled");
+        }
+        let lines = [
+            "first: polled",
+            "first:outer:inner: back",
+            "second: out",
+            "second: polled",
+        ];
+        log.expect(&lines);
+    });
+}
+
+#[test]
+fn a_fiber_may_enter_its_pollers_span_again() {
+    isolated(|| {
+        let log = Log::global();
+        let request = info_span!("request");
+        let again = request.clone();
+        let fiber = stackful::awaitable(move || again.in_scope(|| (pause().wait(), info!("back"))));
+        let mut fiber = suspended(fiber.instrument(request));
+        info!("between");
+        assert!(poll(&mut fiber).is_ready());
+        info!("end");
+        log.expect(&["between", "request: back", "end"]);
+    });
+}
+
+#[test]
+fn a_filter_on_a_span_applies_only_to_its_fiber_and_the_span_closes_once() {
+    isolated(|| {
+        let log = Log::default();
+        set_global_default(log.subscriber("info,[loud]=debug", FmtSpan::CLOSE)).unwrap();
+        let body = || info_span!("loud").in_scope(|| (pause().wait(), debug!("inside")));
+        let mut fiber = suspended(stackful::awaitable(body));
+        debug!("outside");
+        log.expect(&[]);
+        assert!(poll(&mut fiber).is_ready());
+        log.expect(&["loud: inside", "loud: close"]);
+    });
+}
+
+#[test]
+fn nested_fibers_are_cancelled_inside_their_spans() {
+    isolated(|| {
+        let log = Log::global();
+        let fiber = suspended(stackful::awaitable(|| {
+            let _host = info_span!("host").entered();
+            let _last = on_drop(|| info!("dropped"));
+            let mut generator = stackful::generator::<(), _>(|_| {
+                let _generator = info_span!("generator").entered();
+                let inner = stackful::awaitable(|| {
+                    let _inner = info_span!("inner").entered();
+                    let _first = on_drop(|| info!("dropped"));
+                    never().wait();
+                });
+                inner.wait();
+            });
+            generator.next();
+        }));
+        info!("between");
+        drop(fiber);
+        info!("end");
+        log.expect(&[
+            "between",
+            "host:generator:inner: dropped",
+            "host: dropped",
+            "end",
+        ]);
+    });
+}
+
+#[test]
+fn a_streams_span_does_not_label_its_consumer() {
+    isolated(|| {
+        let mut stream = stackful::stream(|mut y| {
+            y.emit(());
+            info_span!("stream").in_scope(|| (y.emit(()), info!("back")));
+        });
+        assert_eq!(poll(&mut stream.next()), Poll::Ready(Some(())));
+        let log = Log::global();
+        assert_eq!(poll(&mut stream.next()), Poll::Ready(Some(())));
+        info!("consumer");
+        assert_eq!(poll(&mut stream.next()), Poll::Ready(None));
+        log.expect(&["consumer", "stream: back"]);
+    });
+}
+
+#[test]
+fn a_subscriber_may_be_installed_while_a_fiber_waits() {
+    isolated(|| {
+        let log = block_on(async {
+            let fiber = spawn_fiber(|| (pause().wait(), log_after_a_wait()));
+            pause().await;
+            let log = Log::global();
+            let _root = info_span!("root").entered();
+            pause().await;
+            info!("between");
+            fiber.await.unwrap();
+            log
+        });
+        log.expect(&["root: between", "root:outer:inner: back"]);
+    });
+}
+
+#[test]
+fn a_fiber_may_install_the_subscriber() {
+    isolated(|| {
+        let log = Log::default();
+        let subscriber = log.at_info();
+        let mut fiber = suspended(stackful::awaitable(|| {
+            set_global_default(subscriber).unwrap();
+            log_after_a_wait();
+        }));
+        info!("between");
+        assert!(poll(&mut fiber).is_ready());
+        log.expect(&["between", "outer:inner: back"]);
+    });
+}
+
+#[test]
+fn a_scoped_default_around_the_poller_serves_its_fibers() {
+    isolated(|| {
+        let log = Log::default();
+        let _default = set_default(log.at_info());
+        let mut fiber = suspended(stackful::awaitable(log_after_a_wait));
+        info!("between");
+        assert!(poll(&mut fiber).is_ready());
+        log.expect(&["between", "outer:inner: back"]);
+    });
+}
+
+#[test]
+fn a_scoped_default_that_a_fiber_sets_is_its_own() {
+    isolated(|| {
+        let logs = [Log::default(), Log::default()];
+        let fibers = logs.each_ref().map(|log| {
+            let subscriber = log.at_info();
+            let body = || (pause().wait(), log_after_a_wait());
+            suspended(stackful::awaitable(move || with_default(subscriber, body)))
+        });
+        info!("nobody hears");
+        let global = Log::global();
+        let fibers = fibers.map(suspended);
+        info!("between");
+        for mut fiber in fibers {
+            assert!(poll(&mut fiber).is_ready());
+        }
+        info!("end");
+        global.expect(&["between", "end"]);
+        logs.iter()
+            .for_each(|log| log.expect(&["outer:inner: back"]));
+    });
+}
