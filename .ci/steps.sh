@@ -1,7 +1,7 @@
 # The steps of .ci/run, a function each.
 
 # The suites that run the library itself. The others run the compiler or the examples.
-SUITES=(--features twoply/tokio --lib)
+SUITES=(--features twoply/hyper,twoply/tokio --lib)
 for suite in tests/*/main.rs; do
     suite=$(basename "$(dirname "$suite")")
     [[ $suite =~ ^(compile_fail|layers|loom)$ ]] || SUITES+=(--test "$suite")
@@ -50,8 +50,9 @@ step_features() {
         cargo clippy -p twoply --no-default-features --features "$feature" -- -D warnings
     done
     cargo clippy -p twoply --all-features -- -D warnings
-    cargo clippy -p twoply --features tokio --test compat -- -D warnings
-    cargo test -p twoply --features tokio --doc -- compat:: manual::readme manual::with_tokio
+    cargo clippy --features hyper --example http --test examples -- -D warnings
+    cargo clippy -p twoply --features hyper,tokio --test compat -- -D warnings
+    cargo test -p twoply --features hyper,tokio --doc -- compat:: manual::readme manual::with_tokio
     cargo test -p twoply --no-default-features --features fiber --test lean
     local crates
     crates=$(cargo tree -p twoply --no-default-features --features fiber -e normal,build --prefix none | sort -u | wc -l)

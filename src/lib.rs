@@ -47,7 +47,8 @@
 //! | `futures-util` | the extension traits of futures in the [`prelude`] | futures-util |
 //! | `tracing` | `fiber`, with spans that follow their fiber | tracing-core |
 //! | `std` (default) | all of these | |
-//! | `tokio` | `rt`, and `compat::tokio`: both schedulers on one thread, and fibers in tokio's tasks | bytes, tokio |
+//! | `tokio` | `rt`, tokio's I/O traits on our streams and files, and `compat::tokio`: both schedulers on one thread, and fibers in tokio's tasks | bytes, tokio |
+//! | `hyper` | `rt`, hyper's I/O traits on the same, and `compat::hyper`: its executor and timer | hyper |
 
 #![cfg_attr(not(feature = "fiber"), no_std)]
 #![deny(unsafe_code)]
@@ -116,7 +117,7 @@ pub use {
     task::{spawn, spawn_fiber},
 };
 
-#[cfg(feature = "tokio")]
+#[cfg(any(feature = "hyper", feature = "tokio"))]
 pub mod compat;
 #[cfg(feature = "fs")]
 pub mod fs;

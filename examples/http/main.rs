@@ -1,7 +1,7 @@
 //! An HTTP server: hyper on twoply, with serde_json reading a request body from a fiber.
 //!
 //! ```text
-//! $ cargo run --release --example http -- 127.0.0.1:8080
+//! $ cargo run --release --features hyper --example http -- 127.0.0.1:8080
 //! listening on 127.0.0.1:8080
 //!
 //! $ curl --data '[1, "two", [3]]' http://127.0.0.1:8080/count
@@ -9,7 +9,6 @@
 //! ```
 
 mod json;
-mod transport;
 
 use std::cell::Cell;
 use std::convert::Infallible;
@@ -17,41 +16,44 @@ use std::ffi::OsString;
 use std::io;
 use std::pin::pin;
 use std::process::ExitCode;
+use std::rc::Rc;
 use std::time::Duration;
 
 use bytes::Bytes;
+use futures::StreamExt;
 use http_body_util::{BodyExt, Full};
 use hyper::body::Incoming;
 use hyper::header::{ALLOW, CONTENT_TYPE, HeaderValue};
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper::{Method, Request, Response, StatusCode};
+use twoply::compat::hyper::Timer;
 use twoply::net::{TcpListener, TcpStream};
 use twoply::stackful;
 use twoply::time::{sleep, timeout};
 
-use transport::Transport;
-
-/// A connection on which nothing moves for a whole period of this length is closed.
+/// A connection on which nothing arrives for a whole period of this length is closed.
 const IDLE_PERIOD: Duration = Duration::from_secs(60);
 
 type Reply = Response<Full<Bytes>>;
 
-async fn route(request: Request<Incoming>) -> Result<Reply, Infallible> {
+async fn route(request: Request<Incoming>, moved: Rc<Cell<bool>>) -> Result<Reply, Infallible> {
+    moved.set(true);
     Ok(match (request.uri().path(), request.method()) {
         ("/", &Method::GET | &Method::HEAD) => {
             text(StatusCode::OK, "POST a JSON array to /count\n")
         }
         ("/", _) => only("GET, HEAD"),
-        ("/count", &Method::POST) => count(request.into_body()).await,
+        ("/count", &Method::POST) => count(request.into_body(), moved).await,
         ("/count", _) => only("POST"),
         _ => text(StatusCode::NOT_FOUND, "no such page\n"),
     })
 }
 
-async fn count(body: Incoming) -> Reply {
+async fn count(body: Incoming, moved: Rc<Cell<bool>>) -> Reply {
+    let body = body.into_data_stream().inspect(move |_| moved.set(true));
     // The fiber belongs to this future, so a connection that is dropped cancels its parser.
-    match stackful::awaitable(|| json::count_elements(body.into_data_stream())).await {
+    match stackful::awaitable(|| json::count_elements(body)).await {
         Ok(count) => text(StatusCode::OK, count.to_string()),
         Err(error) => text(StatusCode::BAD_REQUEST, format!("bad JSON: {error}\n")),
     }
@@ -74,11 +76,12 @@ fn only(methods: &'static str) -> Reply {
 
 async fn serve_connection(stream: TcpStream) {
     let _ = stream.set_nodelay(true);
-    let moved = Cell::new(false);
-    let transport = Transport::new(stream, &moved);
+    let moved = Rc::new(Cell::new(false));
     let connection = http1::Builder::new()
         .half_close(true)
-        .serve_connection(transport, service_fn(route));
+        .timer(Timer)
+        .header_read_timeout(IDLE_PERIOD)
+        .serve_connection(stream, service_fn(|request| route(request, moved.clone())));
     let mut connection = pin!(connection);
     // hyper has already answered whatever error could be answered.
     while timeout(IDLE_PERIOD, &mut connection).await.is_err() && moved.take() {}

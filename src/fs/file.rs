@@ -8,7 +8,7 @@ use std::io::{self, ErrorKind, SeekFrom};
 use std::path::Path;
 use std::pin::Pin;
 use std::sync::{Arc, Mutex, PoisonError};
-use std::task::{Context, Poll};
+use std::task::{Context, Poll, ready};
 
 use futures_io::{AsyncRead, AsyncSeek, AsyncWrite};
 
@@ -67,6 +67,8 @@ pub struct File {
     sequential: Sequential,
     /// The system reports the failure of a sync only once, so a cancelled one leaves it here.
     failed_sync: OnceCell<Arc<Mutex<Option<io::Error>>>>,
+    /// Where tokio's `start_seek` has sent the cursor. The next call at the cursor goes there first.
+    pub(crate) started_seek: Option<SeekFrom>,
 }
 
 /// Opens a file for reading, and gives its size, if that takes no waiting.
@@ -126,6 +128,7 @@ impl File {
             handle,
             sequential,
             failed_sync: OnceCell::new(),
+            started_seek: None,
         }
     }
 
@@ -270,6 +273,17 @@ impl File {
         (self.handle.run(std::fs::File::metadata).skip_if_dropped()).await
     }
 
+    /// Makes `started_seek`, if there is one. Only then does the position mean anything.
+    #[inline]
+    pub(crate) fn poll_started_seek(&mut self, context: &mut Context<'_>) -> Poll<io::Result<u64>> {
+        let Some(target) = self.started_seek else {
+            return Poll::Ready(Ok(0));
+        };
+        let result = ready!(self.sequential.poll_seek(&self.handle, context, target));
+        self.started_seek = None;
+        Poll::Ready(result)
+    }
+
     fn change<T: Send + 'static>(
         &self,
         work: impl FnOnce(&std::fs::File) -> io::Result<T> + Send + 'static,
@@ -286,10 +300,9 @@ impl AsyncRead for File {
         context: &mut Context<'_>,
         target: &mut [u8],
     ) -> Poll<io::Result<usize>> {
-        let Self {
-            handle, sequential, ..
-        } = self.get_mut();
-        sequential.poll_read(handle, context, target)
+        let file = self.get_mut();
+        ready!(file.poll_started_seek(context))?;
+        file.sequential.poll_read(&file.handle, context, target)
     }
 }
 
@@ -299,10 +312,9 @@ impl AsyncWrite for File {
         context: &mut Context<'_>,
         bytes: &[u8],
     ) -> Poll<io::Result<usize>> {
-        let Self {
-            handle, sequential, ..
-        } = self.get_mut();
-        sequential.poll_write(handle, context, bytes)
+        let file = self.get_mut();
+        ready!(file.poll_started_seek(context))?;
+        file.sequential.poll_write(&file.handle, context, bytes)
     }
 
     fn poll_flush(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<io::Result<()>> {
@@ -320,10 +332,9 @@ impl AsyncSeek for File {
         context: &mut Context<'_>,
         target: SeekFrom,
     ) -> Poll<io::Result<u64>> {
-        let Self {
-            handle, sequential, ..
-        } = self.get_mut();
-        sequential.poll_seek(handle, context, target)
+        let file = self.get_mut();
+        ready!(file.poll_started_seek(context))?;
+        file.sequential.poll_seek(&file.handle, context, target)
     }
 }
 

@@ -149,6 +149,16 @@ macro_rules! reading {
             pub fn try_read(&self, buffer: &mut [u8]) -> std::io::Result<usize> {
                 self.socket().try_read(buffer)
             }
+
+            #[cfg(any(feature = "hyper", feature = "tokio"))]
+            #[inline]
+            pub(crate) fn poll_read_uninit(
+                &self,
+                context: &std::task::Context<'_>,
+                buffer: &mut [std::mem::MaybeUninit<u8>],
+            ) -> std::task::Poll<std::io::Result<usize>> {
+                self.socket().poll_read_uninit(context, buffer)
+            }
         }
 
         reading!(@trait $type);

@@ -41,6 +41,8 @@ mod owned;
 mod socket;
 pub mod tcp;
 mod udp;
+#[cfg(any(feature = "hyper", feature = "tokio"))]
+mod uninit;
 #[cfg(unix)]
 pub mod unix;
 

@@ -1,27 +1,32 @@
-//! twoply with tokio. The tests need the `tokio` feature, and without it one test turns it on.
+//! twoply with tokio and hyper. The tests need those features, and without them one test turns them on.
 
 #[path = "../common/mod.rs"]
 mod common;
+#[path = "../net/support.rs"]
+mod sockets;
 #[path = "../pool/support.rs"]
 #[allow(dead_code)]
 mod threads;
 
+#[cfg(feature = "hyper")]
+mod hyper;
 #[cfg(feature = "tokio")]
 mod tokio {
     mod endings;
     mod fairness;
     mod fiber;
+    mod io;
     mod one_thread;
     mod pool;
     mod stream_from;
     mod support;
 }
 
-#[cfg(not(feature = "tokio"))]
+#[cfg(not(any(feature = "hyper", feature = "tokio")))]
 #[test]
-fn the_suite_passes_with_its_feature() {
+fn the_suite_passes_with_its_features() {
     let output = std::process::Command::new(env!("CARGO"))
-        .args(["test", "-p", "twoply", "--features", "tokio"])
+        .args(["test", "-p", "twoply", "--features", "hyper,tokio"])
         .args(["--test", "compat"])
         .current_dir(env!("CARGO_MANIFEST_DIR"))
         .output()

@@ -27,6 +27,7 @@ fn entry() {
             crate::game_loop::example::main();
             ExitCode::SUCCESS
         }
+        #[cfg(feature = "hyper")]
         "http" => crate::http::example::run(&arguments),
         "ingest" => crate::ingest::example::run(&arguments),
         "on_tokio" => std::process::Termination::report(crate::on_tokio::example::main()),

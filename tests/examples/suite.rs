@@ -8,9 +8,24 @@ mod archive;
 mod axum_pool;
 mod echo;
 mod game_loop;
+#[cfg(feature = "hyper")]
 mod http;
 mod ingest;
 mod on_tokio;
 mod program;
 mod tour;
 mod visitor;
+
+/// The `http` example needs a feature that the workspace leaves off.
+#[cfg(not(feature = "hyper"))]
+#[test]
+fn the_http_example_passes_with_its_feature() {
+    let output = std::process::Command::new(env!("CARGO"))
+        .args(["test", "--features=hyper", "--test=examples", "http::"])
+        .current_dir("../..")
+        .output()
+        .unwrap();
+    let [stdout, stderr] = [&output.stdout, &output.stderr].map(|it| String::from_utf8_lossy(it));
+    let has_run = stdout.contains("test http::");
+    assert!(output.status.success() && has_run, "{stdout}\n{stderr}");
+}

@@ -218,6 +218,7 @@ const CONFINED: &[(&str, &[&str])] = &[
             "rt::task::*",
             "rt::driver::ring::*",
             "sync::lock::access",
+            "compat::io::buffer",
         ],
     ),
 ];

@@ -5,7 +5,6 @@ use std::pin::pin;
 use std::thread;
 
 use futures::channel::oneshot;
-use futures::{AsyncReadExt as _, AsyncWriteExt as _};
 use tokio::io::{AsyncReadExt as _, AsyncWriteExt as _};
 use tokio::task::spawn_local;
 use tokio_util::compat::TokioAsyncReadCompatExt;

@@ -17,7 +17,6 @@ use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::TokioIo;
 use peers::{Needs, Runtime, Tasks, Tokio};
-use tokio_util::compat::FuturesAsyncReadCompatExt;
 
 static SERVED: AtomicU64 = AtomicU64::new(0);
 
@@ -30,7 +29,7 @@ macro_rules! server {
                 loop {
                     let (stream, _) = listener.accept().await.unwrap();
                     stream.set_nodelay(true).unwrap();
-                    let io = TokioIo::new($adapt(stream));
+                    let io = $adapt(stream);
                     <$runtime>::spawn(
                         http1::Builder::new().serve_connection(io, service_fn(greet)),
                     );
@@ -50,14 +49,14 @@ fn main() {
             under_wrk(server!(
                 Tasks,
                 twoply::net::TcpListener,
-                FuturesAsyncReadCompatExt::compat
+                std::convert::identity
             ))
         })
         .peer("tokio", |_| {
             under_wrk(server!(
                 Tokio,
                 tokio::net::TcpListener,
-                std::convert::identity
+                TokioIo::new
             ))
         });
     harness::run_area("http", vec![("sockets-wide", vec![row])]);
