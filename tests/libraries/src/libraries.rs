@@ -13,6 +13,7 @@ mod formats;
 mod http;
 mod limit;
 mod lua;
+mod parsers;
 mod sqlite;
 mod threads;
 mod tls;
@@ -22,6 +23,7 @@ mod recipes {
     pub mod curl;
     pub mod lua;
     pub mod openssl;
+    pub mod pest;
     pub mod shared_lua;
     pub mod sqlite;
     pub mod ureq;
