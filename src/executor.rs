@@ -1,6 +1,5 @@
 //! The single-thread executor.
 
-use std::fmt;
 use std::panic::{AssertUnwindSafe, Location, catch_unwind, resume_unwind};
 use std::pin::pin;
 use std::rc::Rc;
@@ -194,11 +193,4 @@ impl Default for Executor {
     }
 }
 
-impl fmt::Debug for Executor {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter
-            .debug_tuple("Executor")
-            .field(&self.stats())
-            .finish()
-    }
-}
+impl_debug!(Executor, |this| (this.stats()));

@@ -1,6 +1,5 @@
 //! The handle to work that runs on another thread.
 
-use std::fmt;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll, ready};
@@ -120,11 +119,4 @@ impl<T> FusedFuture for RemoteJoinHandle<T> {
     }
 }
 
-impl<T> fmt::Debug for RemoteJoinHandle<T> {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter
-            .debug_struct("RemoteJoinHandle")
-            .field("status", &self.status())
-            .finish()
-    }
-}
+impl_debug!(RemoteJoinHandle<T>, |this| { status: this.status() });

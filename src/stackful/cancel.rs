@@ -7,7 +7,7 @@
 use std::any::Any;
 use std::panic::{Location, resume_unwind};
 use std::time::Duration;
-use std::{error, fmt, io, ptr};
+use std::{io, ptr};
 
 use super::link::{Link, LinkRef, State};
 use super::{leaks, thread};
@@ -38,13 +38,7 @@ pub(crate) const CLEANUP_LIMIT: Duration = Duration::from_secs(10);
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Cancelled;
 
-impl fmt::Display for Cancelled {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str("the fiber was cancelled")
-    }
-}
-
-impl error::Error for Cancelled {}
+impl_error!(Cancelled, "the fiber was cancelled");
 
 impl From<Cancelled> for io::Error {
     fn from(cancelled: Cancelled) -> Self {

@@ -2,7 +2,6 @@
 
 use std::cell::RefCell;
 use std::collections::VecDeque;
-use std::fmt;
 use std::future::poll_fn;
 use std::panic::Location;
 use std::rc::Rc;
@@ -232,11 +231,4 @@ impl<F: Future + 'static> FromIterator<F> for JoinSet<F::Output> {
     }
 }
 
-impl<T> fmt::Debug for JoinSet<T> {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter
-            .debug_struct("JoinSet")
-            .field("len", &self.len())
-            .finish()
-    }
-}
+impl_debug!(JoinSet<T>, |this| { len: this.len() });

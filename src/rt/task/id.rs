@@ -1,7 +1,6 @@
 //! Task identities.
 
 use std::cell::Cell;
-use std::fmt;
 use std::num::NonZeroU64;
 
 use crate::id::Sequence;
@@ -10,11 +9,7 @@ use crate::id::Sequence;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Id(NonZeroU64);
 
-impl fmt::Display for Id {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.fmt(formatter)
-    }
-}
+impl_format!(Display for Id, |this, formatter| this.0.fmt(formatter));
 
 /// Gives one executor's tasks their ids, in rising order.
 pub(super) struct IdSource(Cell<u64>);

@@ -1,7 +1,6 @@
 //! Something to wake that stays on its thread.
 
 use std::cell::Cell;
-use std::fmt;
 use std::task::{Context, Poll, Waker};
 
 use super::header::{State, TaskRef};
@@ -69,15 +68,6 @@ impl Waiter {
         match self {
             Self::Task(task) => task.0.schedule(),
             Self::Foreign(waker) => wake_and_drop(waker),
-        }
-    }
-}
-
-impl fmt::Debug for Waiter {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Task(task) => write!(formatter, "Waiter(task {})", task.id()),
-            Self::Foreign(_) => formatter.write_str("Waiter(waker)"),
         }
     }
 }

@@ -2,7 +2,6 @@
 
 #![allow(unsafe_code)]
 
-use std::fmt;
 use std::marker::PhantomData;
 use std::pin::Pin;
 use std::task::{Context, Poll, Waker, ready};
@@ -126,12 +125,4 @@ impl ChildPtr {
     }
 }
 
-impl<T> fmt::Debug for ScopedJoinHandle<'_, T> {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter
-            .debug_struct("ScopedJoinHandle")
-            .field("id", &self.id())
-            .field("status", &self.status())
-            .finish()
-    }
-}
+impl_debug!(ScopedJoinHandle<'a, T>, |this| { id: this.id(), status: this.status() });

@@ -2,7 +2,6 @@
 
 #![allow(unsafe_code)]
 
-use std::fmt;
 use std::marker::PhantomData;
 use std::ops::Deref;
 use std::panic::Location;
@@ -84,14 +83,7 @@ impl<'scope> Scope<'scope, '_> {
     }
 }
 
-impl fmt::Debug for Scope<'_, '_> {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter
-            .debug_struct("Scope")
-            .field("unfinished", &self.family.unfinished.get())
-            .finish()
-    }
-}
+impl_debug!(Scope<'scope, 'env>, |this| { unfinished: this.family.unfinished.get() });
 
 /// Spawns the children of a [`fiber_scope`](crate::task::fiber_scope()).
 ///
