@@ -1,7 +1,5 @@
 //! Awaitables and streams: the fibers that `wait` stops at.
 
-use std::fmt;
-use std::panic::Location;
 use std::pin::Pin;
 use std::task::{Context, Poll};
 
@@ -77,22 +75,7 @@ impl<T> FiberFuture<T> {
         self.0.shortcut()
     }
 
-    /// Where the body is in its life.
-    #[inline]
-    pub fn status(&self) -> Status {
-        self.0.status()
-    }
-
-    /// The place of the `wait` that the body is suspended in.
-    #[inline]
-    pub fn waiting_at(&self) -> Option<&'static Location<'static>> {
-        self.0.waiting_at()
-    }
-
-    /// The most stack that it has used, in bytes, if [`Builder::measure_stack`] was set.
-    pub fn high_water_mark(&self) -> Option<usize> {
-        self.0.high_water_mark()
-    }
+    inspectors!(self.0 => status, waiting_at, high_water_mark);
 }
 
 impl<T> Future for FiberFuture<T> {
@@ -117,11 +100,7 @@ impl<T> FusedFuture for FiberFuture<T> {
     }
 }
 
-impl<T> fmt::Debug for FiberFuture<T> {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.describe("FiberFuture", formatter)
-    }
-}
+impl_format!(Debug for FiberFuture<T>, |this, formatter| this.0.describe("FiberFuture", formatter));
 
 /// The stream that [`stream`] makes. It is fused.
 ///
@@ -131,22 +110,7 @@ impl<T> fmt::Debug for FiberFuture<T> {
 pub struct Stream<Y>(pub(super) Raw<Y, (), ()>);
 
 impl<Y> Stream<Y> {
-    /// Where the body is in its life.
-    #[inline]
-    pub fn status(&self) -> Status {
-        self.0.status()
-    }
-
-    /// The place of the `wait` that the body is suspended in.
-    #[inline]
-    pub fn waiting_at(&self) -> Option<&'static Location<'static>> {
-        self.0.waiting_at()
-    }
-
-    /// The most stack that it has used, in bytes, if [`Builder::measure_stack`] was set.
-    pub fn high_water_mark(&self) -> Option<usize> {
-        self.0.high_water_mark()
-    }
+    inspectors!(self.0 => status, waiting_at, high_water_mark);
 }
 
 impl<Y> futures_core::Stream for Stream<Y> {
@@ -175,8 +139,4 @@ impl<Y> FusedStream for Stream<Y> {
     }
 }
 
-impl<Y> fmt::Debug for Stream<Y> {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.describe("Stream", formatter)
-    }
-}
+impl_format!(Debug for Stream<Y>, |this, formatter| this.0.describe("Stream", formatter));

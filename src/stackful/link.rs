@@ -29,7 +29,6 @@
 
 use std::any::Any;
 use std::cell::{Cell, UnsafeCell};
-use std::fmt;
 use std::iter::successors;
 use std::mem::{ManuallyDrop, MaybeUninit, offset_of};
 use std::num::NonZeroU64;
@@ -49,11 +48,7 @@ use crate::chain::{Frame, Position};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct FiberId(pub(super) NonZeroU64);
 
-impl fmt::Display for FiberId {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.fmt(formatter)
-    }
-}
+impl_format!(Display for FiberId, |this, formatter| this.0.fmt(formatter));
 
 /// Which suspensions stop at a fiber, apart from those of its own yielder.
 #[derive(Clone, Copy, PartialEq, Eq)]

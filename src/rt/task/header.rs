@@ -87,21 +87,43 @@ impl Deref for TaskPtr {
     }
 }
 
+/// Defines the methods of a header whose `state` field holds the `State` of the calling module.
+macro_rules! state_methods {
+    () => {
+        #[inline]
+        pub(super) fn has(&self, any: State) -> bool {
+            self.state.get().intersects(any)
+        }
+
+        #[inline]
+        pub(super) fn set(&self, flags: State) {
+            self.state.set(self.state.get() | flags);
+        }
+
+        #[inline]
+        pub(super) fn clear(&self, flags: State) {
+            self.state.set(self.state.get() - flags);
+        }
+
+        #[inline]
+        pub(super) fn status(&self) -> Status {
+            if self.has(State::FINISHED) {
+                Status::Finished
+            } else if self.has(State::RUNNING) {
+                Status::Running
+            } else if self.has(State::STARTED) {
+                Status::Suspended
+            } else {
+                Status::Ready
+            }
+        }
+    };
+}
+
+pub(super) use state_methods;
+
 impl Header {
-    #[inline]
-    pub(super) fn has(&self, any: State) -> bool {
-        self.state.get().intersects(any)
-    }
-
-    #[inline]
-    pub(super) fn set(&self, flags: State) {
-        self.state.set(self.state.get() | flags);
-    }
-
-    #[inline]
-    pub(super) fn clear(&self, flags: State) {
-        self.state.set(self.state.get() - flags);
-    }
+    state_methods!();
 
     #[inline]
     pub(super) fn core(&self) -> &Core {
@@ -223,15 +245,7 @@ impl TaskRef {
 
     #[inline]
     pub(crate) fn status(&self) -> Status {
-        if self.0.has(State::FINISHED) {
-            Status::Finished
-        } else if self.0.has(State::RUNNING) {
-            Status::Running
-        } else if self.0.has(State::STARTED) {
-            Status::Suspended
-        } else {
-            Status::Ready
-        }
+        self.0.status()
     }
 
     pub(crate) fn is_queued(&self) -> bool {

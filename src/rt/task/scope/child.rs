@@ -13,7 +13,7 @@ use super::inbox::Post;
 use super::members::Siblings;
 use super::waker;
 use crate::Status;
-use crate::rt::task::header::too_many_references;
+use crate::rt::task::header::{state_methods, too_many_references};
 use crate::rt::task::{Id, Waiter};
 
 bitflags::bitflags! {
@@ -58,32 +58,7 @@ pub(super) struct Child {
 }
 
 impl Child {
-    #[inline]
-    pub(super) fn has(&self, any: State) -> bool {
-        self.state.get().intersects(any)
-    }
-
-    #[inline]
-    pub(super) fn set(&self, flags: State) {
-        self.state.set(self.state.get() | flags);
-    }
-
-    #[inline]
-    pub(super) fn clear(&self, flags: State) {
-        self.state.set(self.state.get() - flags);
-    }
-
-    pub(super) fn status(&self) -> Status {
-        if self.has(State::FINISHED) {
-            Status::Finished
-        } else if self.has(State::RUNNING) {
-            Status::Running
-        } else if self.has(State::STARTED) {
-            Status::Suspended
-        } else {
-            Status::Ready
-        }
-    }
+    state_methods!();
 }
 
 /// An uncounted pointer to a child. Whoever holds one also holds a reference or a waker.
