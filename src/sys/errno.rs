@@ -2,6 +2,8 @@
 
 #![allow(unsafe_code)]
 
+#[cfg(windows)]
+pub(crate) use os::LastError;
 pub(crate) use os::{Errno, locate};
 
 #[cfg(unix)]
@@ -65,23 +67,40 @@ mod os {
 
     pub(crate) fn locate() {}
 
-    /// The system's code, and the C library's.
-    pub(crate) struct Errno(u32, i32);
+    /// Puts back the system's code when dropped. It has to span a whole `wait`, since on the GNU
+    /// targets each use of a thread-local clears that code.
+    pub(crate) struct LastError(u32);
+
+    impl LastError {
+        #[inline]
+        pub(crate) fn keep() -> Self {
+            // SAFETY: this only reads the thread's code.
+            Self(unsafe { GetLastError() })
+        }
+    }
+
+    impl Drop for LastError {
+        #[inline]
+        fn drop(&mut self) {
+            // SAFETY: this only writes the thread's code.
+            unsafe { SetLastError(self.0) };
+        }
+    }
+
+    /// The C library's code.
+    pub(crate) struct Errno(i32);
 
     impl Errno {
         #[inline]
         pub(crate) fn save() -> Self {
-            // SAFETY: both belong to the caller's thread.
-            unsafe { Self(GetLastError(), *_errno()) }
+            // SAFETY: the place belongs to the caller's thread.
+            Self(unsafe { *_errno() })
         }
 
         #[inline]
         pub(crate) fn restore(self) {
             // SAFETY: as above.
-            unsafe {
-                *_errno() = self.1;
-                SetLastError(self.0);
-            }
+            unsafe { *_errno() = self.0 };
         }
     }
 }

@@ -73,6 +73,8 @@ impl<F: IntoFuture> Awaitable for F {
     // Calling `try_wait` would put the output through a `Result`, which costs a copy of it.
     #[inline(always)]
     fn wait(self) -> Self::Output {
+        #[cfg(windows)]
+        let _error = crate::sys::errno::LastError::keep();
         let mut future = pin!(self.into_future());
         let mut found = Route::find();
         loop {
@@ -109,6 +111,8 @@ pub(crate) enum Form {
 #[inline(always)]
 #[track_caller]
 pub(crate) fn try_wait_as<F: Future>(future: F, form: Form) -> Result<F::Output, Cancelled> {
+    #[cfg(windows)]
+    let _error = crate::sys::errno::LastError::keep();
     let mut future = pin!(future);
     let mut found = Route::find();
     loop {
