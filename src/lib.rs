@@ -43,6 +43,9 @@
 //! | `rt` | `fiber`, and the executor, [`task`], [`time`], [`sync`], [`Pool`] and [`spawn_blocking`] | crossbeam-deque, mio |
 //! | `net` | `rt`, and [`net`] | socket2 |
 //! | `fs` | `rt`, and [`fs`] | |
+//! | `io-std` | `fs`, and [`io::stdin`], [`io::stdout`] and [`io::stderr`] | |
+//! | `signal` | `rt`, and [`signal`] | signal-hook-registry |
+//! | `process` | `fs`, `signal`, and [`process`] | |
 //! | `io-uring` | `net`, with io_uring for sockets and files where Linux allows it | io-uring |
 //! | `futures-util` | the extension traits of futures in the [`prelude`] | futures-util |
 //! | `tracing` | `fiber`, with spans that follow their fiber | tracing-core |
@@ -123,3 +126,7 @@ pub mod compat;
 pub mod fs;
 #[cfg(feature = "net")]
 pub mod net;
+#[cfg(feature = "process")]
+pub mod process;
+#[cfg(feature = "signal")]
+pub mod signal;

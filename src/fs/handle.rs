@@ -31,6 +31,8 @@ pub(super) struct Handle {
     /// Held for the length of each call, where positioned ones borrow the cursor.
     cursor_lock: OnceCell<Arc<Mutex<()>>>,
     is_handed_over: bool,
+    /// For a standard stream, the way to lock std's end of it.
+    pub(super) lock_std: Option<fn() -> Box<dyn io::Write>>,
 }
 
 impl Handle {
@@ -60,6 +62,7 @@ impl Handle {
             written: Cell::new(0),
             cursor_lock: OnceCell::new(),
             is_handed_over: false,
+            lock_std: None,
         }
     }
 

@@ -38,8 +38,7 @@ mod paths;
 mod read;
 mod read_dir;
 mod sequential;
-#[cfg(unix)]
-mod watcher;
+pub(crate) mod watcher;
 mod whole_files;
 
 pub use file::File;
@@ -49,4 +48,6 @@ pub use paths::{
     remove_dir_all, remove_file, rename, set_permissions, symlink_metadata, try_exists,
 };
 pub use read_dir::{DirEntry, ReadDir, read_dir};
+#[cfg(unix)]
+pub(crate) use sequential::watch::Watch;
 pub use whole_files::{copy, read, read_to_string, write};

@@ -1,4 +1,4 @@
-//! One thread that waits on behalf of streams, where the caller's own driver cannot.
+//! One thread that waits on behalf of streams and child processes, where the caller's own driver cannot.
 //!
 //! It starts at first use, and is apart from the blocking threads: a silent peer takes none of those.
 
@@ -6,26 +6,40 @@ use std::io;
 use std::pin::Pin;
 use std::sync::{Mutex, PoisonError};
 use std::task::{Context, Poll};
+use std::time::Duration;
 
 use crate::pool::Pool;
 use crate::remote::RemoteJoinHandle;
+use crate::rt::context::hold_clock;
+use crate::rt::driver::clock;
 use crate::sys::fork::PerProcess;
+use crate::time::sleep;
+
+/// How long a paused clock waits for a stream's peer. The caller may have given up unnoticed.
+const CLOCK_PATIENCE: Duration = Duration::from_secs(1);
+
+/// Has the watcher run a future, which goes on if the handle is dropped.
+pub(crate) fn start<F: Future<Output = ()> + 'static>(
+    make_future: impl FnOnce() -> F + Send + 'static,
+) -> io::Result<RemoteJoinHandle<()>> {
+    static WATCHER: PerProcess<Mutex<Option<Pool>>> = PerProcess::new();
+    let mut watcher = WATCHER.get().lock().unwrap_or_else(PoisonError::into_inner);
+    let pool = match &*watcher {
+        Some(pool) => pool,
+        None => watcher.insert(Pool::try_new(1)?),
+    };
+    Ok(pool.spawn(make_future))
+}
 
 /// A future that the watcher is running. Dropping this cancels it.
-pub(super) struct Watching(RemoteJoinHandle<()>);
+pub(crate) struct Watching(RemoteJoinHandle<()>);
 
 impl Watching {
-    pub(super) fn start<F>(make_future: impl FnOnce() -> F + Send + 'static) -> io::Result<Self>
+    pub(crate) fn start<F>(make_future: impl FnOnce() -> F + Send + 'static) -> io::Result<Self>
     where
         F: Future<Output = ()> + 'static,
     {
-        static WATCHER: PerProcess<Mutex<Option<Pool>>> = PerProcess::new();
-        let mut watcher = WATCHER.get().lock().unwrap_or_else(PoisonError::into_inner);
-        let pool = match &*watcher {
-            Some(pool) => pool,
-            None => watcher.insert(Pool::try_new(1)?),
-        };
-        Ok(Self(pool.spawn(make_future)))
+        start(make_future).map(Self)
     }
 }
 
@@ -41,5 +55,26 @@ impl Future for Watching {
 impl Drop for Watching {
     fn drop(&mut self) {
         self.0.abort();
+    }
+}
+
+/// Keeps a paused clock from jumping for the first part of each wait for a stream.
+#[derive(Default)]
+pub(crate) struct Patience(Option<Watching>);
+
+impl Patience {
+    /// Takes note of a poll of the stream, and passes it on.
+    #[inline]
+    pub(crate) fn note<T>(&mut self, poll: Poll<io::Result<T>>) -> Poll<io::Result<T>> {
+        if poll.is_ready() {
+            self.0 = None;
+        } else if self.0.is_none() && clock::is_paused() {
+            let hold = hold_clock();
+            self.0 = Some(Watching::start(async move || {
+                sleep(CLOCK_PATIENCE).await;
+                drop(hold);
+            })?);
+        }
+        poll
     }
 }

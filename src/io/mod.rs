@@ -18,6 +18,8 @@ mod async_fd;
 mod bridge;
 mod read_ahead;
 pub(crate) mod shared_cursor;
+#[cfg(feature = "io-std")]
+mod stdio;
 mod sync_io;
 
 #[cfg(all(unix, feature = "rt"))]
@@ -25,4 +27,6 @@ pub use async_fd::Async;
 pub use bridge::{ReaderFrom, WithReader, WithWriter, WriterInto};
 pub use bridge::{reader_from, with_reader, with_writer, writer_into};
 pub use read_ahead::ReadAhead;
+#[cfg(feature = "io-std")]
+pub use stdio::{Stderr, Stdin, Stdout, stderr, stdin, stdout};
 pub use sync_io::SyncIo;

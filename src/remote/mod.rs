@@ -2,6 +2,7 @@
 
 mod blocking;
 mod clock;
+pub(crate) mod event;
 mod handle;
 mod job;
 mod join;

@@ -24,7 +24,15 @@ pub(crate) mod mapping;
 #[cfg(feature = "rt")]
 pub(crate) mod poll;
 pub(crate) mod primitives;
+#[cfg(feature = "process")]
+#[cfg_attr(unix, path = "process/unix.rs")]
+#[cfg_attr(windows, path = "process/windows.rs")]
+pub(crate) mod process;
 pub(crate) mod rounding;
+#[cfg(feature = "signal")]
+#[cfg_attr(unix, path = "signal/unix.rs")]
+#[cfg_attr(windows, path = "signal/windows.rs")]
+pub(crate) mod signal;
 #[cfg(feature = "net")]
 pub(crate) mod socket;
 #[cfg(feature = "rt")]

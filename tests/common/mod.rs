@@ -3,6 +3,9 @@
 // Each suite uses its own subset.
 #![allow(dead_code)]
 
+#[cfg(unix)]
+pub mod fork;
+
 use std::any::Any;
 use std::cell::{Cell, RefCell};
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -81,10 +84,10 @@ pub fn assert_panics<T>(expected: &str, action: impl FnOnce() -> T) {
     assert!(text.contains(expected), "{text:?} lacks {expected:?}");
 }
 
-/// Runs `body` alone in a child process, by running the calling test again there.
+/// A command that runs `body` alone in a child process, by running the calling test again there.
 ///
 /// Under an emulator, `TWOPLY_TEST_RUNNER` holds the command that starts a test binary.
-pub fn in_child(body: impl FnOnce()) -> Output {
+pub fn child_command(body: impl FnOnce()) -> Command {
     const MARKER: &str = "TWOPLY_TEST_CHILD";
     if std::env::var_os(MARKER).is_some() {
         body();
@@ -94,13 +97,18 @@ pub fn in_child(body: impl FnOnce()) -> Output {
     let mut words: Vec<std::ffi::OsString> = runner.split_whitespace().map(Into::into).collect();
     words.push(std::env::current_exe().unwrap().into());
     let thread = std::thread::current();
-    let output = Command::new(&words[0])
+    let mut command = Command::new(&words[0]);
+    command
         .args(&words[1..])
         .args(["--exact", thread.name().unwrap(), "--nocapture"])
         .arg("--include-ignored")
-        .env(MARKER, "1")
-        .output()
-        .unwrap();
+        .env(MARKER, "1");
+    command
+}
+
+/// Runs `body` alone in a child process, to its end.
+pub fn in_child(body: impl FnOnce()) -> Output {
+    let output = child_command(body).output().unwrap();
     let stdout = String::from_utf8_lossy(&output.stdout);
     assert!(stdout.contains("running 1 test"), "no test ran: {output:?}");
     output

@@ -20,7 +20,8 @@ const LAYERS: &[&[&str]] = &[
     &["sync"],
     &["wait", "pool"],
     &["io", "task::fiber_scope"],
-    &["fs", "net"],
+    &["fs", "net", "signal"],
+    &["io::stdio", "process"],
     &["compat"],
     &["prelude", "manual"],
 ];
@@ -213,6 +214,7 @@ const CONFINED: &[(&str, &[&str])] = &[
         &[
             "sys::*",
             "chain",
+            "process::pre_exec",
             "stackless::*",
             "stackful::*",
             "rt::task::*",

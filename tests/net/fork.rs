@@ -8,38 +8,8 @@ use twoply::net::{Backend, TcpStream, UnixStream, backend};
 use twoply::time::{self, Duration, sleep, timeout};
 use twoply::{Awaitable, Executor, Pool, spawn, spawn_blocking};
 
-use crate::common::isolated;
+use crate::common::fork::{forking, in_fork};
 use crate::support::{MOMENT, PATIENCE, listener, run};
-
-/// Runs a test in a process of its own. Emulators and checkers do not follow a fork well.
-fn forking(test: impl FnOnce()) {
-    if std::env::var_os("TWOPLY_TEST_RUNNER").is_none() {
-        isolated(test);
-    }
-}
-
-/// Gives `inherited` to `body` in a forked child, and then back to the parent.
-fn in_fork<T>(inherited: T, body: impl FnOnce(T)) -> T {
-    let (mut verdict, mut report) = std::io::pipe().unwrap();
-    // SAFETY: the child runs only `body`, and never returns. The parent waits for its own child.
-    unsafe {
-        let child = libc::fork();
-        assert!(child >= 0);
-        if child == 0 {
-            libc::alarm(2 * PATIENCE.as_secs() as u32);
-            if catch_unwind(AssertUnwindSafe(|| body(inherited))).is_ok() {
-                report.write_all(b"passed").unwrap();
-            }
-            libc::_exit(0);
-        }
-        libc::waitpid(child, std::ptr::null_mut(), 0);
-    }
-    drop(report);
-    let mut text = String::new();
-    verdict.read_to_string(&mut text).unwrap();
-    assert_eq!(text, "passed", "the child failed");
-    inherited
-}
 
 /// Has a plain read and then an owned one wait for their bytes.
 async fn exchange((near, far): &(UnixStream, UnixStream)) {

@@ -8,7 +8,7 @@ mod cursor;
 mod stored_read;
 mod stream_read;
 #[cfg(unix)]
-mod watch;
+pub(super) mod watch;
 mod write;
 
 use std::cell::Cell;

@@ -58,7 +58,11 @@ impl StreamRead {
             }
             #[cfg(unix)]
             if !handle.mode.is_write_only && !crate::sys::file::reads_time_out(handle.file()) {
-                ready!((self.watch).poll(handle, crate::sys::poll::Direction::Read, context))?;
+                ready!((self.watch).poll(
+                    handle.file(),
+                    crate::sys::poll::Direction::Read,
+                    context
+                ))?;
             }
             self.fetch = Some(handle.start_read(target.len(), |mut file, bytes| file.read(bytes)));
         }

@@ -1,40 +1,37 @@
 //! Waits until a stream is ready, in a way that can be given up at no cost.
 
-use std::fs::File;
 use std::future::poll_fn;
 use std::io::{self, ErrorKind};
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
-use crate::fs::handle::Handle;
 use crate::fs::job::poll_slot;
-use crate::fs::watcher::Watching;
-use crate::rt::context::{hold_clock, thread_driver};
-use crate::rt::driver::{Source, clock};
+use crate::fs::watcher::{Patience, Watching};
+use crate::rt::context::thread_driver;
+use crate::rt::driver::Source;
 use crate::sys::poll::{Direction, probe};
 use crate::time::sleep;
 
 /// How often a device is asked, if the poller refuses it.
 const PAUSE: Duration = Duration::from_millis(10);
-/// How long a paused clock waits for a stream's peer. The caller may have given up unnoticed.
-const CLOCK_PATIENCE: Duration = Duration::from_secs(1);
 
 /// The thread's driver does the waiting where one of our executors runs it, and else the watcher.
 #[derive(Default)]
-pub(super) struct Watch {
-    source: Option<Source<File>>,
+pub(crate) struct Watch {
+    source: Option<Source<OwnedFd>>,
     watching: Option<Watching>,
-    clock_hold: Option<Watching>,
+    patience: Patience,
     pub(super) is_waiting: bool,
 }
 
 /// The poller takes a descriptor only once, so each watch has a duplicate.
-fn source_for(file: &File) -> io::Result<Source<File>> {
-    Source::new(thread_driver(), file.try_clone()?)
+fn source_for(file: BorrowedFd<'_>) -> io::Result<Source<OwnedFd>> {
+    Source::new(thread_driver(), file.try_clone_to_owned()?)
 }
 
 fn poll_source(
-    source: &Source<File>,
+    source: &Source<OwnedFd>,
     direction: Direction,
     context: &Context<'_>,
 ) -> Poll<io::Result<()>> {
@@ -42,37 +39,32 @@ fn poll_source(
 }
 
 impl Watch {
-    pub(super) fn stop(&mut self) {
-        (self.watching, self.clock_hold, self.is_waiting) = (None, None, false);
+    pub(crate) fn stop(&mut self) {
+        (self.watching, self.patience, self.is_waiting) = Default::default();
     }
 
-    pub(super) fn poll(
+    pub(crate) fn poll(
         &mut self,
-        handle: &Handle,
+        file: &impl AsFd,
         direction: Direction,
         context: &mut Context<'_>,
     ) -> Poll<io::Result<()>> {
-        let poll = self.poll_ready(handle, direction, context);
+        let poll = self.poll_ready(file.as_fd(), direction, context);
+        self.is_waiting = true;
         if poll.is_ready() {
             self.stop();
-        } else if !std::mem::replace(&mut self.is_waiting, true) && clock::is_paused() {
-            let hold = hold_clock();
-            self.clock_hold = Some(Watching::start(async move || {
-                sleep(CLOCK_PATIENCE).await;
-                drop(hold);
-            })?);
         }
-        poll
+        self.patience.note(poll)
     }
 
     fn poll_ready(
         &mut self,
-        handle: &Handle,
+        file: BorrowedFd<'_>,
         direction: Direction,
         context: &mut Context<'_>,
     ) -> Poll<io::Result<()>> {
         loop {
-            match probe(handle.file(), direction) {
+            match probe(&file, direction) {
                 Err(error)
                     if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted) => {}
                 result => return Poll::Ready(result),
@@ -80,14 +72,14 @@ impl Watch {
             if self.watching.is_none() && thread_driver().is_driven() {
                 let source = match &self.source {
                     Some(source) => source,
-                    None => self.source.insert(source_for(handle.file())?),
+                    None => self.source.insert(source_for(file)?),
                 };
                 if ready!(poll_source(source, direction, context)).is_ok() {
                     return Poll::Ready(Ok(()));
                 }
             }
             if self.watching.is_none() {
-                let file = handle.file().try_clone()?;
+                let file = file.try_clone_to_owned()?;
                 self.watching = Some(Watching::start(async move || {
                     if let Ok(source) = Source::new(thread_driver(), file)
                         && poll_fn(|it| poll_source(&source, direction, it))

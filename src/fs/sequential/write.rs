@@ -97,7 +97,11 @@ impl Write {
             }
             #[cfg(unix)]
             if !handle.is_stored && !handle.mode.is_read_only {
-                ready!((self.watch).poll(handle, crate::sys::poll::Direction::Write, context))?;
+                ready!((self.watch).poll(
+                    handle.file(),
+                    crate::sys::poll::Direction::Write,
+                    context
+                ))?;
             }
             let most = if handle.is_stored {
                 MAX_TRANSFER
@@ -110,7 +114,11 @@ impl Write {
             } else {
                 Written::to_stream
             };
-            self.job = Some(handle.change(cursor.before(move |file| write(file, bytes))));
+            let lock_std = handle.lock_std;
+            self.job = Some(handle.change(cursor.before(move |file| match lock_std {
+                Some(lock) => Written::after_std(&mut lock(), bytes, |bytes| write(file, bytes)),
+                None => write(file, bytes),
+            })));
         }
     }
 }
@@ -138,6 +146,26 @@ impl Written {
         let count = write_to_stream(file, &bytes)?;
         Ok(Self {
             bytes: bytes.truncated(count),
+            end: 0,
+            shortfall: None,
+        })
+    }
+
+    /// Writes to a standard stream, behind what `print!` has left in the buffer of std's `stream`.
+    fn after_std(
+        stream: &mut dyn io::Write,
+        bytes: Buffer,
+        write: impl FnOnce(Buffer) -> io::Result<Self>,
+    ) -> io::Result<Self> {
+        if cfg!(unix) {
+            // A write through that buffer could fail without telling how much it wrote.
+            return stream.flush().and_then(|()| write(bytes));
+        }
+        // A Windows console takes UTF-16, which std sees to.
+        stream.write_all(&bytes)?;
+        stream.flush()?;
+        Ok(Self {
+            bytes,
             end: 0,
             shortfall: None,
         })

@@ -87,7 +87,7 @@ pub(crate) fn try_open_fifo(mut options: OpenOptions, path: &Path) -> io::Result
 }
 
 /// Whether this is a terminal that is set to end a read though nothing has come.
-pub(crate) fn reads_time_out(file: &File) -> bool {
+pub(crate) fn reads_time_out(file: &impl AsRawFd) -> bool {
     // SAFETY: zeroes are a valid `termios`, and `sys` invariant 1 (borrowed for the call).
     unsafe {
         let mut settings: libc::termios = std::mem::zeroed();
