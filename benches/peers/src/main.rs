@@ -7,7 +7,7 @@ use std::{env, fs};
 use harness::chart::{self, Panel};
 use harness::{Figures, Options, process, tables, target_directory};
 
-const AREAS: [&str; 9] = [
+const AREAS: [&str; 10] = [
     "generators",
     "stacks",
     "tasks",
@@ -16,6 +16,7 @@ const AREAS: [&str; 9] = [
     "files",
     "streams",
     "pool",
+    "processes",
     "http",
 ];
 
