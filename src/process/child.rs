@@ -7,7 +7,7 @@ use std::process::{self, ExitStatus, Output};
 
 use super::output::read_both;
 use super::{ChildStderr, ChildStdin, ChildStdout, platform};
-use crate::rt::context::hold_clock;
+use crate::rt::context::thread_driver;
 use crate::rt::task::poll_budget;
 use crate::sys::fork::Process;
 
@@ -156,9 +156,9 @@ impl Child {
     }
 }
 
-/// Waits as for a closure on a blocking thread: a paused clock stands still, and clean-up may block.
+/// Waits as for a job on another thread: a paused clock does not jump, and clean-up may block.
 async fn as_job<T>(future: impl Future<Output = T>) -> T {
-    let (_hold, mut future) = (hold_clock(), pin!(future));
+    let (_hold, mut future) = (thread_driver().hold_clock_for_a_while(), pin!(future));
     poll_fn(|context| {
         let poll = future.as_mut().poll(context);
         if poll.is_pending() {

@@ -29,8 +29,8 @@ pub(crate) fn set_nonblocking(io: &impl AsDescriptor, nonblocking: bool) -> io::
     Ok(rustix::io::ioctl_fionbio(io, nonblocking)?)
 }
 
-#[cfg(unix)]
-pub(super) fn request(io: &impl AsDescriptor, direction: Direction) -> rustix::event::PollFd<'_> {
+#[cfg(all(unix, not(target_vendor = "apple")))]
+fn request(io: &impl AsDescriptor, direction: Direction) -> rustix::event::PollFd<'_> {
     let events = match direction {
         Direction::Read => rustix::event::PollFlags::IN,
         Direction::Write => rustix::event::PollFlags::OUT,

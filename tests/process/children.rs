@@ -121,6 +121,15 @@ fn a_paused_clock_stands_still_while_a_child_is_awaited() {
 }
 
 #[test]
+fn a_timeout_ends_the_wait_for_an_endless_child_on_a_paused_clock() {
+    let mut child = program(hang).spawn().unwrap();
+    block_on(async {
+        time::pause();
+        assert!(timeout(MOMENT, child.wait()).await.is_err());
+    });
+}
+
+#[test]
 fn a_child_that_nobody_awaits_holds_no_clock_and_hides_no_deadlock() {
     let mut child = program(hang).spawn().unwrap();
     assert_panics("deadlock", || {
