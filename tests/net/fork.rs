@@ -1,15 +1,12 @@
 //! A forked child may use or drop whatever it inherits, and its parent is none the worse.
 
-use std::io::{Read, Write};
-use std::panic::{AssertUnwindSafe, catch_unwind};
-
 use futures::{AsyncReadExt, AsyncWriteExt, poll};
 use twoply::net::{Backend, TcpStream, UnixStream, backend};
 use twoply::time::{self, Duration, sleep, timeout};
 use twoply::{Awaitable, Executor, Pool, spawn, spawn_blocking};
 
 use crate::common::fork::{forking, in_fork};
-use crate::support::{MOMENT, PATIENCE, listener, run};
+use crate::support::{MOMENT, listener, run};
 
 /// Has a plain read and then an owned one wait for their bytes.
 async fn exchange((near, far): &(UnixStream, UnixStream)) {
