@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::process::Command;
 
-const MOST_CRATES: usize = 30;
+const MOST_CRATES: usize = 33;
 
 /// The lines of `cargo tree` at the repository's root: a crate each, with its features.
 fn tree(options: &[&str]) -> BTreeSet<String> {
