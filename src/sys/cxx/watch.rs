@@ -11,6 +11,11 @@ use std::ptr::{self, NonNull};
 
 use super::{ALWAYS, GET_GLOBALS, Search, keep_loaded};
 
+// musl has this too, though the libc crate declares it only for glibc.
+unsafe extern "C" {
+    fn dlinfo(handle: *mut c_void, request: c_int, info: *mut c_void) -> c_int;
+}
+
 /// The start of `struct link_map`.
 #[repr(C)]
 struct Entry {
@@ -70,7 +75,7 @@ fn end_of_list(names: &[CString]) -> Option<*const usize> {
     let (library, mut entry) = (Library::open(last)?, ptr::null_mut::<Entry>());
     // SAFETY: this request writes one pointer, to an entry that lasts while the library is open.
     unsafe {
-        if libc::dlinfo(library.0.as_ptr(), RTLD_DI_LINKMAP, (&raw mut entry).cast()) != 0 {
+        if dlinfo(library.0.as_ptr(), RTLD_DI_LINKMAP, (&raw mut entry).cast()) != 0 {
             return None;
         }
         std::mem::forget(library);
