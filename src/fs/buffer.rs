@@ -30,10 +30,11 @@ impl Buffer {
         Self { storage, used }
     }
 
-    pub(super) fn copy_of(bytes: &[u8]) -> Self {
-        let mut storage = Self::with_room(bytes.len());
-        let used = storage.len()..storage.len() + bytes.len();
-        storage.extend_from_slice(bytes);
+    pub(super) fn copy_of<'a>(pieces: impl Iterator<Item = &'a [u8]> + Clone) -> Self {
+        let length = pieces.clone().map(<[u8]>::len).sum();
+        let mut storage = Self::with_room(length);
+        let used = storage.len()..storage.len() + length;
+        pieces.for_each(|piece| storage.extend_from_slice(piece));
         Self { storage, used }
     }
 

@@ -2,13 +2,14 @@
 
 use std::cell::OnceCell;
 use std::fmt;
-use std::fs::{Metadata, Permissions};
+use std::fs::{FileTimes, Metadata, Permissions};
 use std::future::poll_fn;
-use std::io::{self, ErrorKind, SeekFrom};
+use std::io::{self, ErrorKind, IoSlice, SeekFrom};
 use std::path::Path;
 use std::pin::Pin;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::task::{Context, Poll, ready};
+use std::time::SystemTime;
 
 use futures_io::{AsyncRead, AsyncSeek, AsyncWrite};
 
@@ -139,6 +140,18 @@ impl File {
         }
     }
 
+    /// A second `File` for the same open file. They have one cursor, and their calls are made
+    /// [in order](super#order-and-cancellation). Cancelling this has no effect.
+    pub async fn try_clone(&self) -> io::Result<Self> {
+        poll_fn(|context| crate::rt::task::poll_budget(context)).await;
+        Ok(Self {
+            handle: self.handle.try_clone()?,
+            sequential: self.sequential.duplicate(),
+            failed_sync: self.failed_sync.get_or_init(Arc::default).clone().into(),
+            started_seek: None,
+        })
+    }
+
     /// Hands the file over, with its cursor after the last byte that a caller read or wrote.
     /// Cancelling this closes the file.
     ///
@@ -241,6 +254,16 @@ impl File {
         self.change(|file| file.set_permissions(permissions)).await
     }
 
+    /// Changes the times at which the file was last read and written.
+    pub async fn set_times(&self, times: FileTimes) -> io::Result<()> {
+        self.change(move |file| file.set_times(times)).await
+    }
+
+    /// Changes the time at which the file was last written.
+    pub async fn set_modified(&self, time: SystemTime) -> io::Result<()> {
+        self.set_times(FileTimes::new().set_modified(time)).await
+    }
+
     /// Waits until the disk has every write that has started, and the metadata. If it is cancelled
     /// and then fails, the next sync reports that.
     pub async fn sync_all(&self) -> io::Result<()> {
@@ -321,7 +344,18 @@ impl AsyncWrite for File {
     ) -> Poll<io::Result<usize>> {
         let file = self.get_mut();
         ready!(file.poll_started_seek(context))?;
-        file.sequential.poll_write(&file.handle, context, bytes)
+        file.sequential.poll_write(&file.handle, context, &[bytes])
+    }
+
+    /// Joins the slices into one write.
+    fn poll_write_vectored(
+        self: Pin<&mut Self>,
+        context: &mut Context<'_>,
+        slices: &[IoSlice<'_>],
+    ) -> Poll<io::Result<usize>> {
+        let file = self.get_mut();
+        ready!(file.poll_started_seek(context))?;
+        file.sequential.poll_write(&file.handle, context, slices)
     }
 
     fn poll_flush(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<io::Result<()>> {

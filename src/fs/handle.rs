@@ -33,6 +33,7 @@ pub(super) struct Handle {
     is_handed_over: bool,
     /// For a standard stream, the way to lock std's end of it.
     pub(super) lock_std: Option<fn() -> Box<dyn io::Write>>,
+    has_clones: Cell<bool>,
 }
 
 impl Handle {
@@ -63,7 +64,28 @@ impl Handle {
             cursor_lock: OnceCell::new(),
             is_handed_over: false,
             lock_std: None,
+            has_clones: Cell::new(false),
         }
+    }
+
+    /// A second descriptor for the same open file.
+    pub(super) fn try_clone(&self) -> io::Result<Self> {
+        let mut clone = Self::local(self.file.try_clone()?, self.id);
+        clone.reader = cached::Reader::new(&clone.file);
+        (clone.mode, clone.mount) = (self.mode, self.mount.clone());
+        (clone.is_stored, clone.is_seekable) = (self.is_stored, self.is_seekable);
+        // Whichever is closed last pays for what was written.
+        clone.written = self.written.clone();
+        clone.cursor_lock = self.cursor_lock.get_or_init(Arc::default).clone().into();
+        clone.has_clones.set(true);
+        self.has_clones.set(true);
+        Ok(clone)
+    }
+
+    /// Whether another handle has ever shared this one's cursor.
+    #[inline]
+    pub(super) fn has_clones(&self) -> bool {
+        self.has_clones.get()
     }
 
     pub(super) fn file(&self) -> &Arc<File> {
@@ -139,8 +161,17 @@ impl Handle {
 
     /// A copy of `bytes` for a blocking thread to write.
     pub(super) fn stage_write(&self, bytes: &[u8]) -> Buffer {
+        self.stage_writes(std::iter::once(bytes))
+    }
+
+    /// The same for bytes that are in several pieces.
+    pub(super) fn stage_writes<'a>(
+        &self,
+        pieces: impl Iterator<Item = &'a [u8]> + Clone,
+    ) -> Buffer {
+        let bytes = Buffer::copy_of(pieces);
         (self.written).update(|written| written.saturating_add(bytes.len()));
-        Buffer::copy_of(bytes)
+        bytes
     }
 
     /// Refuses what the system would take to mean the cursor, or the end.

@@ -27,6 +27,7 @@
 //! ```
 
 mod buffer;
+mod dir_builder;
 #[cfg(unix)]
 mod fifo;
 mod file;
@@ -41,12 +42,19 @@ mod sequential;
 pub(crate) mod watcher;
 mod whole_files;
 
+pub use std::fs::FileTimes;
+
+pub use dir_builder::DirBuilder;
 pub use file::File;
 pub use open_options::OpenOptions;
+#[cfg(unix)]
+pub use paths::symlink;
 pub use paths::{
     canonicalize, create_dir, create_dir_all, hard_link, metadata, read_link, remove_dir,
     remove_dir_all, remove_file, rename, set_permissions, symlink_metadata, try_exists,
 };
+#[cfg(windows)]
+pub use paths::{symlink_dir, symlink_file};
 pub use read_dir::{DirEntry, ReadDir, read_dir};
 #[cfg(unix)]
 pub(crate) use sequential::watch::Watch;

@@ -10,7 +10,7 @@ use crate::sys::file::{self as sys, cached};
 
 /// How to open a [`File`]. The options mean what those of [`std::fs::OpenOptions`] do.
 ///
-/// For an option that only one platform has, set it on std's type and convert that with `from`.
+/// Std's type converts to this one with `from`.
 ///
 /// ```
 /// use futures::io::AsyncWriteExt;
@@ -27,7 +27,7 @@ use crate::sys::file::{self as sys, cached};
 #[derive(Clone, Debug)]
 pub struct OpenOptions {
     inner: std::fs::OpenOptions,
-    /// What has been set, which std's type does not tell. `None` if that was converted.
+    /// What has been set, which std's type does not tell. `None` if that was converted, or has flags.
     known: Option<Known>,
 }
 
@@ -48,6 +48,17 @@ enum Attempt {
     Stream,
     #[cfg(unix)]
     Fifo,
+}
+
+macro_rules! windows_options {
+    ($($name:ident),+) => {$(
+        #[doc = concat!("Std's `OpenOptionsExt::", stringify!($name), "`. Windows only.")]
+        #[cfg(windows)]
+        pub fn $name(&mut self, value: u32) -> &mut Self {
+            std::os::windows::fs::OpenOptionsExt::$name(&mut self.inner, value);
+            self
+        }
+    )+};
 }
 
 impl OpenOptions {
@@ -101,6 +112,24 @@ impl OpenOptions {
         std::os::unix::fs::OpenOptionsExt::mode(&mut self.inner, mode);
         self
     }
+
+    /// More flags for `open`, such as `O_NOFOLLOW`. A FIFO is then opened as the system does it,
+    /// which without `O_NONBLOCK` holds a thread until a peer comes. Unix only.
+    #[cfg(unix)]
+    pub fn custom_flags(&mut self, flags: i32) -> &mut Self {
+        std::os::unix::fs::OpenOptionsExt::custom_flags(&mut self.inner, flags);
+        // They may create or empty the file.
+        self.known = None;
+        self
+    }
+
+    windows_options!(
+        access_mode,
+        share_mode,
+        custom_flags,
+        attributes,
+        security_qos_flags
+    );
 
     fn note(&mut self, set: impl FnOnce(&mut Known)) -> &mut Self {
         self.known.as_mut().map(set);

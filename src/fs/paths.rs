@@ -67,3 +67,28 @@ changes! {
     /// Changes the permissions of a file or directory.
     fn set_permissions(path: Write; permissions: Permissions);
 }
+
+macro_rules! symbolic_links {
+    ($($(#[$summary:meta])* fn $name:ident on $system:ident;)*) => {$(
+        $(#[$summary])*
+        ///
+        /// `original` is stored as it is, so a relative one is from the link's folder. From its first
+        /// poll on the link is made [in order](super#order-and-cancellation), even if this is cancelled.
+        #[cfg($system)]
+        pub async fn $name(original: impl AsRef<Path>, link: impl AsRef<Path>) -> io::Result<()> {
+            let (original, link) = (original.as_ref().to_owned(), Target::new(link.as_ref()));
+            // As after a move, the name leads to something that has other names too.
+            let paths = vec![(link.clone(), Use::Move)];
+            order::change_paths(paths, move || std::os::$system::fs::$name(original, link.path())).await
+        }
+    )*};
+}
+
+symbolic_links! {
+    /// Makes `link` a symbolic link to `original`. Unix only.
+    fn symlink on unix;
+    /// Makes `link` a symbolic link to the directory `original`. Windows only.
+    fn symlink_dir on windows;
+    /// Makes `link` a symbolic link to the file `original`. Windows only.
+    fn symlink_file on windows;
+}

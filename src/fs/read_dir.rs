@@ -131,6 +131,12 @@ impl DirEntry {
         self.entry.file_name()
     }
 
+    /// The entry's inode number. Unix only.
+    #[cfg(unix)]
+    pub fn ino(&self) -> u64 {
+        std::os::unix::fs::DirEntryExt::ino(&*self.entry)
+    }
+
     /// What kind of thing it is, without following a symbolic link. Cancelling it has no effect.
     pub async fn file_type(&self) -> io::Result<FileType> {
         match self.file_type {

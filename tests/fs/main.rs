@@ -6,10 +6,12 @@ mod common;
 mod abandoned;
 mod cancellation;
 mod clean_up;
+mod clones;
 mod failures;
 mod file;
 mod folders;
 mod model;
+mod options;
 mod order;
 #[cfg(target_os = "linux")]
 mod page_cache;

@@ -4,7 +4,7 @@
 //! call must see what the model sees, and so must another process once this one has exited.
 
 use std::collections::BTreeMap;
-use std::io::{Read, Seek, SeekFrom, Write};
+use std::io::{IoSlice, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::task::Poll;
@@ -35,6 +35,9 @@ enum Change {
     HardLink(&'static str, &'static str),
     Remove(&'static str),
     MakeFolder(&'static str),
+    BuildFolder(&'static str),
+    #[cfg(unix)]
+    Symlink(&'static str, &'static str),
     RemoveFolder(&'static str),
     WriteAt(usize, u64),
     SetLen(usize, u64),
@@ -55,6 +58,7 @@ enum Interlude {
     Flush,
     Position,
     ShorterSlice,
+    OtherSlices,
     Read,
     /// The caller gives up.
     NoRetry,
@@ -74,6 +78,11 @@ enum Step {
 
 fn steps() -> impl Strategy<Value = Vec<Step>> {
     let (name, file) = (|| prop::sample::select(&NAMES[..]), || 0..FILES.len());
+    #[cfg(unix)]
+    let link = Change::Symlink;
+    #[cfg(windows)]
+    let link = Change::HardLink;
+    let cursor = || 0..2 * FILES.len();
     let change = prop_oneof![
         4 => name().prop_map(Change::Write),
         1 => name().prop_map(Change::Create),
@@ -82,6 +91,8 @@ fn steps() -> impl Strategy<Value = Vec<Step>> {
         1 => (name(), name()).prop_map(|(from, to)| Change::HardLink(from, to)),
         1 => name().prop_map(Change::Remove),
         1 => name().prop_map(Change::MakeFolder),
+        1 => name().prop_map(Change::BuildFolder),
+        2 => (name(), name()).prop_map(move |(from, to)| link(from, to)),
         1 => name().prop_map(Change::RemoveFolder),
         3 => (file(), 0..40_u64).prop_map(|(file, at)| Change::WriteAt(file, at)),
         1 => (file(), 0..40_u64).prop_map(|(file, length)| Change::SetLen(file, length)),
@@ -93,16 +104,24 @@ fn steps() -> impl Strategy<Value = Vec<Step>> {
         Just(Fate::Spawned),
     ];
     use Interlude::*;
-    let interlude = prop::sample::select(&[Nothing, Flush, Position, ShorterSlice, Read, NoRetry]);
+    let interlude = prop::sample::select(&[
+        Nothing,
+        Flush,
+        Position,
+        ShorterSlice,
+        OtherSlices,
+        Read,
+        NoRetry,
+    ]);
     let step = prop_oneof![
         10 => (change, fate).prop_map(|(change, fate)| Step::Change(change, fate)),
         2 => name().prop_map(Step::Read),
         1 => name().prop_map(Step::List),
         1 => file().prop_map(Step::ReadAt),
-        3 => (file(), interlude).prop_map(|(file, between)| Step::WriteAtCursor(file, between)),
-        2 => (file(), 1..20_usize).prop_map(|(file, length)| Step::ReadAtCursor(file, length)),
-        1 => (file(), name()).prop_map(|(file, name)| Step::AbandonReads(file, name)),
-        1 => (file(), 0..40_u64).prop_map(|(file, to)| Step::Seek(file, to)),
+        3 => (cursor(), interlude).prop_map(|(file, between)| Step::WriteAtCursor(file, between)),
+        2 => (cursor(), 1..20_usize).prop_map(|(file, length)| Step::ReadAtCursor(file, length)),
+        1 => (cursor(), name()).prop_map(|(file, name)| Step::AbandonReads(file, name)),
+        1 => (cursor(), 0..40_u64).prop_map(|(file, to)| Step::Seek(file, to)),
     ];
     prop::collection::vec(step, 1..40)
 }
@@ -167,6 +186,9 @@ impl World {
             Change::HardLink(from, to) => std::fs::hard_link(at(from), at(to)).is_ok(),
             Change::Remove(name) => std::fs::remove_file(at(name)).is_ok(),
             Change::MakeFolder(name) => std::fs::create_dir_all(at(name)).is_ok(),
+            Change::BuildFolder(name) => std::fs::create_dir(at(name)).is_ok(),
+            #[cfg(unix)]
+            Change::Symlink(from, to) => std::os::unix::fs::symlink(at(from), at(to)).is_ok(),
             Change::RemoveFolder(name) => std::fs::remove_dir_all(at(name)).is_ok(),
             Change::WriteAt(file, offset) => {
                 let mut file = &self.shared[file].1;
@@ -190,6 +212,9 @@ impl World {
                 Change::HardLink(from, to) => fs::hard_link(at(from), at(to)).await.is_ok(),
                 Change::Remove(name) => fs::remove_file(at(name)).await.is_ok(),
                 Change::MakeFolder(name) => fs::create_dir_all(at(name)).await.is_ok(),
+                Change::BuildFolder(name) => fs::DirBuilder::new().create(at(name)).await.is_ok(),
+                #[cfg(unix)]
+                Change::Symlink(from, to) => fs::symlink(at(from), at(to)).await.is_ok(),
                 Change::RemoveFolder(name) => fs::remove_dir_all(at(name)).await.is_ok(),
                 Change::WriteAt(file, at) => files[file].write_all_at(&bytes, at).await.is_ok(),
                 Change::SetLen(file, length) => files[file].set_len(length).await.is_ok(),
@@ -247,7 +272,12 @@ impl World {
         ours.flush().await.unwrap();
         model.write_all(bytes).unwrap();
         let mut rest = bytes;
-        if let Poll::Ready(count) = poll_once(ours.write(bytes)) {
+        let pieces = [&bytes[..1], &bytes[1..4], &bytes[4..]].map(IoSlice::new);
+        let first_poll = match bytes.len() % 2 {
+            0 => poll_once(ours.write(bytes)),
+            _ => poll_once(ours.write_vectored(&pieces)),
+        };
+        if let Poll::Ready(count) = first_poll {
             return assert_eq!(count.unwrap(), bytes.len());
         }
         match between {
@@ -258,6 +288,10 @@ impl World {
                 assert_eq!(position, model.stream_position().unwrap());
             }
             Interlude::ShorterSlice => rest = &bytes[ours.write(&bytes[..2]).await.unwrap()..],
+            Interlude::OtherSlices => {
+                let pieces = [&bytes[..2], &bytes[2..3]].map(IoSlice::new);
+                rest = &bytes[ours.write_vectored(&pieces).await.unwrap()..];
+            }
             Interlude::Read => self.read_at_cursor(file, 3).await,
             Interlude::NoRetry => return,
         }
@@ -278,6 +312,21 @@ impl World {
         assert_eq!(bytes, expected);
     }
 
+    /// The cursors after the first few are clones of those, each made when a step first names it.
+    async fn clone_if_needed(&mut self, step: Step) {
+        if let Step::WriteAtCursor(index, _)
+        | Step::ReadAtCursor(index, _)
+        | Step::AbandonReads(index, _)
+        | Step::Seek(index, _) = step
+        {
+            while self.cursors.len() <= index {
+                let (ours, model) = &self.cursors[self.cursors.len() - FILES.len()];
+                let clones = (ours.try_clone().await.unwrap(), model.try_clone().unwrap());
+                self.cursors.push(clones);
+            }
+        }
+    }
+
     async fn run(&mut self, steps: &[Step]) {
         for (index, step) in steps.iter().enumerate() {
             // No two steps write the same bytes. Long writes are still under way at the next step.
@@ -289,6 +338,7 @@ impl World {
             let bytes = vec![128 + index as u8; length];
             // A fresh budget, so that a first poll always gets as far as the file.
             yield_now().await;
+            self.clone_if_needed(*step).await;
             match *step {
                 Step::Change(change, fate) => self.change(change, fate, bytes).await,
                 Step::Read(name) => {

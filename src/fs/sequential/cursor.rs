@@ -23,6 +23,11 @@ impl Cursor {
         self.0.get_or_init(Arc::default).clone()
     }
 
+    /// The same cursor, for a clone of the file.
+    pub(super) fn duplicate(&self) -> Self {
+        Self(self.share().into())
+    }
+
     pub(super) fn advance(&self, count: usize) {
         self.share().add(count as i64);
     }

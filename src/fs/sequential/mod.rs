@@ -4,6 +4,7 @@
 //! stays here, and the next call of its kind deals with its outcome. Calls of different kinds wait
 //! on different things, so the halves of a split file never take each other's wakes.
 
+mod clones;
 mod cursor;
 mod stored_read;
 mod stream_read;
@@ -13,6 +14,7 @@ mod write;
 
 use std::cell::Cell;
 use std::io::{self, Seek, SeekFrom};
+use std::ops::Deref;
 use std::task::{Context, Poll, ready};
 
 use super::handle::Handle;
@@ -21,6 +23,7 @@ use super::order::{self, Sight};
 use super::read::poll_read_budget;
 use crate::io::shared_cursor;
 use crate::sys::file::{self as sys, Mount};
+use clones::Clones;
 use cursor::Cursor;
 use stored_read::StoredRead;
 use stream_read::StreamRead;
@@ -33,6 +36,7 @@ const MOST_RESTARTS: u32 = 8;
 #[derive(Default)]
 pub(super) struct Sequential {
     cursor: Cursor,
+    clones: Clones,
     stored_read: StoredRead,
     stream_read: StreamRead,
     write: Write,
@@ -47,9 +51,22 @@ impl Sequential {
     /// For a stream from which `byte` was taken already.
     #[cfg(unix)]
     pub(super) fn starting_with(byte: u8) -> Self {
-        let mut sequential = Self::default();
-        sequential.stream_read.unread = vec![byte].into();
+        let sequential = Self::default();
+        sequential.stream_read.unread.replace(vec![byte].into());
         sequential
+    }
+
+    /// For a clone of the file.
+    pub(super) fn duplicate(&self) -> Self {
+        let clones = self.clones.another();
+        if let Some(shared) = clones.unread().filter(|it| it.borrow().is_empty()) {
+            shared.swap(&self.stream_read.unread);
+        }
+        Self {
+            cursor: self.cursor.duplicate(),
+            clones,
+            ..Self::default()
+        }
     }
 
     /// Called as a change starts that is not made at the cursor.
@@ -61,7 +78,8 @@ impl Sequential {
 
     /// Whether a stream has given up bytes that no caller has seen, or is about to.
     pub(super) fn holds_bytes(&self) -> bool {
-        self.stream_read.holds_bytes()
+        let shared = self.clones.unread();
+        self.stream_read.holds_bytes() || shared.is_some_and(|it| !it.borrow().is_empty())
     }
 
     #[inline]
@@ -80,26 +98,50 @@ impl Sequential {
         self.seek_target.set(None);
         if !handle.is_stored {
             shared_cursor::report_stream();
-            return self.stream_read.poll(handle, context, target);
+            return self.poll_stream(handle, context, target);
         }
+        self.notice_clones();
         let count = ready!((self.stored_read).poll(handle, &self.cursor, context, target))?;
+        self.clones.note_move();
         shared_cursor::report_file(|| self.cursor.share(), &target[..count]);
         Poll::Ready(Ok(count))
+    }
+
+    fn poll_stream(
+        &mut self,
+        handle: &Handle,
+        context: &mut Context<'_>,
+        target: &mut [u8],
+    ) -> Poll<io::Result<usize>> {
+        let shared = self.clones.unread();
+        shared.inspect(|it| it.swap(&self.stream_read.unread));
+        let poll = self.stream_read.poll(handle, context, target);
+        shared.inspect(|it| it.swap(&self.stream_read.unread));
+        poll
+    }
+
+    /// Bytes that were fetched from where the cursor was are of no use once a clone has moved it.
+    #[inline]
+    fn notice_clones(&mut self) {
+        if self.clones.have_moved_cursor() {
+            self.stored_read.outdate();
+        }
     }
 
     pub(super) fn poll_write(
         &mut self,
         handle: &Handle,
         context: &mut Context<'_>,
-        bytes: &[u8],
+        slices: &[impl Deref<Target = [u8]>],
     ) -> Poll<io::Result<usize>> {
-        if bytes.is_empty() {
+        if slices.iter().all(|slice| slice.is_empty()) {
             return Poll::Ready(Ok(0));
         }
         self.seek_target.set(None);
         self.stored_read.outdate();
         self.cursor.take_back_offer();
-        self.write.poll(handle, &self.cursor, context, bytes)
+        self.clones.note_move();
+        self.write.poll(handle, &self.cursor, context, slices)
     }
 
     /// Waits for a write that is under way, and reports its failure.
@@ -130,6 +172,7 @@ impl Sequential {
                 self.seek_history.1 += 1;
             }
             self.stored_read.outdate();
+            self.clones.note_move();
             let seek = self.cursor.before(move |mut file| file.seek(target));
             // Finding the end can mean asking a file server.
             let is_end_known =
@@ -137,6 +180,8 @@ impl Sequential {
             if handle.is_stored
                 && !sys::POSITIONED_CALLS_BORROW_CURSOR
                 && (!is_from_end || is_end_known())
+                // A clone's write may have yet to use the cursor.
+                && (!handle.has_clones() || handle.turn(Sight::Contents).is_none())
             {
                 break seek(handle.file());
             }

@@ -65,13 +65,13 @@ impl StoredRead {
     ) -> Poll<io::Result<usize>> {
         loop {
             ready!(poll_slot(&mut self.turn, context)).transpose()?;
-            if self.restarts < MOST_RESTARTS {
+            if self.minds_changes(handle) {
                 self.turn = handle.turn(Sight::Contents);
             }
             if self.turn.is_none() {
                 break;
             }
-            self.restarts += 1;
+            self.restarts = self.restarts.saturating_add(1);
         }
         if (self
             .version
@@ -79,7 +79,7 @@ impl StoredRead {
         .is_some()
         {
             (self.fetch, self.fetched) = (None, Buffer::default());
-            self.restarts += 1;
+            self.restarts = self.restarts.saturating_add(1);
         }
         // The cache knows of changes by anybody, so it is asked even once a fetch has filled it.
         if cursor.lead() == 0
@@ -106,9 +106,17 @@ impl StoredRead {
         Poll::Ready(Ok(count))
     }
 
+    /// A clone's write moves this cursor, so with clones a read never stops waiting for changes.
+    #[inline]
+    fn minds_changes(&self, handle: &Handle) -> bool {
+        self.restarts < MOST_RESTARTS || handle.has_clones()
+    }
+
     #[cold]
     fn start_fetch(&mut self, handle: &Handle, cursor: &Cursor, length: usize) -> io::Result<()> {
-        self.version = (self.restarts < MOST_RESTARTS).then(|| order::version(handle.id));
+        self.version = self
+            .minds_changes(handle)
+            .then(|| order::version(handle.id));
         self.fetch = Some(if sys::POSITIONED_CALLS_BORROW_CURSOR {
             let lead = cursor.lead();
             handle.start_read(length, move |mut file, target| {

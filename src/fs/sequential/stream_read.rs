@@ -2,6 +2,7 @@
 //!
 //! So nothing is read until there are bytes and a caller asks for them.
 
+use std::cell::RefCell;
 use std::io::{self, ErrorKind, Read};
 use std::task::{Context, Poll, ready};
 
@@ -18,7 +19,7 @@ pub(super) struct StreamRead {
     #[cfg(unix)]
     watch: Watch,
     fetch: Option<PendingRead>,
-    pub(super) unread: Buffer,
+    pub(super) unread: RefCell<Buffer>,
 }
 
 impl StreamRead {
@@ -32,7 +33,7 @@ impl StreamRead {
     }
 
     pub(super) fn holds_bytes(&self) -> bool {
-        self.fetch.is_some() || !self.unread.is_empty()
+        self.fetch.is_some() || !self.unread.borrow().is_empty()
     }
 
     pub(super) fn poll(
@@ -41,12 +42,12 @@ impl StreamRead {
         context: &mut Context<'_>,
         target: &mut [u8],
     ) -> Poll<io::Result<usize>> {
-        while self.unread.is_empty() {
+        while self.unread.get_mut().is_empty() {
             match ready!(poll_slot(&mut self.fetch, context)) {
                 // Another reader of a non-blocking stream came first.
                 Some(Err(error)) if cfg!(unix) && error.kind() == ErrorKind::WouldBlock => {}
                 Some(fetched) => {
-                    self.unread = fetched?;
+                    *self.unread.get_mut() = fetched?;
                     break;
                 }
                 None => {}
@@ -66,6 +67,6 @@ impl StreamRead {
             }
             self.fetch = Some(handle.start_read(target.len(), |mut file, bytes| file.read(bytes)));
         }
-        Poll::Ready(Ok(self.unread.move_into(target)))
+        Poll::Ready(Ok(self.unread.get_mut().move_into(target)))
     }
 }

@@ -7,6 +7,7 @@
 use std::cell::Cell;
 use std::fs::File;
 use std::io::{self, ErrorKind, Seek, SeekFrom, Write as _};
+use std::ops::Deref;
 use std::task::{Context, Poll, ready};
 
 use super::cursor::Cursor;
@@ -76,14 +77,18 @@ impl Write {
         handle: &Handle,
         cursor: &Cursor,
         context: &mut Context<'_>,
-        bytes: &[u8],
+        slices: &[impl Deref<Target = [u8]>],
     ) -> Poll<io::Result<usize>> {
         loop {
             ready!(self.poll_finished(context))?;
             let is_doubted = self.is_doubted.take() && handle.is_stored;
             if let Some(mut written) = self.written.take() {
-                let count = written.bytes.len().min(bytes.len());
-                if written.bytes[..count] != bytes[..count] {
+                let mut count = 0;
+                let is_resumed = first_bytes(slices, written.bytes.len()).all(|piece| {
+                    count += piece.len();
+                    written.bytes[..count].ends_with(piece)
+                });
+                if !is_resumed {
                     written.shortfall.map_or(Ok(()), Err)?;
                 } else if is_doubted {
                     let appends = handle.mode.appends;
@@ -108,7 +113,7 @@ impl Write {
             } else {
                 MOST_FOR_A_STREAM
             };
-            let bytes = handle.stage_write(&bytes[..bytes.len().min(most)]);
+            let bytes = handle.stage_writes(first_bytes(slices, most));
             let write = if handle.is_stored {
                 Written::to_file
             } else {
@@ -121,6 +126,18 @@ impl Write {
             })));
         }
     }
+}
+
+/// `slices`, cut off after `most` bytes in all.
+fn first_bytes(
+    slices: &[impl Deref<Target = [u8]>],
+    most: usize,
+) -> impl Iterator<Item = &[u8]> + Clone {
+    slices.iter().scan(most, |left, slice| {
+        let piece = (*left != 0).then(|| &slice[..slice.len().min(*left)])?;
+        *left -= piece.len();
+        Some(piece)
+    })
 }
 
 impl Written {
