@@ -17,6 +17,8 @@
 mod async_fd;
 mod bridge;
 mod read_ahead;
+#[cfg(feature = "net")]
+mod ready;
 pub(crate) mod shared_cursor;
 #[cfg(feature = "io-std")]
 mod stdio;
@@ -27,6 +29,8 @@ pub use async_fd::Async;
 pub use bridge::{ReaderFrom, WithReader, WithWriter, WriterInto};
 pub use bridge::{reader_from, with_reader, with_writer, writer_into};
 pub use read_ahead::ReadAhead;
+#[cfg(feature = "net")]
+pub use ready::{Interest, Ready};
 #[cfg(feature = "io-std")]
 pub use stdio::{Stderr, Stdin, Stdout, stderr, stdin, stdout};
 pub use sync_io::SyncIo;

@@ -28,7 +28,7 @@ macro_rules! listening {
                 Source::new(crate::rt::context::thread_driver(), listener).map(Self)
             }
 
-            fn try_accept(
+            fn accept_from(
                 listener: &mio::net::$listener,
             ) -> std::io::Result<($stream, SocketAddr)> {
                 crate::sys::socket::check_room_to_accept(listener)?;
@@ -53,7 +53,7 @@ macro_rules! listening {
             /// No connection is lost.
             pub async fn accept(&self) -> std::io::Result<($stream, SocketAddr)> {
                 self.0
-                    .run(crate::sys::poll::Direction::Read, Self::try_accept)
+                    .run(crate::sys::poll::Direction::Read, Self::accept_from)
                     .await
             }
 
@@ -62,8 +62,16 @@ macro_rules! listening {
                 &self,
                 context: &mut std::task::Context<'_>,
             ) -> std::task::Poll<std::io::Result<($stream, SocketAddr)>> {
-                self.0
-                    .poll_run(crate::sys::poll::Direction::Read, context, Self::try_accept)
+                self.0.poll_run(
+                    crate::sys::poll::Direction::Read,
+                    context,
+                    Self::accept_from,
+                )
+            }
+
+            /// [`accept`](Self::accept), but fails with `WouldBlock` instead of waiting.
+            pub fn try_accept(&self) -> std::io::Result<($stream, SocketAddr)> {
+                Self::accept_from(self.0.get())
             }
 
             /// The results of [`accept`](Self::accept), as an endless stream.

@@ -112,6 +112,64 @@ macro_rules! ttl_options {
     };
 }
 
+/// The options that choose how packets are marked, and which interface they use.
+macro_rules! routing_options {
+    () => {
+        options! {
+            /// The type of service of the IPv4 packets that the socket sends (`IP_TOS`).
+            fn tos_v4() -> u32;
+            /// Sets `IP_TOS`. Windows may ignore it.
+            fn set_tos_v4(tos: u32) -> ();
+            /// The traffic class of the IPv6 packets that the socket sends (`IPV6_TCLASS`).
+            #[cfg(any(target_os = "linux", target_os = "macos"))]
+            fn tclass_v6() -> u32;
+            /// Sets `IPV6_TCLASS`.
+            #[cfg(any(target_os = "linux", target_os = "macos"))]
+            fn set_tclass_v6(class: u32) -> ();
+            /// The name of the one interface that the socket uses, if any (`SO_BINDTODEVICE`).
+            #[cfg(target_os = "linux")]
+            fn device() -> Option<Vec<u8>>;
+            /// Sets `SO_BINDTODEVICE`, or with `None` clears it.
+            #[cfg(target_os = "linux")]
+            fn bind_device(interface: Option<&[u8]>) -> ();
+        }
+    };
+}
+
+/// The conversions and traits of a type that wraps one of socket2's sockets.
+macro_rules! unconnected {
+    ($type:ty) => {
+        /// Adopts a socket that was made elsewhere, such as with options that this type lacks.
+        impl From<crate::sys::socket::OwnedSocket> for $type {
+            fn from(socket: crate::sys::socket::OwnedSocket) -> Self {
+                Self(socket.into())
+            }
+        }
+
+        impl From<$type> for crate::sys::socket::OwnedSocket {
+            fn from(socket: $type) -> Self {
+                socket.0.into()
+            }
+        }
+
+        #[cfg(unix)]
+        impl std::os::fd::IntoRawFd for $type {
+            fn into_raw_fd(self) -> std::os::fd::RawFd {
+                self.0.into_raw_fd()
+            }
+        }
+
+        #[cfg(windows)]
+        impl std::os::windows::io::IntoRawSocket for $type {
+            fn into_raw_socket(self) -> std::os::windows::io::RawSocket {
+                self.0.into_raw_socket()
+            }
+        }
+
+        handle_traits!($type, |socket| &socket.0);
+    };
+}
+
 /// The reading side of a stream, for a type whose `socket()` gives a `Socket`.
 macro_rules! reading {
     ($type:ty $(, $also:ty)?) => {
@@ -136,13 +194,38 @@ macro_rules! reading {
                 self.socket().receive_owned(buffer)
             }
 
-            /// Waits until a read would return at once, with bytes, the end or an error.
-            ///
-            /// # Cancelling
-            ///
-            /// Has no effect on the stream.
-            pub async fn readable(&self) -> std::io::Result<()> {
-                self.socket().ready(crate::sys::poll::Direction::Read).await
+            one_direction!(
+                Read,
+                readable,
+                poll_read_ready,
+                "Waits until a read would return at once, with bytes, the end or an error."
+            );
+
+            forms! {
+                /// Waits for bytes and copies them into `buffer`, but leaves them to be read.
+                ///
+                /// # Cancelling
+                ///
+                /// Has no effect on the stream.
+                Read: fn peek, poll_peek, try_peek(&self, buffer: &mut [u8]) -> usize {
+                    self.socket().try_peek(buffer)
+                }
+            }
+
+            /// [`try_read`](Self::try_read) into several buffers, filled in order.
+            pub fn try_read_vectored(
+                &self,
+                buffers: &mut [std::io::IoSliceMut<'_>],
+            ) -> std::io::Result<usize> {
+                self.socket().try_read_vectored(buffers)
+            }
+
+            /// [`try_read`](Self::try_read) onto the end of `buffer`. Needs the `tokio` feature.
+            #[cfg(feature = "tokio")]
+            pub fn try_read_buf(&self, buffer: &mut impl bytes::BufMut) -> std::io::Result<usize> {
+                let read = |room: &mut [u8]| Ok((self.try_read(room)?, ()));
+                // The room is zeroed first, so a vast buffer is not offered whole.
+                Ok(crate::sys::socket::receive_into_buf(buffer, 64 << 10, read)?.0)
             }
 
             /// Reads what has arrived, or fails with `WouldBlock`.
@@ -223,13 +306,19 @@ macro_rules! writing {
                 self.socket().send_all_owned(buffer)
             }
 
-            /// Waits until a write would return at once, having written or failed.
-            ///
-            /// # Cancelling
-            ///
-            /// Has no effect on the stream.
-            pub async fn writable(&self) -> std::io::Result<()> {
-                self.socket().ready(crate::sys::poll::Direction::Write).await
+            one_direction!(
+                Write,
+                writable,
+                poll_write_ready,
+                "Waits until a write would return at once, having written or failed."
+            );
+
+            /// [`try_write`](Self::try_write) from several slices, in one system call.
+            pub fn try_write_vectored(
+                &self,
+                slices: &[std::io::IoSlice<'_>],
+            ) -> std::io::Result<usize> {
+                self.socket().try_write_vectored(slices)
             }
 
             /// Writes what fits, or fails with `WouldBlock`.

@@ -31,6 +31,10 @@
 #[macro_use]
 mod macros;
 #[macro_use]
+mod readiness;
+#[macro_use]
+mod datagrams;
+#[macro_use]
 mod listening;
 #[macro_use]
 mod stream;
@@ -55,4 +59,6 @@ pub use tcp::{listener::TcpListener, socket::TcpSocket, stream::TcpStream};
 pub use udp::UdpSocket;
 #[cfg(unix)]
 #[doc(inline)]
-pub use unix::{datagram::UnixDatagram, listener::UnixListener, stream::UnixStream};
+pub use unix::{
+    datagram::UnixDatagram, listener::UnixListener, socket::UnixSocket, stream::UnixStream,
+};

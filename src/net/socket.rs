@@ -10,12 +10,12 @@ use socket2::SockRef;
 use crate::rt::context::thread_driver;
 use crate::rt::driver::{Completion, Pollable, Source};
 use crate::sys::poll::{AsDescriptor, Direction, probe};
-use crate::sys::socket::{OwnedSocket, SEND_FLAGS, refuse_sigpipe};
+use crate::sys::socket::{OwnedSocket, SEND_FLAGS, peek, refuse_sigpipe};
 
 /// The most slices that every system takes in one call.
 const MAX_SLICES: usize = 1024;
 
-/// One of mio's sockets.
+/// One of mio's sockets, or on Unix one of std's.
 pub(super) trait MioSocket: Pollable + AsDescriptor + Into<OwnedSocket> {
     /// Whether a read takes a whole message, however little of it fits.
     const IS_DATAGRAM: bool;
@@ -44,6 +44,16 @@ mio_socket!(mio::net::TcpStream, datagram: false, short_read_drains: true);
 mio_socket!(mio::net::UdpSocket, datagram: true, short_read_drains: false);
 #[cfg(unix)]
 mio_socket!(mio::net::UnixStream, datagram: false, short_read_drains: false);
+
+#[cfg(unix)]
+impl MioSocket for std::os::unix::net::UnixDatagram {
+    const IS_DATAGRAM: bool = true;
+    const SHORT_READ_DRAINS: bool = false;
+
+    fn call<R>(&self, call: impl FnOnce(SockRef<'_>) -> io::Result<R>) -> io::Result<R> {
+        call(SockRef::from(self))
+    }
+}
 
 /// What a receive on the ring had taken from the kernel when it was cancelled or recalled.
 struct Unread {
@@ -149,6 +159,17 @@ impl<S: MioSocket> Socket<S> {
         Ok((count, sender))
     }
 
+    /// Comes before a read that goes straight to the kernel, and cannot be given what is unread.
+    pub(super) fn refuse_to_skip_unread(&self) -> io::Result<()> {
+        // The kernel tells of the end of a stream again.
+        if self.has_unread() && (self.read_unread(&mut [0], true)?.0 != 0 || S::IS_DATAGRAM) {
+            let cause = "an owned-buffer receive that did not end has taken data from this socket; \
+                         read that with one of the socket's own calls first";
+            return Err(io::Error::new(io::ErrorKind::ResourceBusy, cause));
+        }
+        Ok(())
+    }
+
     /// Passes on the result of a read from the kernel into `room` bytes.
     #[inline]
     pub(super) fn note_read(&self, count: usize, room: usize) -> usize {
@@ -168,6 +189,13 @@ impl<S: MioSocket> Socket<S> {
         }
         let count = self.get().call(|socket| (&*socket).read(buffer))?;
         Ok(self.note_read(count, buffer.len()))
+    }
+
+    pub(super) fn try_peek(&self, buffer: &mut [u8]) -> io::Result<usize> {
+        match self.has_unread() {
+            true => Ok(self.read_unread(buffer, true)?.0),
+            false => self.get().call(|socket| peek(socket, buffer)),
+        }
     }
 
     pub(super) fn try_read_vectored(&self, buffers: &mut [IoSliceMut<'_>]) -> io::Result<usize> {

@@ -106,6 +106,12 @@ macro_rules! stream {
             }
         }
 
+        impl AsRef<Self> for $stream {
+            fn as_ref(&self) -> &Self {
+                self
+            }
+        }
+
         stream!(@view $stream, $stream, |this| this);
         stream!(@half ReadHalf<'_>, $stream, 0);
         stream!(@half WriteHalf<'_>, $stream, 0);
@@ -127,6 +133,8 @@ macro_rules! stream {
                 let $this = self;
                 &$whole.0
             }
+
+            readiness!();
 
             /// The address of this end.
             pub fn local_addr(&self) -> std::io::Result<SocketAddr> {

@@ -8,8 +8,8 @@ use std::task::{Context, Poll};
 use super::ToSocketAddrs;
 use super::address::{each_address, first_address};
 use super::owned::Receive;
-use super::socket::{Received, Socket};
-use crate::sys::poll::Direction::{Read, Write};
+use super::socket::{MioSocket, Received, Socket};
+use crate::sys::poll::Direction::Write;
 
 /// A UDP socket. To share one among tasks, put it in an [`Rc`](std::rc::Rc).
 ///
@@ -67,14 +67,7 @@ impl UdpSocket {
         .await
     }
 
-    /// Sends a datagram to the [connected](Self::connect) peer.
-    ///
-    /// # Cancelling
-    ///
-    /// Nothing has been sent.
-    pub async fn send(&self, bytes: &[u8]) -> io::Result<usize> {
-        self.0.source.run(Write, |_| self.try_send(bytes)).await
-    }
+    datagrams!(mio::net::UdpSocket);
 
     /// Sends a datagram to the first of `target`'s addresses.
     ///
@@ -89,39 +82,25 @@ impl UdpSocket {
             .await
     }
 
-    /// Receives a datagram, and returns its length.
-    ///
-    /// # Cancelling
-    ///
-    /// No datagram is lost.
-    pub async fn recv(&self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.0.source.run(Read, |_| self.try_recv(buffer)).await
-    }
+    forms! {
+        /// Like [`recv_from`](Self::recv_from), but leaves the datagram to be received.
+        Read: fn peek_from, poll_peek_from, try_peek_from(&self, buffer: &mut [u8])
+            -> (usize, SocketAddr)
+        {
+            match self.0.has_unread() {
+                true => self.0.read_unread(buffer, true).and_then(with_sender),
+                false => self.0.get().peek_from(buffer),
+            }
+        }
 
-    /// Receives a datagram, and returns its length and sender.
-    ///
-    /// # Cancelling
-    ///
-    /// No datagram is lost.
-    pub async fn recv_from(&self, buffer: &mut [u8]) -> io::Result<(usize, SocketAddr)> {
-        self.0
-            .source
-            .run(Read, |_| self.try_recv_from(buffer))
-            .await
-    }
-
-    /// Like [`recv`](Self::recv), but leaves the datagram to be received.
-    pub async fn peek(&self, buffer: &mut [u8]) -> io::Result<usize> {
-        Ok(self.peek_from(buffer).await?.0)
-    }
-
-    /// Like [`recv_from`](Self::recv_from), but leaves the datagram to be received.
-    pub async fn peek_from(&self, buffer: &mut [u8]) -> io::Result<(usize, SocketAddr)> {
-        let peek = |socket: &mio::net::UdpSocket| match self.0.has_unread() {
-            true => self.0.read_unread(buffer, true).and_then(with_sender),
-            false => socket.peek_from(buffer),
-        };
-        self.0.source.run(Read, peek).await
+        /// Waits for a datagram and returns its sender, but leaves it to be received.
+        Read: fn peek_sender, poll_peek_sender, try_peek_sender(&self) -> SocketAddr {
+            let received = match self.0.has_unread() {
+                true => self.0.read_unread(&mut [], true)?,
+                false => (0, self.0.get().call(|it| it.peek_sender())?.as_socket()),
+            };
+            Ok(with_sender(received)?.1)
+        }
     }
 
     /// [`send`](Self::send) on the thread's [backend](super::Backend). Gives the buffer back.
@@ -170,41 +149,12 @@ impl UdpSocket {
         (received.and_then(with_sender), buffer)
     }
 
-    /// Waits until a receive would return at once.
-    ///
-    /// # Cancelling
-    ///
-    /// Has no effect on the socket.
-    pub async fn readable(&self) -> io::Result<()> {
-        self.0.ready(Read).await
-    }
-
-    /// Waits until a send would return at once.
-    ///
-    /// # Cancelling
-    ///
-    /// Has no effect on the socket.
-    pub async fn writable(&self) -> io::Result<()> {
-        self.0.ready(Write).await
-    }
-
-    /// [`send`](Self::send), but fails with `WouldBlock` instead of waiting.
-    pub fn try_send(&self, bytes: &[u8]) -> io::Result<usize> {
-        self.0.try_write(bytes)
-    }
-
     /// [`send_to`](Self::send_to), but fails with `WouldBlock` instead of waiting.
     pub fn try_send_to(&self, bytes: &[u8], target: SocketAddr) -> io::Result<usize> {
         self.0.after_sends().send_to(bytes, target)
     }
 
-    /// [`recv`](Self::recv), but fails with `WouldBlock` instead of waiting.
-    pub fn try_recv(&self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.0.try_read(buffer)
-    }
-
-    /// [`recv_from`](Self::recv_from), but fails with `WouldBlock` instead of waiting.
-    pub fn try_recv_from(&self, buffer: &mut [u8]) -> io::Result<(usize, SocketAddr)> {
+    fn receive_from(&self, buffer: &mut [u8]) -> io::Result<(usize, SocketAddr)> {
         match self.0.has_unread() {
             true => self.0.read_unread(buffer, false).and_then(with_sender),
             false => self.0.get().recv_from(buffer),
@@ -220,26 +170,6 @@ impl UdpSocket {
     ) -> Poll<io::Result<usize>> {
         let source = &self.0.source;
         source.poll_run(Write, context, |_| self.try_send_to(bytes, target))
-    }
-
-    /// One poll of [`recv_from`](Self::recv_from).
-    pub fn poll_recv_from(
-        &self,
-        context: &mut Context<'_>,
-        buffer: &mut [u8],
-    ) -> Poll<io::Result<(usize, SocketAddr)>> {
-        let source = &self.0.source;
-        source.poll_run(Read, context, |_| self.try_recv_from(buffer))
-    }
-
-    /// The address that the socket is bound to.
-    pub fn local_addr(&self) -> io::Result<SocketAddr> {
-        self.0.get().local_addr()
-    }
-
-    /// The address of the [connected](Self::connect) peer.
-    pub fn peer_addr(&self) -> io::Result<SocketAddr> {
-        self.0.get().peer_addr()
     }
 
     /// Starts to receive what is sent to `group`, on the interface with this address.
@@ -275,7 +205,7 @@ impl UdpSocket {
         fn set_multicast_ttl_v4(ttl: u32) -> ();
     }
 
-    common_options!();
+    routing_options!();
     ttl_options!();
 }
 

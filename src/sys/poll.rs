@@ -60,6 +60,11 @@ fn is_ready(io: &impl AsDescriptor, direction: Direction) -> io::Result<bool> {
 
 #[cfg(windows)]
 fn is_ready(io: &impl AsDescriptor, direction: Direction) -> io::Result<bool> {
+    Ok(events(io, direction)? != 0)
+}
+
+#[cfg(windows)]
+pub(super) fn events(io: &impl AsDescriptor, direction: Direction) -> io::Result<i16> {
     use windows_sys::Win32::Networking::WinSock::{POLLRDNORM, POLLWRNORM, WSAPOLLFD, WSAPoll};
     let mut request = WSAPOLLFD {
         fd: std::os::windows::io::AsRawSocket::as_raw_socket(&io.as_socket()) as _,
@@ -72,7 +77,7 @@ fn is_ready(io: &impl AsDescriptor, direction: Direction) -> io::Result<bool> {
     // SAFETY: `sys` invariant 1 (borrowed for the call).
     match unsafe { WSAPoll(&mut request, 1, 0) } {
         ..0 => Err(io::Error::last_os_error()),
-        count => Ok(count != 0),
+        _ => Ok(request.revents),
     }
 }
 

@@ -18,8 +18,11 @@ mod fork;
 #[cfg(unix)]
 mod model;
 mod owned;
+mod readiness;
 mod tcp;
 mod udp;
 #[cfg(unix)]
 mod unix;
+#[cfg(unix)]
+mod unix_setup;
 mod waiting;

@@ -18,6 +18,13 @@ macro_rules! connection_options {
             /// closing block the thread, and every task on it, for that long.
             fn set_linger(linger: Option<Duration>) -> ();
         }
+
+        /// Makes closing reset the connection, and discard what has not been sent.
+        pub fn set_zero_linger(&self) -> std::io::Result<()> {
+            self.set_linger(Some(Duration::ZERO))
+        }
+
+        routing_options!();
     };
 }
 

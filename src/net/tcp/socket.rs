@@ -7,7 +7,7 @@ use std::time::Duration;
 use socket2::{Domain, Protocol, Socket, Type};
 
 use crate::net::{TcpListener, TcpStream};
-use crate::sys::socket::{OwnedSocket, is_in_progress};
+use crate::sys::socket::is_in_progress;
 
 /// A TCP socket that neither listens nor is connected yet. Unlike the others, it is `Send`.
 ///
@@ -41,6 +41,11 @@ impl TcpSocket {
     /// A socket for the version of IP that `address` has.
     pub fn for_address(address: SocketAddr) -> io::Result<Self> {
         Self::new(Domain::for_address(address))
+    }
+
+    /// Adopts a socket that std's type holds, and that is not connected.
+    pub fn from_std_stream(socket: std::net::TcpStream) -> Self {
+        Self(socket.into())
     }
 
     fn new(domain: Domain) -> io::Result<Self> {
@@ -99,17 +104,4 @@ impl TcpSocket {
     common_options!();
 }
 
-/// Adopts a TCP socket that was made elsewhere, such as with options that this type lacks.
-impl From<OwnedSocket> for TcpSocket {
-    fn from(socket: OwnedSocket) -> Self {
-        Self(socket.into())
-    }
-}
-
-impl From<TcpSocket> for OwnedSocket {
-    fn from(socket: TcpSocket) -> Self {
-        socket.0.into()
-    }
-}
-
-handle_traits!(TcpSocket, |socket| &socket.0);
+unconnected!(TcpSocket);

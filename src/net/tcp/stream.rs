@@ -69,17 +69,13 @@ impl TcpStream {
         }
     }
 
-    /// Waits for bytes and copies them into `buffer`, but leaves them to be read.
-    ///
-    /// # Cancelling
-    ///
-    /// Has no effect on the stream.
-    pub async fn peek(&self, buffer: &mut [u8]) -> io::Result<usize> {
-        let peek = |stream: &mio::net::TcpStream| match self.0.has_unread() {
-            true => Ok(self.0.read_unread(buffer, true)?.0),
-            false => stream.peek(buffer),
-        };
-        self.0.source.run(Direction::Read, peek).await
+    options! {
+        /// Whether acknowledgements are sent at once (`TCP_QUICKACK`).
+        #[cfg(target_os = "linux")]
+        fn quickack() -> bool = tcp_quickack;
+        /// Sets `TCP_QUICKACK`, which the kernel may change again by itself.
+        #[cfg(target_os = "linux")]
+        fn set_quickack(quickack: bool) -> () = set_tcp_quickack;
     }
 
     connection_options!();

@@ -4,12 +4,12 @@ use std::io;
 use std::net::Shutdown;
 use std::os::unix::net::{self, SocketAddr};
 use std::path::Path;
+use std::task::{Context, Poll, ready};
 
-use super::{address_of, when_there_is_room};
-use crate::rt::context::thread_driver;
-use crate::rt::driver::Source;
-use crate::sys::poll::Direction::{Read, Write};
-use crate::sys::socket::refuse_sigpipe;
+use super::address_of;
+use super::room::{Retries, when_there_is_room};
+use crate::net::socket::Socket;
+use crate::rt::task::poll_budget;
 
 /// A Unix datagram socket, used as a [`UdpSocket`](crate::net::UdpSocket) is.
 ///
@@ -23,7 +23,7 @@ use crate::sys::socket::refuse_sigpipe;
 /// # Ok(())
 /// # }
 /// ```
-pub struct UnixDatagram(Source<net::UnixDatagram>);
+pub struct UnixDatagram(Socket<net::UnixDatagram>, Retries);
 
 impl UnixDatagram {
     /// Binds `path`, which must not exist yet, and is not removed afterwards.
@@ -43,13 +43,12 @@ impl UnixDatagram {
     }
 
     fn new(socket: net::UnixDatagram) -> io::Result<Self> {
-        refuse_sigpipe(&socket);
-        Source::new(thread_driver(), socket).map(Self)
+        Ok(Self(Socket::new(socket)?, Retries::default()))
     }
 
     /// Gives up the socket, which stays non-blocking.
     pub fn into_std(self) -> io::Result<net::UnixDatagram> {
-        Ok(self.0.into_inner())
+        self.0.into_std()
     }
 
     /// Fixes the peer that [`send`](Self::send) sends to, and the only one to receive from.
@@ -57,14 +56,7 @@ impl UnixDatagram {
         self.0.get().connect_addr(&address_of(path)?)
     }
 
-    /// Sends a datagram to the [connected](Self::connect) peer.
-    ///
-    /// # Cancelling
-    ///
-    /// Nothing has been sent.
-    pub async fn send(&self, bytes: &[u8]) -> io::Result<usize> {
-        self.0.run(Write, |socket| socket.send(bytes)).await
-    }
+    datagrams!(net::UnixDatagram);
 
     /// Sends a datagram to the socket at `path`.
     ///
@@ -72,45 +64,42 @@ impl UnixDatagram {
     ///
     /// Nothing has been sent.
     pub async fn send_to(&self, bytes: &[u8], path: impl AsRef<Path>) -> io::Result<usize> {
-        std::future::poll_fn(|context| crate::rt::task::poll_budget(context)).await;
+        std::future::poll_fn(|context| poll_budget(context)).await;
         let address = address_of(path)?;
         when_there_is_room(|| self.0.get().send_to_addr(bytes, &address)).await
     }
 
-    /// Receives a datagram, and returns its length.
-    ///
-    /// # Cancelling
-    ///
-    /// No datagram is lost.
-    pub async fn recv(&self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.0.run(Read, |socket| socket.recv(buffer)).await
+    /// One poll of [`send_to`](Self::send_to).
+    pub fn poll_send_to(
+        &self,
+        context: &mut Context<'_>,
+        bytes: &[u8],
+        path: impl AsRef<Path>,
+    ) -> Poll<io::Result<usize>> {
+        ready!(poll_budget(context));
+        match self.try_send_to(bytes, path) {
+            Err(error) if error.kind() == io::ErrorKind::WouldBlock => self.1.wake_soon(context),
+            result => return Poll::Ready(result),
+        }
+        Poll::Pending
     }
 
-    /// Receives a datagram, and returns its length and sender.
+    /// [`send_to`](Self::send_to), but fails with `WouldBlock` instead of waiting.
     ///
-    /// # Cancelling
-    ///
-    /// No datagram is lost.
-    pub async fn recv_from(&self, buffer: &mut [u8]) -> io::Result<(usize, SocketAddr)> {
-        self.0.run(Read, |socket| socket.recv_from(buffer)).await
+    /// [`writable`](Self::writable) knows nothing of the room at `path`.
+    pub fn try_send_to(&self, bytes: &[u8], path: impl AsRef<Path>) -> io::Result<usize> {
+        self.0.get().send_to_addr(bytes, &address_of(path)?)
+    }
+
+    /// The ring never receives for this type, so nothing is left unread.
+    fn receive_from(&self, buffer: &mut [u8]) -> io::Result<(usize, SocketAddr)> {
+        self.0.get().recv_from(buffer)
     }
 
     /// Stops receiving, sending or both. This does not wait.
     pub fn shutdown(&self, how: Shutdown) -> io::Result<()> {
         self.0.get().shutdown(how)
     }
-
-    /// The address that the socket is bound to.
-    pub fn local_addr(&self) -> io::Result<SocketAddr> {
-        self.0.get().local_addr()
-    }
-
-    /// The address of the [connected](Self::connect) peer.
-    pub fn peer_addr(&self) -> io::Result<SocketAddr> {
-        self.0.get().peer_addr()
-    }
-
-    common_options!();
 }
 
 handle_traits!(UnixDatagram, |socket| socket.0.get());

@@ -1,20 +1,20 @@
-//! The halves of a [`UnixStream`].
+//! The halves of a [`UnixStream`], and who its peer is.
 
+mod credentials;
 pub(super) mod datagram;
 pub(super) mod listener;
+mod room;
+pub(super) mod socket;
 pub(super) mod stream;
 
 pub use std::os::unix::net::SocketAddr;
 
+pub use credentials::{UCred, gid_t, pid_t, uid_t};
+
 use std::io;
 use std::path::Path;
-use std::time::Duration;
 
-use crate::time::sleep;
 use stream::UnixStream;
-
-const FIRST_PAUSE: Duration = Duration::from_micros(100);
-const LONGEST_PAUSE: Duration = Duration::from_millis(50);
 
 /// On Linux, a path that starts with a zero byte is an abstract name.
 fn address_of(path: impl AsRef<Path>) -> io::Result<SocketAddr> {
@@ -27,18 +27,6 @@ fn address_of(path: impl AsRef<Path>) -> io::Result<SocketAddr> {
         return SocketAddr::from_abstract_name(name);
     }
     SocketAddr::from_pathname(path)
-}
-
-/// Repeats a call that finds the queue of an unconnected peer full. No event tells of room there.
-async fn when_there_is_room<T>(mut call: impl FnMut() -> io::Result<T>) -> io::Result<T> {
-    let mut pause = FIRST_PAUSE;
-    loop {
-        match call() {
-            Err(error) if error.kind() == io::ErrorKind::WouldBlock => sleep(pause).await,
-            result => return result,
-        }
-        pause = LONGEST_PAUSE.min(pause * 2);
-    }
 }
 
 stream!(UnixStream, std::os::unix::net::UnixStream);

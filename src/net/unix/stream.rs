@@ -4,7 +4,8 @@ use std::io;
 use std::os::unix::net::SocketAddr;
 use std::path::Path;
 
-use super::{address_of, when_there_is_room};
+use super::address_of;
+use super::room::when_there_is_room;
 use crate::net::socket::Socket;
 use crate::sys::poll::Direction;
 
@@ -39,7 +40,12 @@ impl UnixStream {
     /// Like [`connect`](Self::connect), to an address that on Linux may be an abstract name.
     pub async fn connect_addr(address: &SocketAddr) -> io::Result<Self> {
         let connect = || mio::net::UnixStream::connect_addr(address);
-        let stream = Self::new(when_there_is_room(connect).await?)?;
+        Self::established(when_there_is_room(connect).await?).await
+    }
+
+    /// Waits for a connection that is under way.
+    pub(super) async fn established(stream: mio::net::UnixStream) -> io::Result<Self> {
+        let stream = Self::new(stream)?;
         stream.0.ready(Direction::Write).await?;
         stream.take_error()?.map_or(Ok(stream), Err)
     }

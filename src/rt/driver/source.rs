@@ -214,10 +214,18 @@ impl<T: Pollable> WaitEntry<'_, T> {
         {
             return Poll::Ready(result);
         }
+        self.wake_at_next_event(context)?;
+        Poll::Pending
+    }
+
+    /// Waits whatever the hint says, and leaves the hint as it is for other callers.
+    #[inline]
+    pub(crate) fn wake_at_next_event(&mut self, context: &Context<'_>) -> io::Result<()> {
+        let (source, direction) = (self.source, self.direction);
         source.prepare_to_wait(direction)?;
         let waiter = Waiter::new(context.waker());
         drop(source.edit_waiters(direction, |all| all.set_future(&mut self.key, waiter)));
-        Poll::Pending
+        Ok(())
     }
 }
 

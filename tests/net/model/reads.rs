@@ -2,10 +2,12 @@
 
 use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
+use std::future::poll_fn;
 use std::io::{ErrorKind, IoSliceMut, Result};
 use std::rc::Rc;
 
 use futures::{AsyncReadExt, FutureExt};
+use twoply::io::Interest;
 use twoply::net::{TcpStream, UdpSocket};
 
 use super::{Call, World, check};
@@ -46,11 +48,20 @@ fn unless_blocked(result: Result<usize>) -> Option<usize> {
     (!is_blocked).then(|| result.unwrap())
 }
 
+/// Reads with a system call of its own, unless it is told to take what the ring got first.
+async fn read_directly(socket: &TcpStream, buffer: &mut [u8]) -> Result<usize> {
+    let read = || std::io::Read::read(&mut &*socket2::SockRef::from(socket), buffer);
+    match socket.async_io(Interest::READABLE, read).await {
+        Err(error) if error.kind() == ErrorKind::ResourceBusy => socket.try_read(buffer),
+        result => result,
+    }
+}
+
 struct Stream(Rc<(TcpStream, Unread)>, TcpStream);
 
 impl World for Stream {
     fn call(&self, kind: u8, len: usize) -> Call {
-        let (shared, kind) = (self.0.clone(), kind % 8);
+        let (shared, kind) = (self.0.clone(), kind % 14);
         let call = async move {
             let (mut socket, mut buffer) = (&shared.0, vec![0; len]);
             let count = match kind {
@@ -62,6 +73,19 @@ impl World for Stream {
                     socket.readable().await.unwrap();
                     Ok(socket.try_read(&mut buffer).unwrap())
                 }
+                5 => {
+                    socket.ready(Interest::READABLE).await.unwrap();
+                    let buffers = &mut [IoSliceMut::new(&mut buffer)];
+                    Ok(socket.try_read_vectored(buffers).unwrap())
+                }
+                6 => {
+                    poll_fn(|context| socket.poll_read_ready(context))
+                        .await
+                        .unwrap();
+                    Ok(socket.try_read(&mut buffer).unwrap())
+                }
+                7 => poll_fn(|context| socket.poll_peek(context, &mut buffer)).await,
+                8 => read_directly(socket, &mut buffer).await,
                 _ => {
                     let count;
                     (count, buffer) = socket.read_owned(buffer).await;
@@ -70,7 +94,9 @@ impl World for Stream {
                 }
             };
             if let Some(count) = unless_blocked(count) {
-                shared.1.expect(buffer[..count].chunks(1), 1, kind == 0);
+                shared
+                    .1
+                    .expect(buffer[..count].chunks(1), 1, matches!(kind, 0 | 7));
             }
         };
         call.boxed_local()
@@ -98,7 +124,7 @@ struct Datagrams(Rc<(UdpSocket, Unread)>, UdpSocket);
 
 impl World for Datagrams {
     fn call(&self, kind: u8, len: usize) -> Call {
-        let (shared, kind) = (self.0.clone(), kind % 6);
+        let (shared, kind) = (self.0.clone(), kind % 11);
         let call = async move {
             let (socket, mut buffer) = (&shared.0, vec![0; len]);
             let from_peer = |(count, sender)| {
@@ -109,6 +135,16 @@ impl World for Datagrams {
                 0 => socket.peek_from(&mut buffer).await.map(from_peer),
                 1 => socket.recv_from(&mut buffer).await.map(from_peer),
                 2 => socket.try_recv(&mut buffer),
+                3 => poll_fn(|context| socket.poll_peek(context, &mut buffer)).await,
+                4 => poll_fn(|context| socket.poll_recv(context, &mut buffer)).await,
+                5 => {
+                    let sender = socket.peek_sender().await.unwrap();
+                    Ok(from_peer((socket.try_recv(&mut buffer).unwrap(), sender)))
+                }
+                6 => {
+                    socket.ready(Interest::READABLE).await.unwrap();
+                    Ok(socket.try_recv(&mut buffer).unwrap())
+                }
                 _ => {
                     let received;
                     (received, buffer) = socket.recv_from_owned(buffer).await;
@@ -116,7 +152,7 @@ impl World for Datagrams {
                 }
             };
             if let Some(count) = unless_blocked(count) {
-                (shared.1).expect([&buffer[..count]].into_iter(), len, kind == 0);
+                (shared.1).expect([&buffer[..count]].into_iter(), len, matches!(kind, 0 | 3));
             }
         };
         call.boxed_local()

@@ -6,6 +6,7 @@ use std::io::IoSlice;
 use std::rc::Rc;
 
 use futures::{AsyncReadExt, AsyncWriteExt, FutureExt};
+use twoply::io::Interest;
 use twoply::net::UnixStream;
 
 use super::{Call, World, check, rest};
@@ -28,9 +29,17 @@ struct Writes {
 
 async fn write(mut socket: &UnixStream, kind: u8, bytes: Vec<u8>) {
     let len = bytes.len();
-    let count = match kind % 4 {
+    let count = match kind % 6 {
         0 => socket.write(&bytes).await,
         1 => socket.write_vectored(&[IoSlice::new(&bytes)]).await,
+        4 => {
+            let send = || socket2::SockRef::from(socket).send(&bytes);
+            socket.async_io(Interest::WRITABLE, send).await
+        }
+        5 => {
+            socket.ready(Interest::WRITABLE).await.unwrap();
+            socket.try_write_vectored(&[IoSlice::new(&bytes)])
+        }
         2 => socket.write_owned(bytes).await.0,
         _ => socket.write_all_owned(bytes).await.0.map(|()| len),
     };
