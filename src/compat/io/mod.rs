@@ -54,7 +54,7 @@ reads!([] ReaderFrom, read_initialised);
 #[cfg(feature = "fs")]
 const _: () = {
     reads!([] File, read_initialised);
-    writes!([] File, vectored: false);
+    writes!([] File, vectored: true);
 };
 
 /// A seek that has been started is made before the next read, write or seek, of either family.
