@@ -28,7 +28,10 @@ pub(crate) fn start<F: Future<Output = ()> + 'static>(
         Some(pool) => pool,
         None => watcher.insert(Pool::try_new(1)?),
     };
-    Ok(pool.spawn(make_future))
+    let mut handle = pool.spawn(make_future);
+    // These wait for a peer, so their callers decide how long a paused clock does.
+    handle.holds_clock = false;
+    Ok(handle)
 }
 
 /// A future that the watcher is running. Dropping this cancels it.

@@ -219,14 +219,13 @@ impl<T> Progress<T> {
     pub(super) fn poll_result(
         &self,
         waker: &Waker,
-        is_task: bool,
+        holds_clock: bool,
     ) -> Poll<Option<Result<T, Failure>>> {
         // A finished job never opens again, so it needs no waker.
         let mut waker = (self.status() != Status::Finished).then(|| waker.clone());
         let mut exchange = lock(&self.exchange);
         if let Exchange::Open { joiner, clock, .. } = &mut *exchange {
-            // A blocking job has had a hold of its own from the start.
-            if is_task {
+            if holds_clock {
                 clock.hold();
             }
             mem::swap(joiner, &mut waker);

@@ -29,6 +29,8 @@ pub struct RemoteJoinHandle<T> {
     process: Process,
     /// A task may need the very thread that waits for it, which a blocking closure does not.
     pub(super) is_task: bool,
+    /// Whether a paused clock waits while this is awaited. A blocking job has a hold of its own.
+    pub(crate) holds_clock: bool,
 }
 
 impl<T> RemoteJoinHandle<T> {
@@ -37,6 +39,7 @@ impl<T> RemoteJoinHandle<T> {
             job,
             joined: false,
             is_task: false,
+            holds_clock: false,
             process: Process::current(),
         }
     }
@@ -89,7 +92,11 @@ impl<T> Future for RemoteJoinHandle<T> {
         if self.is_finished() {
             ready!(poll_budget(cx));
         }
-        let Poll::Ready(result) = self.job.progress().poll_result(cx.waker(), self.is_task) else {
+        let Poll::Ready(result) = self
+            .job
+            .progress()
+            .poll_result(cx.waker(), self.holds_clock)
+        else {
             if !self.is_task {
                 crate::wait_notes::note_job();
             }

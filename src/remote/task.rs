@@ -72,7 +72,7 @@ impl Job {
                 with_executor("spawn", |on| on.spawn(make_body(), reporter, site));
             }
         });
-        handle.is_task = true;
+        (handle.is_task, handle.holds_clock) = (true, true);
         (job, handle)
     }
 }

@@ -240,3 +240,11 @@ fn a_direct_file_takes_whole_sectors_from_any_buffer() {
         assert!(read[1..] == contents[1..]);
     });
 }
+
+#[test]
+fn an_open_of_a_fifo_with_no_peer_times_out_on_a_paused_clock() {
+    let scratch = crate::support::fifo();
+    twoply::time::pause();
+    let open = twoply::time::timeout(Duration::from_secs(3600), File::open(&scratch));
+    twoply::block_on(open).unwrap_err();
+}
