@@ -1,11 +1,11 @@
 //! The settings of a pool's workers.
 
+use std::io;
 use std::num::NonZero;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::pin::Pin;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
-use std::{fmt, io};
 
 use super::Pool;
 use crate::rt::task::{Failure, JoinError};
@@ -145,12 +145,4 @@ impl Builder {
     }
 }
 
-impl fmt::Debug for Builder {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter
-            .debug_struct("Builder")
-            .field("worker_threads", &self.threads)
-            .field("thread_stack_size", &self.stack_size)
-            .finish_non_exhaustive()
-    }
-}
+impl_debug!(Builder, |this| { worker_threads: this.threads, thread_stack_size: this.stack_size, .. });

@@ -1,6 +1,5 @@
 //! A join handle that takes its task with it.
 
-use std::fmt;
 use std::ops::{Deref, DerefMut};
 use std::pin::Pin;
 use std::task::{Context, Poll};
@@ -101,8 +100,4 @@ impl<H> Drop for AbortOnDrop<H> {
     }
 }
 
-impl<H: fmt::Debug> fmt::Debug for AbortOnDrop<H> {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.debug_tuple("AbortOnDrop").field(&**self).finish()
-    }
-}
+impl_debug!(AbortOnDrop<H> where [H: std::fmt::Debug], |this| (**this));

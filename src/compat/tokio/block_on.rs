@@ -11,6 +11,7 @@ use std::task::{self, Poll, Waker};
 use tokio::runtime::{Builder, LocalOptions};
 use tokio::task::coop;
 
+use super::caller::HOST;
 use super::events::Events;
 use crate::executor::refuse_nesting;
 use crate::pool;
@@ -85,6 +86,7 @@ fn run<F: Future>(builder: &mut Builder, future: Pin<&mut Option<F>>) -> io::Res
     let _inside_tokio = handle.enter();
     let (context, _finish) = (Context::current(), FinishOnDrop);
     let (mut scheduler, mut has_started) = (context.new_scheduler(), false);
+    let outer_host = HOST.replace(Some(handle.id()));
     let outcome = catch_unwind(AssertUnwindSafe(|| {
         context.enter(&scheduler, |run| {
             let mut future = ClearOnDrop(future);
@@ -100,6 +102,7 @@ fn run<F: Future>(builder: &mut Builder, future: Pin<&mut Option<F>>) -> io::Res
             })))
         })
     }));
+    HOST.set(outer_host);
     // Ours go first: tokio waits for its blocking closures, and those may be waiting for ours.
     scheduler.cancel_all();
     context.enter(&scheduler, |_| match has_started {

@@ -1,6 +1,13 @@
 //! What a fiber takes along from the task that started it.
 
-use tokio::runtime::Handle;
+use std::cell::Cell;
+
+use tokio::runtime::{Handle, Id};
+
+thread_local! {
+    /// The runtime that this thread's executor is a guest of, which all its tasks see anyway.
+    pub(super) static HOST: Cell<Option<Id>> = const { Cell::new(None) };
+}
 
 pub(super) struct Caller {
     runtime: Option<Handle>,
@@ -8,13 +15,15 @@ pub(super) struct Caller {
 
 impl Caller {
     pub(super) fn current() -> Self {
+        let runtime = Handle::try_current().ok();
         Self {
-            runtime: Handle::try_current().ok(),
+            runtime: runtime.filter(|runtime| HOST.get() != Some(runtime.id())),
         }
     }
 
     /// Runs `action` as if the caller did. Fibers of several callers take turns on one thread, so
     /// this goes round each resumption, and not round the whole fiber.
+    #[inline]
     pub(super) fn enter<R>(&self, action: impl FnOnce() -> R) -> R {
         let _runtime = self.runtime.as_ref().map(Handle::enter);
         action()

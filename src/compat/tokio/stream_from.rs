@@ -5,11 +5,11 @@
 use std::cell::RefCell;
 use std::future::poll_fn;
 use std::io::{self, Write};
+use std::mem;
 use std::pin::Pin;
 use std::rc::Rc;
 use std::sync::Arc;
 use std::task::{Context, Poll, Waker, ready};
-use std::{fmt, mem};
 
 use bytes::Bytes;
 use futures_core::{FusedFuture, FusedStream, Stream};
@@ -167,9 +167,4 @@ impl FusedStream for StreamFrom {
     }
 }
 
-impl fmt::Debug for StreamFrom {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut fields = formatter.debug_tuple("StreamFrom");
-        fields.field(&self.fiber.status()).finish()
-    }
-}
+impl_debug!(StreamFrom, |this| (this.fiber.status()));
