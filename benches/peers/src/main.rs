@@ -7,7 +7,7 @@ use std::{env, fs};
 use harness::chart::{self, Panel};
 use harness::{Figures, Options, process, tables, target_directory};
 
-const AREAS: [&str; 10] = [
+const AREAS: [&str; 11] = [
     "generators",
     "stacks",
     "tasks",
@@ -17,6 +17,7 @@ const AREAS: [&str; 10] = [
     "streams",
     "pool",
     "processes",
+    "handlers",
     "http",
 ];
 

@@ -11,6 +11,7 @@ mod options;
 pub mod process;
 mod row;
 pub mod tables;
+pub mod wrk;
 
 pub use area::{is_quick, run_area};
 pub use figures::{Figure, Figures, target_directory};
