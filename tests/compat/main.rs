@@ -18,6 +18,8 @@ mod tokio {
     mod io;
     mod one_thread;
     mod pool;
+    #[cfg(feature = "tracing")]
+    mod spans;
     mod stream_from;
     mod support;
 }

@@ -11,6 +11,8 @@ thread_local! {
 
 pub(super) struct Caller {
     runtime: Option<Handle>,
+    #[cfg(feature = "tracing")]
+    span: Option<Box<super::span::Span>>,
 }
 
 impl Caller {
@@ -18,6 +20,8 @@ impl Caller {
         let runtime = Handle::try_current().ok();
         Self {
             runtime: runtime.filter(|runtime| HOST.get() != Some(runtime.id())),
+            #[cfg(feature = "tracing")]
+            span: super::span::Span::current(),
         }
     }
 
@@ -26,6 +30,8 @@ impl Caller {
     #[inline]
     pub(super) fn enter<R>(&self, action: impl FnOnce() -> R) -> R {
         let _runtime = self.runtime.as_ref().map(Handle::enter);
+        #[cfg(feature = "tracing")]
+        let _span = self.span.as_ref().map(|span| span.enter());
         action()
     }
 }

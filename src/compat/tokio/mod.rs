@@ -13,6 +13,8 @@ mod block_on;
 mod caller;
 mod events;
 mod fiber;
+#[cfg(feature = "tracing")]
+mod span;
 mod stream_from;
 
 pub use block_on::block_on;
