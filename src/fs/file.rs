@@ -7,7 +7,7 @@ use std::future::poll_fn;
 use std::io::{self, ErrorKind, IoSlice, SeekFrom};
 use std::path::Path;
 use std::pin::Pin;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 use std::time::SystemTime;
 
@@ -18,6 +18,7 @@ use super::handle::{Handle, MAX_TRANSFER};
 use super::job::Job;
 use super::order::{self, Sight};
 use super::sequential::Sequential;
+use super::syncs::{Extent, Syncs};
 use crate::rt::driver::allows_new_system_calls;
 use crate::sys::file::{self as sys, Mount, cached, uninterrupted, write_all_at};
 
@@ -66,10 +67,9 @@ use crate::sys::file::{self as sys, Mount, cached, uninterrupted, write_all_at};
 pub struct File {
     handle: Handle,
     sequential: Sequential,
-    /// The system reports the failure of a sync only once, so a cancelled one leaves it here.
-    failed_sync: OnceCell<Arc<Mutex<Option<io::Error>>>>,
     /// Where tokio's `start_seek` has sent the cursor. The next call at the cursor goes there first.
     pub(crate) started_seek: Option<SeekFrom>,
+    syncs: OnceCell<Syncs>,
 }
 
 /// Opens a file for reading, and gives its size, if that takes no waiting.
@@ -135,8 +135,8 @@ impl File {
         Self {
             handle,
             sequential,
-            failed_sync: OnceCell::new(),
             started_seek: None,
+            syncs: OnceCell::new(),
         }
     }
 
@@ -265,32 +265,19 @@ impl File {
     }
 
     /// Waits until the disk has every write that has started, and the metadata. If it is cancelled
-    /// and then fails, the next sync reports that.
+    /// and then fails, the next sync reports that. Calls that wait together share one trip to the disk.
     pub async fn sync_all(&self) -> io::Result<()> {
-        self.sync(std::fs::File::sync_all).await
+        self.sync(Extent::All).await
     }
 
     /// Like [`sync_all`](Self::sync_all), but may skip metadata that reading the data does not need.
     pub async fn sync_data(&self) -> io::Result<()> {
-        self.sync(std::fs::File::sync_data).await
+        self.sync(Extent::Data).await
     }
 
-    async fn sync(&self, sync: fn(&std::fs::File) -> io::Result<()>) -> io::Result<()> {
-        self.handle.take_turn(Sight::Everything).await?;
-        let failure = self.failed_sync.get_or_init(Arc::default);
-        let note = Arc::clone(failure);
-        let job = self.handle.run(move |file| {
-            sync(file).inspect_err(|error| {
-                let copy = io::Error::new(error.kind(), format!("an earlier sync failed: {error}"));
-                *note.lock().unwrap_or_else(PoisonError::into_inner) = Some(copy);
-            })
-        });
-        let outcome = job.await;
-        let earlier = failure
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .take();
-        outcome.and(earlier.map_or(Ok(()), Err))
+    async fn sync(&self, extent: Extent) -> io::Result<()> {
+        let syncs = self.syncs.get_or_init(Syncs::default);
+        syncs.sync(&self.handle, extent).await
     }
 
     /// The file's size, kind, times and permissions. Cancelling it has no effect.

@@ -146,6 +146,14 @@ impl Handle {
         }
     }
 
+    /// Runs `work` on a blocking thread, after this thread's earlier syncs of the file.
+    pub(super) fn sync(
+        &self,
+        work: impl FnOnce(&File) -> io::Result<()> + Send + 'static,
+    ) -> Job<()> {
+        order::sync_file(self.id, self.bind(work))
+    }
+
     /// Ends when this thread's changes to the file are done. `None` if there are none.
     #[inline]
     pub(super) fn turn(&self, sight: Sight) -> Option<Job<()>> {

@@ -39,6 +39,7 @@ mod paths;
 mod read;
 mod read_dir;
 mod sequential;
+mod syncs;
 pub(crate) mod watcher;
 mod whole_files;
 

@@ -9,6 +9,7 @@
 //! 3. A worker is on the list only while it runs no task, so a call is never left waiting behind one.
 //!    The exception is a worker with a host, which runs tasks while it is listed. Unless its thread
 //!    is asleep it is only told of the job, and the call goes on to the next.
+//! 4. A worker that sleeps though it sees a job makes a call after it has enlisted.
 
 use std::sync::Arc;
 use std::task::Waker;
@@ -20,18 +21,22 @@ pub(super) struct Sleepers {
     list: Mutex<List>,
     /// Someone sleeps, and nobody has been called. Spares a busy pool the lock.
     can_call: AtomicBool,
+    /// The fewest tasks that a listed or called worker has. It is only a hint, so loom need not see it.
+    fewest_tasks: std::sync::atomic::AtomicUsize,
 }
 
 struct List {
-    /// The latest to fall asleep comes last and is called first, as its caches are warmest.
+    /// The last is called first. It has the fewest tasks, and among equals the warmest caches.
     asleep: Vec<Sleeper>,
-    called: Option<usize>,
+    /// A worker, and how many tasks it has.
+    called: Option<(usize, usize)>,
 }
 
 #[derive(Clone)]
 pub(super) struct Sleeper {
     pub(super) worker: usize,
     pub(super) waker: Waker,
+    pub(super) tasks: usize,
     /// For a worker with a host, whether its thread really sleeps.
     pub(super) is_asleep: Option<Arc<std::sync::atomic::AtomicBool>>,
 }
@@ -44,12 +49,16 @@ impl Sleepers {
                 called: None,
             }),
             can_call: AtomicBool::new(false),
+            fewest_tasks: usize::MAX.into(),
         }
     }
 
     /// Lists a worker, which must look for work once more before it parks.
     pub(super) fn enlist(&self, sleeper: Sleeper) {
-        self.update(|list| list.asleep.push(sleeper));
+        self.update(|list| {
+            let place = list.asleep.partition_point(|it| it.tasks >= sleeper.tasks);
+            list.asleep.insert(place, sleeper);
+        });
         fence(Ordering::SeqCst);
     }
 
@@ -57,7 +66,7 @@ impl Sleepers {
     pub(super) fn leave(&self, worker: usize) -> bool {
         let was_called = self.update(|list| {
             list.asleep.retain(|sleeper| sleeper.worker != worker);
-            list.called.take_if(|called| *called == worker).is_some()
+            list.called.take_if(|called| called.0 == worker).is_some()
         });
         fence(Ordering::SeqCst);
         was_called
@@ -75,7 +84,7 @@ impl Sleepers {
         let choose = |list: &mut List| {
             let sleeper = list.asleep.pop_if(|_| list.called.is_none())?;
             let is_asleep = (sleeper.is_asleep).is_none_or(|it| it.load(Ordering::SeqCst));
-            list.called = is_asleep.then_some(sleeper.worker);
+            list.called = is_asleep.then_some((sleeper.worker, sleeper.tasks));
             Some((sleeper.waker, is_asleep))
         };
         while let Some((waker, is_asleep)) = self.update(choose) {
@@ -86,9 +95,11 @@ impl Sleepers {
         }
     }
 
-    /// Whether a listed worker can be sure that no call has gone out.
-    pub(super) fn is_quiet(&self) -> bool {
-        self.can_call.load(Ordering::Relaxed)
+    /// Whether a sleeper should take the next job instead. Each change of hands costs a wake, so
+    /// small differences do not count.
+    #[inline]
+    pub(super) fn has_much_fewer_tasks_than(&self, tasks: usize) -> bool {
+        tasks > 2 && self.fewest_tasks.load(Ordering::Relaxed) < tasks - tasks / 8 - 2
     }
 
     pub(super) fn wake_all(&self) {
@@ -102,6 +113,15 @@ impl Sleepers {
         let result = change(&mut list);
         let can_call = list.called.is_none() && !list.asleep.is_empty();
         self.can_call.store(can_call, Ordering::Relaxed);
+        let really_sleeps = |it: &&Sleeper| {
+            it.is_asleep
+                .as_ref()
+                .is_none_or(|it| it.load(Ordering::Relaxed))
+        };
+        let next = list.asleep.last().filter(really_sleeps).map(|it| it.tasks);
+        let fewest = next.into_iter().chain(list.called.map(|it| it.1)).min();
+        self.fewest_tasks
+            .store(fewest.unwrap_or(usize::MAX), Ordering::Relaxed);
         result
     }
 }

@@ -6,7 +6,6 @@ use std::pin::pin;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::task::{Context, Poll, Waker};
-use std::time::{Duration, Instant};
 use std::{io, mem, ptr};
 
 use super::admission::Admission;
@@ -20,10 +19,6 @@ use crate::rt::context::thread_driver;
 use crate::rt::executor::Run;
 use crate::rt::task::with_executor;
 use crate::sys::primitives::per_thread;
-
-/// While jobs keep coming this close together, a worker waits for the next one awake, because being
-/// woken takes about as long.
-const LINGER: Duration = Duration::from_micros(50);
 
 per_thread! {
     /// The address of the pool that this thread works for. It stays set through the thread's
@@ -54,7 +49,7 @@ pub(super) fn run(
         batch,
         admission: Admission::new(),
         owes_call: false,
-        is_in_demand: false,
+        stands_back: false,
         is_listed: false,
     };
     if let Some(host) = host {
@@ -89,6 +84,11 @@ fn runnable() -> usize {
     with_executor("Pool", |executor| executor.runnable())
 }
 
+#[inline]
+fn live_tasks() -> usize {
+    with_executor("Pool", |executor| executor.live_tasks())
+}
+
 struct Worker<'a> {
     pool: &'a Shared,
     index: usize,
@@ -96,15 +96,21 @@ struct Worker<'a> {
     admission: Admission,
     /// There may be jobs that no sleeper has been told of: this worker was called, or moved a batch.
     owes_call: bool,
-    /// The last sleep was ended by a call within `LINGER`.
-    is_in_demand: bool,
+    /// It has left the queue to a sleeper that has fewer tasks.
+    stands_back: bool,
     is_listed: bool,
 }
 
 impl Worker<'_> {
-    /// Returns whether it ran out of jobs before it ran out of room.
+    /// Returns whether it ran out of jobs for it before it ran out of room.
     fn start_jobs(&mut self, mut count_poll: impl FnMut()) -> bool {
         for _ in 0..self.admission.room(runnable()) {
+            self.stands_back = self.pool.sleepers.has_much_fewer_tasks_than(live_tasks());
+            if self.stands_back {
+                self.owes_call = true;
+                self.pass_on_call();
+                return true;
+            }
             let job = self.take_job();
             self.pass_on_call();
             let Some(job) = job else {
@@ -144,9 +150,15 @@ impl Worker<'_> {
         self.pool.sleepers.enlist(Sleeper {
             worker: self.index,
             waker: waker.clone(),
+            tasks: live_tasks(),
             is_asleep,
         });
-        !self.pool.is_closed() && !self.pool.queues.has_jobs()
+        let has_jobs = self.pool.queues.has_jobs();
+        if has_jobs && self.stands_back {
+            // The other may have woken since. Then this call may well come back here.
+            self.pool.sleepers.call_one();
+        }
+        !self.pool.is_closed() && (self.stands_back || !has_jobs)
     }
 
     fn leave_sleepers(&mut self) {
@@ -154,17 +166,10 @@ impl Worker<'_> {
     }
 
     fn sleep(&mut self, run: &mut Run<'_, '_>, waker: &Waker) {
-        let since = Instant::now();
-        // A lingering worker hears only calls, so it must have no task that could be woken.
-        let lingers = self.is_in_demand && run.scheduler().live_tasks() == 0;
         if self.enlist(waker, None) {
-            while lingers && self.pool.sleepers.is_quiet() && since.elapsed() < LINGER {
-                std::thread::yield_now();
-            }
             run.park(None);
         }
         self.leave_sleepers();
-        self.is_in_demand = self.owes_call && !cfg!(twoply_loom) && since.elapsed() < LINGER;
     }
 
     /// One pass of the loop, as the root future of an executor that has a host. A yield is a round.

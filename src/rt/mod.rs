@@ -2,6 +2,7 @@
 //!
 //! | part | job |
 //! |---|---|
+//! | `linger` | decides whether a thread waits for work awake |
 //! | `park` | puts a thread to sleep until another wakes it |
 //! | `task` | task cells, wakers and the run queue |
 //! | `driver` | timers, readiness and io_uring |
@@ -11,5 +12,6 @@
 pub(crate) mod context;
 pub(crate) mod driver;
 pub(crate) mod executor;
+pub(crate) mod linger;
 pub(crate) mod park;
 pub(crate) mod task;

@@ -115,8 +115,8 @@ impl Parker {
             .is_ok()
     }
 
-    /// Sleeps with no descriptor. May return early.
-    pub(super) fn park(&self, timeout: Option<Duration>) {
+    /// Sleeps with no descriptor. May return early. Says whether there was an unpark.
+    pub(super) fn park(&self, timeout: Option<Duration>) -> bool {
         let Sleep { mutex, condvar, .. } = self.0.sleep();
         let guard = lock(mutex);
         if self.announce(ON_CONDVAR) {
@@ -125,7 +125,7 @@ impl Parker {
                 Some(timeout) => drop(condvar.wait_timeout(guard, timeout)),
             }
         }
-        self.take_token();
+        self.take_token()
     }
 
     /// Gives unparkers their way to interrupt the poller.

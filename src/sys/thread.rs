@@ -7,7 +7,7 @@ use std::time::Duration;
 /// Runs `sleep`, which lasts `timeout`, without letting Linux end it late.
 ///
 /// The setting is put back, since new threads and processes would inherit it.
-pub(crate) fn without_timer_slack(_timeout: Duration, sleep: impl FnOnce()) {
+pub(crate) fn without_timer_slack<T>(_timeout: Duration, sleep: impl FnOnce() -> T) -> T {
     // Beside a longer sleep, the usual 50 µs of slack is not worth three calls.
     #[cfg(target_os = "linux")]
     if _timeout < Duration::from_millis(20) {
@@ -17,12 +17,12 @@ pub(crate) fn without_timer_slack(_timeout: Duration, sleep: impl FnOnce()) {
         };
         if let usual @ 2.. = control(libc::PR_GET_TIMERSLACK, 0) {
             control(libc::PR_SET_TIMERSLACK, 1);
-            sleep();
+            let outcome = sleep();
             control(libc::PR_SET_TIMERSLACK, usual as libc::c_ulong);
-            return;
+            return outcome;
         }
     }
-    sleep();
+    sleep()
 }
 
 /// Runs `spawn` so that the thread which it starts takes none of the program's signals.

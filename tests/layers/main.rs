@@ -8,7 +8,7 @@ const LAYERS: &[&[&str]] = &[
     &["id", "generator", "chain"],
     &["fallible", "inspectors"],
     &["stackless", "stackful"],
-    &["rt::park"],
+    &["rt::linger", "rt::park"],
     &["rt::task"],
     &["rt::driver"],
     &["rt::executor"],

@@ -211,3 +211,24 @@ fn a_worker_that_sleeps_on_sockets_still_takes_jobs() {
         assert_eq!(&echo, b"x");
     }
 }
+
+#[test]
+fn jobs_that_wait_for_long_spread_over_the_workers() {
+    let (pool, (started, starts)) = (Pool::new(3), mpsc::channel());
+    let mut shares = std::collections::HashMap::<_, usize>::new();
+    // A worker that the system keeps off its core misses its turns, so this leaves much room.
+    for _ in 0..300 {
+        let started = started.clone();
+        pool.spawn(async move || {
+            started.send(std::thread::current().id()).unwrap();
+            std::future::pending::<()>().await;
+        });
+        *shares.entry(starts.recv().unwrap()).or_default() += 1;
+        std::thread::sleep(std::time::Duration::from_millis(1));
+    }
+    assert_eq!(
+        shares.values().filter(|jobs| **jobs > 50).count(),
+        3,
+        "{shares:?}"
+    );
+}

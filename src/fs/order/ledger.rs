@@ -34,6 +34,8 @@ pub(super) enum Key {
     File(FileId),
     /// The change reads this file, or adds or removes an entry of this folder.
     Reliance(FileId),
+    /// The turn to sync a file.
+    Sync(FileId),
     /// Where a name leads.
     Name(u64),
     /// The name may come to lead to a file that is open already, or has another name.

@@ -55,11 +55,25 @@ pub(super) fn change_file<T: Send + 'static>(
     file: FileId,
     work: impl FnOnce() -> io::Result<T> + Send + 'static,
 ) -> Job<T> {
+    start_placed(Sight::Everything.keys(file), Key::File(file), work)
+}
+
+/// Starts a sync, which waits for other syncs only, and holds up nothing else.
+pub(super) fn sync_file(
+    file: FileId,
+    work: impl FnOnce() -> io::Result<()> + Send + 'static,
+) -> Job<()> {
+    start_placed(vec![Key::Sync(file)], Key::Sync(file), work)
+}
+
+fn start_placed<T: Send + 'static>(
+    after: Vec<Key>,
+    claim: Key,
+    work: impl FnOnce() -> io::Result<T> + Send + 'static,
+) -> Job<T> {
     let (job, work) = Job::prepare(work);
-    let footprint = Footprint {
-        after: Sight::Everything.keys(file),
-        claims: vec![Key::File(file)],
-    };
+    let claims = vec![claim];
+    let footprint = Footprint { after, claims };
     registry::start(work, |ledger, work| ledger.start(footprint, work));
     job
 }

@@ -3,9 +3,11 @@
 use std::cell::Cell;
 use std::collections::{HashMap, VecDeque};
 use std::io;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
+
+use crate::rt::linger::Linger;
 
 /// Called with `Ok` on one of the threads, or by its submitter with the reason that there is none.
 type Errand = Box<dyn FnOnce(io::Result<()>) + Send>;
@@ -39,6 +41,8 @@ impl Settings {
 pub(super) struct Threads {
     state: Mutex<State>,
     settings: Settings,
+    /// Tells the thread that lingers to look at the queue.
+    has_news: AtomicBool,
 }
 
 #[derive(Default)]
@@ -50,6 +54,9 @@ struct State {
     coming: usize,
     /// The latest to fall asleep is called first, so that a trickle of work lets the others end.
     asleep: Vec<Arc<Condvar>>,
+    linger: Linger,
+    /// One thread at most lingers. It counts as coming.
+    is_lingering: bool,
 }
 
 #[derive(Default)]
@@ -61,8 +68,11 @@ struct Group {
 
 impl Threads {
     pub(super) fn new(settings: Settings) -> Self {
-        let state = Mutex::default();
-        Self { state, settings }
+        Self {
+            state: Mutex::default(),
+            settings,
+            has_news: AtomicBool::new(false),
+        }
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
@@ -100,7 +110,14 @@ impl Threads {
             state.groups.entry(key).or_default().admitted += 1;
         }
         state.queue.push_back((key, errand));
+        let is_awaited = state.is_lingering;
+        if !is_awaited {
+            state.linger.end(true);
+        }
         drop(state);
+        if is_awaited {
+            self.has_news.store(true, Ordering::Relaxed);
+        }
         called.inspect(|sleeper| sleeper.notify_one());
     }
 
@@ -160,6 +177,9 @@ impl Threads {
             }
             let mut was_called = false;
             if state.alive <= self.limit() {
+                (state, was_called) = self.linger(state);
+            }
+            if !was_called && state.alive <= self.limit() {
                 (state, was_called) = self.sleep(state, &bell);
             }
             if !was_called {
@@ -167,6 +187,26 @@ impl Threads {
                 return;
             }
         }
+    }
+
+    /// Waits for an errand awake, if that pays. Says whether there is one.
+    fn linger<'a>(&'a self, mut state: MutexGuard<'a, State>) -> (MutexGuard<'a, State>, bool) {
+        if std::mem::replace(&mut state.is_lingering, true) {
+            return (state, false);
+        }
+        state.coming += 1;
+        self.has_news.store(false, Ordering::Relaxed);
+        let mut linger = state.linger;
+        drop(state);
+        linger.begin(None, || self.has_news.load(Ordering::Relaxed));
+        state = self.state();
+        let has_errand = !state.queue.is_empty();
+        match has_errand {
+            true => linger.end(true),
+            false => state.coming -= 1,
+        }
+        (state.linger, state.is_lingering) = (linger, false);
+        (state, has_errand)
     }
 
     /// Says whether the thread was called before its idle life ran out.

@@ -34,6 +34,7 @@ use std::mem::ManuallyDrop;
 use std::rc::{Rc, Weak};
 use std::time::Instant;
 
+use super::linger::Linger;
 use super::park::{ClockHold, Parker, Unparker, Work};
 use crate::sys::fork::{Process, ProcessCell};
 use crate::sys::primitives::per_thread;
@@ -60,6 +61,7 @@ per_thread! {
 pub(crate) struct Driver {
     process: Cell<Process>,
     parker: Parker,
+    linger: Cell<Linger>,
     pace: Pace,
     timers: Timers,
     /// It stays after a change of backend, to finish earlier operations.
@@ -94,6 +96,7 @@ impl Driver {
         let driver = Rc::new(Self {
             process: Cell::new(Process::current()),
             parker: Parker::new(pace.request.clone()),
+            linger: Cell::default(),
             pace,
             timers: Timers::default(),
             ring: ProcessCell::new(),

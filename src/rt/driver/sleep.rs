@@ -4,6 +4,7 @@ use std::ops::ControlFlow;
 use std::time::{Duration, Instant};
 
 use super::{Driver, clock};
+use crate::rt::linger::Lingered;
 use crate::rt::park::Work;
 use crate::sys::thread::without_timer_slack;
 
@@ -49,7 +50,7 @@ impl Driver {
         if self.must_stay_awake(limit) {
             return self.poll_now();
         }
-        self.sleep(limit);
+        self.linger_or_sleep(limit);
         self.woken.wake_all();
         self.fire_timers();
     }
@@ -96,8 +97,26 @@ impl Driver {
         lacking
     }
 
-    /// Blocks, for at most the given time from the given reading of the real clock.
-    fn sleep(&self, limit: Option<(Instant, Duration)>) {
+    fn linger_or_sleep(&self, mut limit: Option<(Instant, Duration)>) {
+        let mut linger = self.linger.get();
+        let deadline = limit.map(|(start, timeout)| start + timeout);
+        // I/O comes first, or a steady stream of unparks would keep it from its turn.
+        let is_over = || self.look_for_io() || self.parker.has_token();
+        let was_unparked = match linger.begin(deadline, is_over) {
+            Lingered::UntilOver => self.parker.take_token(),
+            Lingered::InVain(now) => {
+                limit = deadline.map(|it| (now, it.saturating_duration_since(now)));
+                self.sleep(limit)
+            }
+            Lingered::NotAtAll => self.sleep(limit),
+        };
+        linger.end(was_unparked);
+        self.linger.set(linger);
+    }
+
+    /// Blocks, for at most the given time from the given reading of the real clock. Says whether
+    /// there was an unpark.
+    fn sleep(&self, limit: Option<(Instant, Duration)>) -> bool {
         let timeout = limit.map(|(_, timeout)| timeout);
         let ring = self.busy_ring();
         let Some(reactor) = self.busy_reactor().or(ring.and(Some(&self.reactor))) else {
@@ -111,11 +130,12 @@ impl Driver {
                 Some(ring) => ring.wait(reactor, limit, &self.woken),
                 None => reactor.wait(limit, &self.woken),
             }
-            self.parker.take_token();
+            self.parker.take_token()
         } else {
             // A steady stream of unparks must not keep I/O from its turn.
             self.parker.take_token();
             self.look_for_io();
+            true
         }
     }
 }

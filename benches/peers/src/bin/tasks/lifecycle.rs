@@ -112,14 +112,17 @@ pub fn rows() -> Vec<Row> {
             ),
             100,
         ),
+        now_and_then(row(
+            "blocking-sparse",
+            "CPU time of a `spawn_blocking` once a millisecond",
+        )),
         row(
             "block-on",
             "an empty `block_on`, with the runtime made for it",
         )
-        .ours("`block_on`", |count| {
-            each(count, |n| twoply::block_on(async { n }))
+        .ours("`Executor`", |count| {
+            each(count, |n| twoply::Executor::new().block_on(async { n }))
         })
-        .ours("`wait`", |count| each(count, |n| async { n }.wait()))
         .peer("tokio", |count| {
             each(count, |n| Tokio::block_on(Needs::Tasks, async { n }))
         }),
@@ -131,6 +134,10 @@ pub fn rows() -> Vec<Row> {
             let executor = twoply::Executor::new();
             each(count, |n| executor.block_on(async { n }))
         })
+        .ours("`block_on`", |count| {
+            each(count, |n| twoply::block_on(async { n }))
+        })
+        .ours("`wait`", |count| each(count, |n| async { n }.wait()))
         .peer("tokio", |count| {
             let runtime = Tokio::runtime(Needs::Tasks);
             each(count, |n| runtime.block_on(async { n }))
@@ -194,6 +201,30 @@ fn task_local(row: Row) -> Row {
     }
     let row = on!(row, [Tasks], Tasks, |count| workload!(count, OURS));
     on!(row, [Tokio], Tasks, |count| workload!(count, TOKIOS))
+}
+
+fn now_and_then(row: Row) -> Row {
+    macro_rules! workload {
+        ($count:ident, $spawn:path) => {
+            async move {
+                let (started, mut sum) = (harness::process::cpu_time(), 0);
+                for n in 0..$count {
+                    sum += $spawn(move || n).await.unwrap();
+                    std::thread::sleep(std::time::Duration::from_millis(1));
+                }
+                assert_eq!(sum, sum_below($count));
+                harness::process::cpu_time() - started
+            }
+        };
+    }
+    let row = on!(row.count(50), [Tasks], Tasks, |count| workload!(
+        count,
+        twoply::spawn_blocking
+    ));
+    on!(row, [Tokio], Tasks, |count| workload!(
+        count,
+        tokio::task::spawn_blocking
+    ))
 }
 
 fn blocking(row: Row, batch: u64) -> Row {

@@ -33,7 +33,8 @@ macro_rules! on_all {
 
 fn headline() -> Vec<Row> {
     let row = |name: &str, title: &str, times| Row::time(name, title).target(Times(times));
-    let mut remote = Row::time("remote-wake", "wake from another thread, round trip").target(Level);
+    let mut remote =
+        Row::time("remote-wake", "wake from another thread, round trip").target(Times(10.0));
     remote = remote
         .ours("task", across_threads::<Tasks>)
         .peer("tokio", across_threads::<Tokio>);

@@ -1,5 +1,7 @@
 //! Reading files, from the page cache and from the disk.
 
+mod changes;
+
 use std::fs::File;
 use std::io::{BufWriter, Write};
 use std::os::fd::AsRawFd;
@@ -33,7 +35,10 @@ fn main() {
         ),
         whole_files(),
     ];
-    harness::run_area("files", vec![("files", rows)]);
+    harness::run_area(
+        "files",
+        vec![("files", rows), ("files-changes", changes::rows())],
+    );
 }
 
 #[derive(Clone, Copy)]
