@@ -36,6 +36,9 @@ fn a_child_gets_its_settings_and_gives_its_code() {
 
 #[test]
 fn a_missing_program_is_an_error() {
+    if spawn_errors_are_lost() {
+        return;
+    }
     let folder = tempfile::tempdir().unwrap();
     let mut command = Command::new(folder.path().join("missing"));
     assert_eq!(command.spawn().unwrap_err().kind(), ErrorKind::NotFound);

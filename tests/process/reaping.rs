@@ -113,6 +113,9 @@ fn the_settings_of_unix_reach_the_child() {
 #[test]
 fn a_large_program_runs_as_soon_as_its_file_is_dropped() {
     use futures::AsyncWriteExt;
+    if spawn_errors_are_lost() {
+        return;
+    }
     // Alone, since a child of another test could inherit the file for a moment.
     isolated(|| {
         let folder = tempfile::tempdir().unwrap();

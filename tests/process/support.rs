@@ -47,6 +47,11 @@ pub fn run<T>(future: impl Future<Output = T>) -> T {
     twoply::block_on(async { twoply::time::timeout(PATIENCE, future).await.unwrap() })
 }
 
+/// Under qemu and valgrind a spawn cannot learn that the program failed to load.
+pub fn spawn_errors_are_lost() -> bool {
+    std::env::var_os("TWOPLY_TEST_RUNNER").is_some()
+}
+
 /// A program that passes its input on as it comes.
 pub fn echo() {
     let mut bytes = [0; 4096];
