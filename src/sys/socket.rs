@@ -175,3 +175,20 @@ pub(crate) fn receive_into_buf<R>(
     unsafe { buffer.advance_mut(count.min(length)) };
     Ok((count, rest))
 }
+
+/// The flag that opens a file non-blocking.
+#[cfg(unix)]
+pub(crate) const NONBLOCKING: i32 = libc::O_NONBLOCK;
+
+/// Whether a descriptor was opened for calls in `direction`.
+#[cfg(unix)]
+pub(crate) fn is_open_for(io: &impl AsDescriptor, direction: Direction) -> io::Result<bool> {
+    let descriptor = std::os::fd::AsRawFd::as_raw_fd(&io.as_fd());
+    // SAFETY: the call takes no pointer.
+    let flags = unsafe { libc::fcntl(descriptor, libc::F_GETFL) };
+    match (flags, direction) {
+        (..0, _) => Err(io::Error::last_os_error()),
+        (_, Direction::Read) => Ok(flags & libc::O_ACCMODE != libc::O_WRONLY),
+        (_, Direction::Write) => Ok(flags & libc::O_ACCMODE != libc::O_RDONLY),
+    }
+}

@@ -18,6 +18,8 @@ mod fork;
 #[cfg(unix)]
 mod model;
 mod owned;
+#[cfg(unix)]
+mod pipes;
 mod readiness;
 mod tcp;
 mod udp;

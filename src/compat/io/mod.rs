@@ -37,6 +37,11 @@ macro_rules! sockets {
 sockets!(crate::net::TcpStream, tcp);
 #[cfg(all(unix, feature = "net"))]
 sockets!(crate::net::UnixStream, unix);
+#[cfg(all(unix, feature = "net"))]
+const _: () = {
+    reads!([] crate::net::unix::pipe::Receiver, read_initialised);
+    writes!([] crate::net::unix::pipe::Sender, vectored: true);
+};
 
 // Stable Rust cannot ask whether the object inside these gathers its writes.
 #[cfg(unix)]

@@ -1,8 +1,9 @@
-//! The halves of a [`UnixStream`], and who its peer is.
+//! The halves of a [`UnixStream`], who its peer is, and pipes.
 
 mod credentials;
 pub(super) mod datagram;
 pub(super) mod listener;
+pub mod pipe;
 mod room;
 pub(super) mod socket;
 pub(super) mod stream;
