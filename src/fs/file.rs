@@ -1,7 +1,6 @@
 //! The public face of an open file.
 
 use std::cell::OnceCell;
-use std::fmt;
 use std::fs::{FileTimes, Metadata, Permissions};
 use std::future::poll_fn;
 use std::io::{self, ErrorKind, IoSlice, SeekFrom};
@@ -386,11 +385,7 @@ impl From<std::os::windows::io::OwnedHandle> for File {
     }
 }
 
-impl fmt::Debug for File {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.handle.file().fmt(formatter)
-    }
-}
+impl_format!(Debug for File, |this, formatter| this.handle.file().fmt(formatter));
 
 #[cfg(unix)]
 impl std::os::fd::AsFd for File {

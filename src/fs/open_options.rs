@@ -50,6 +50,17 @@ enum Attempt {
     Fifo,
 }
 
+macro_rules! switches {
+    ($(#[$doc:meta] $name:ident),+) => {$(
+        #[$doc]
+        pub fn $name(&mut self, $name: bool) -> &mut Self {
+            self.inner.$name($name);
+            self.known = self.known.map(|known| Known { $name, ..known });
+            self
+        }
+    )+};
+}
+
 macro_rules! windows_options {
     ($($name:ident),+) => {$(
         #[doc = concat!("Std's `OpenOptionsExt::", stringify!($name), "`. Windows only.")]
@@ -70,40 +81,19 @@ impl OpenOptions {
         }
     }
 
-    /// Allows reading.
-    pub fn read(&mut self, read: bool) -> &mut Self {
-        self.inner.read(read);
-        self.note(|known| known.read = read)
-    }
-
-    /// Allows writing.
-    pub fn write(&mut self, write: bool) -> &mut Self {
-        self.inner.write(write);
-        self.note(|known| known.write = write)
-    }
-
-    /// Allows writing, and makes every write go to the end.
-    pub fn append(&mut self, append: bool) -> &mut Self {
-        self.inner.append(append);
-        self.note(|known| known.append = append)
-    }
-
-    /// Empties the file.
-    pub fn truncate(&mut self, truncate: bool) -> &mut Self {
-        self.inner.truncate(truncate);
-        self.note(|known| known.truncate = truncate)
-    }
-
-    /// Creates the file if it is missing.
-    pub fn create(&mut self, create: bool) -> &mut Self {
-        self.inner.create(create);
-        self.note(|known| known.create = create)
-    }
-
-    /// Creates the file, and fails if it exists.
-    pub fn create_new(&mut self, create_new: bool) -> &mut Self {
-        self.inner.create_new(create_new);
-        self.note(|known| known.create_new = create_new)
+    switches! {
+        /// Allows reading.
+        read,
+        /// Allows writing.
+        write,
+        /// Allows writing, and makes every write go to the end.
+        append,
+        /// Empties the file.
+        truncate,
+        /// Creates the file if it is missing.
+        create,
+        /// Creates the file, and fails if it exists.
+        create_new
     }
 
     /// The permission bits of a new file, before the umask is applied. Unix only.
@@ -130,11 +120,6 @@ impl OpenOptions {
         attributes,
         security_qos_flags
     );
-
-    fn note(&mut self, set: impl FnOnce(&mut Known)) -> &mut Self {
-        self.known.as_mut().map(set);
-        self
-    }
 
     /// Opens the file. From the first poll on it is created or emptied
     /// [in order](super#order-and-cancellation), even if this is cancelled; it is then closed again.

@@ -4,11 +4,11 @@ use std::collections::VecDeque;
 use std::ffi::OsString;
 use std::fs::{FileType, Metadata};
 use std::future::poll_fn;
+use std::io;
 use std::path::{Path, PathBuf};
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll, ready};
-use std::{fmt, io};
 
 use futures_core::Stream;
 
@@ -99,11 +99,7 @@ impl Stream for ReadDir {
     }
 }
 
-impl fmt::Debug for ReadDir {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.debug_struct("ReadDir").finish_non_exhaustive()
-    }
-}
+impl_debug!(ReadDir);
 
 /// One entry of a [`ReadDir`].
 #[derive(Debug)]

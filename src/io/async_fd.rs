@@ -1,6 +1,5 @@
 //! Any Unix descriptor that can be polled.
 
-use std::fmt;
 use std::io::{self, IoSlice, IoSliceMut, Read, Write};
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, RawFd};
 use std::pin::Pin;
@@ -174,11 +173,4 @@ impl<T: AsFd> AsRawFd for Async<T> {
     }
 }
 
-impl<T: AsFd + fmt::Debug> fmt::Debug for Async<T> {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter
-            .debug_tuple("Async")
-            .field(self.get_ref())
-            .finish()
-    }
-}
+impl_debug!(Async<T> where [T: AsFd + std::fmt::Debug], |this| (this.get_ref()));

@@ -1,7 +1,6 @@
 //! The read buffer behind `SyncIo`.
 
 use std::cell::Cell;
-use std::fmt;
 use std::io::{self, ErrorKind, IoSlice, SeekFrom};
 use std::mem;
 use std::pin::Pin;
@@ -273,12 +272,4 @@ impl<T: AsyncSeek + Unpin> AsyncSeek for ReadAhead<T> {
     }
 }
 
-impl<T: fmt::Debug> fmt::Debug for ReadAhead<T> {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter
-            .debug_struct("ReadAhead")
-            .field("inner", &self.inner)
-            .field("unread", &self.buffer().len())
-            .finish()
-    }
-}
+impl_debug!(ReadAhead<T> where [T: std::fmt::Debug], |this| { inner: this.inner, unread: this.buffer().len() });

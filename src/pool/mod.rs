@@ -7,11 +7,11 @@ mod sleepers;
 mod worker;
 mod workers;
 
+use std::io;
 use std::iter::repeat_n;
 use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
-use std::{fmt, io};
 
 use crate::remote::{Job, RemoteJoinHandle};
 use crate::rt::task::NotAFuture;
@@ -232,12 +232,7 @@ impl Default for Pool {
     }
 }
 
-impl fmt::Debug for Pool {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter
-            .debug_struct("Pool")
-            .field("threads", &self.threads())
-            .field("shut_down", &self.0.is_shut_down.load(Ordering::Relaxed))
-            .finish()
-    }
-}
+impl_debug!(Pool, |this| {
+    threads: this.threads(),
+    shut_down: this.0.is_shut_down.load(Ordering::Relaxed)
+});

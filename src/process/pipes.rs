@@ -1,6 +1,5 @@
 //! Our ends of a child's standard streams.
 
-use std::fmt;
 use std::io::{self, IoSlice, IoSliceMut};
 #[cfg(unix)]
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd as Owned, RawFd};
@@ -37,11 +36,7 @@ impl Pipe {
     }
 }
 
-impl fmt::Debug for Pipe {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.io.fmt(formatter)
-    }
-}
+impl_format!(Debug for Pipe, |this, formatter| this.io.fmt(formatter));
 
 /// The pipe to a child's standard input. Closing or dropping it shows the child the end.
 ///

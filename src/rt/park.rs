@@ -270,14 +270,6 @@ impl Drop for ClockHold {
     }
 }
 
-impl std::fmt::Debug for Unparker {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        formatter.write_str("Unparker")
-    }
-}
+impl_debug!(Unparker);
 
-impl std::fmt::Debug for ClockHold {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        formatter.write_str("ClockHold")
-    }
-}
+impl_debug!(ClockHold);

@@ -1,6 +1,5 @@
 //! The one timer that the others are made of.
 
-use std::fmt;
 use std::pin::Pin;
 use std::task::{Context, Poll};
 use std::time::Duration;
@@ -157,9 +156,4 @@ impl FusedFuture for Sleep {
     }
 }
 
-impl fmt::Debug for Sleep {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut sleep = formatter.debug_struct("Sleep");
-        sleep.field("deadline", &self.deadline).finish()
-    }
-}
+impl_debug!(Sleep, |this| { deadline: this.deadline });

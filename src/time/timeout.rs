@@ -1,9 +1,9 @@
 //! A limit on how long a future may take.
 
+use std::io;
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
-use std::{fmt, io};
 
 use futures_core::FusedFuture;
 use pin_project_lite::pin_project;
@@ -114,13 +114,7 @@ impl<F: Future> FusedFuture for Timeout<F> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Elapsed(());
 
-impl fmt::Display for Elapsed {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str("timed out")
-    }
-}
-
-impl std::error::Error for Elapsed {}
+impl_error!(Elapsed, "timed out");
 
 impl From<Elapsed> for io::Error {
     fn from(elapsed: Elapsed) -> Self {

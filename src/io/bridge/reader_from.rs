@@ -1,6 +1,5 @@
 //! A closure that writes, as something to read from.
 
-use std::fmt;
 use std::io::{self, BufRead, Read, Write};
 use std::pin::Pin;
 use std::task::{Context, Poll};
@@ -151,10 +150,4 @@ impl AsyncRead for ReaderFrom {
     }
 }
 
-impl fmt::Debug for ReaderFrom {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut fields = formatter.debug_struct("ReaderFrom");
-        fields.field("unread", &self.unread().len());
-        fields.finish_non_exhaustive()
-    }
-}
+impl_debug!(ReaderFrom, |this| { unread: this.unread().len(), .. });

@@ -2,10 +2,10 @@
 
 use std::cell::Cell;
 use std::io::{self, BufRead};
+use std::mem;
 use std::pin::Pin;
 use std::rc::Rc;
 use std::task::{Context, Poll};
-use std::{fmt, mem};
 
 use futures_core::future::FusedFuture;
 use futures_io::AsyncBufRead;
@@ -144,9 +144,4 @@ impl<R: AsyncBufRead + Unpin + ?Sized, T> FusedFuture for WithReader<'_, R, T> {
     }
 }
 
-impl<R: AsyncBufRead + Unpin + ?Sized, T> fmt::Debug for WithReader<'_, R, T> {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut fields = formatter.debug_tuple("WithReader");
-        fields.field(&self.fiber).finish()
-    }
-}
+impl_debug!(WithReader<'a, R, T> where [R: AsyncBufRead + Unpin + ?Sized], |this| (this.fiber));

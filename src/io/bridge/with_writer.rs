@@ -1,10 +1,10 @@
 //! A closure that writes to a borrowed `AsyncWrite`.
 
 use std::io::{self, IoSlice, Write};
+use std::mem;
 use std::pin::Pin;
 use std::rc::Rc;
 use std::task::{Context, Poll, ready};
-use std::{fmt, mem};
 
 use futures_core::future::FusedFuture;
 use futures_io::AsyncWrite;
@@ -170,9 +170,4 @@ impl<W: AsyncWrite + Unpin + ?Sized, T> FusedFuture for WithWriter<'_, W, T> {
     }
 }
 
-impl<W: ?Sized, T> fmt::Debug for WithWriter<'_, W, T> {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut fields = formatter.debug_tuple("WithWriter");
-        fields.field(&self.fiber).finish()
-    }
-}
+impl_debug!(WithWriter<'a, W, T> where [W: ?Sized], |this| (this.fiber));

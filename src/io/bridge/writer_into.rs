@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 use std::io::{self, BufRead, ErrorKind, Write};
-use std::{fmt, mem};
+use std::mem;
 
 use super::append;
 use super::chunk_reader::ChunkReader;
@@ -139,9 +139,4 @@ impl<T> Write for WriterInto<T> {
     }
 }
 
-impl<T> fmt::Debug for WriterInto<T> {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut fields = formatter.debug_tuple("WriterInto");
-        fields.field(&self.fiber).finish()
-    }
-}
+impl_debug!(WriterInto<T>, |this| (this.fiber));
