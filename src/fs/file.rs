@@ -146,7 +146,7 @@ impl File {
         Ok(Self {
             handle: self.handle.try_clone()?,
             sequential: self.sequential.duplicate(),
-            failed_sync: self.failed_sync.get_or_init(Arc::default).clone().into(),
+            syncs: self.syncs.get_or_init(Syncs::default).clone().into(),
             started_seek: None,
         })
     }
