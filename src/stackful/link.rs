@@ -14,15 +14,17 @@
 //!    unwound. Otherwise both stay for good, along with every link that was suspended as part of
 //!    its chain.
 //! 4. **Scoped borrows.** A body that borrows is owned by a call of `scoped` or `fiber_scope`, which
-//!    ends it or aborts. It is resumed only from inside that call, and a `wait` that passes it takes
-//!    the call along, so it is never left suspended when the frames that it borrows from go on.
+//!    ends it or aborts. It is resumed only from inside that call. A `wait` that passes it takes the
+//!    call along, or else stops at a child of a `fiber_scope` inside the call, which ends first. So
+//!    it is never left suspended when the frames that it borrows from go on.
 //! 5. **No barrier.** A suspension goes into the slot of a running link, with no barrier between it
 //!    and the caller. Each side makes its own position current as it arrives.
 //! 6. **Messages.** A message to a fiber points to its input, and one from it to its item; either
 //!    is moved out at once. Null cancels in one direction and reports the end in the other. A
 //!    `wait` sets `waiting_at` and sends no item. While a host runs and is not cancelled, its
 //!    `context` is that of the poll in progress. Null from a link in the state `OnThreadStack` is
-//!    no end: [`LinkRef::run`] serves it, and resumes the link at once.
+//!    no end: [`LinkRef::run`] serves it, and resumes the link at once. Nothing unwinds between a
+//!    resumer's choice to send a message and its reading of the reply.
 //! 7. **Finality.** Ids are never reused, and a cancelled link never suspends again.
 
 #![allow(unsafe_code)]
@@ -187,6 +189,15 @@ impl Link {
     #[inline(always)]
     pub(super) fn is_open_as(&self, id: FiberId) -> bool {
         self.key.get() == id.0.get()
+    }
+
+    /// Whether it has sent its last message.
+    #[inline]
+    pub(super) fn has_ended(&self) -> bool {
+        matches!(
+            self.state.get(),
+            State::Returned | State::CutShort | State::Abandoned
+        )
     }
 
     #[inline]

@@ -477,6 +477,10 @@ pub(super) unsafe fn cancel(link: LinkRef) {
         thread::note_end();
         return cancel::check_leak(&link);
     }
+    // So is one that has just ended, if code that its resumer runs on the way out calls `exit`.
+    if link.has_ended() {
+        return;
+    }
     if !thread::admit(&link) {
         cancel::check_leak(&link);
         let cause = "it was still suspended when its thread ended; finish or drop it before that";

@@ -4,16 +4,17 @@
 // LeakSanitizer searches only the stack in use, so an exit from a fiber misleads it.
 #![cfg(all(unix, not(twoply_asan)))]
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::process::exit;
 use std::time::Duration;
 
-use twoply::stackful::{self, Fiber};
+use twoply::stackful::{self, Fiber, FiberFuture};
 use twoply::task::yield_now;
 use twoply::time::sleep;
 use twoply::{Awaitable, Executor, block_on, spawn, spawn_blocking, spawn_fiber};
 
 use crate::common::{OnDrop, in_child, on_drop};
+use crate::support::{pause, poll, suspended};
 
 thread_local! {
     static LAST_WORDS: Cell<Option<OnDrop>> = const { Cell::new(None) };
@@ -117,5 +118,26 @@ fn a_destructor_can_block_on_when_a_task_exits() {
             })));
             let _ = spawn(async { exit(7) }).await;
         });
+    });
+}
+
+#[test]
+fn a_fiber_that_has_ended_is_not_cancelled_when_its_carried_state_exits() {
+    thread_local! {
+        static HAS_ENDED: Cell<bool> = const { Cell::new(false) };
+        static HELD: RefCell<Option<(FiberFuture<()>, OnDrop)>> = const { RefCell::new(None) };
+    }
+    assert_exits("[dropped]", || {
+        stackful::carry(|(): &mut ()| {
+            if HAS_ENDED.take() {
+                exit(7);
+            }
+        });
+        let fiber = suspended(stackful::awaitable(|| {
+            pause().wait();
+            HAS_ENDED.set(true);
+        }));
+        HELD.set(Some((fiber, on_drop(|| eprint!("[dropped]")))));
+        _ = HELD.with_borrow_mut(|held| poll(&mut held.as_mut().unwrap().0));
     });
 }

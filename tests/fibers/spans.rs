@@ -1,15 +1,21 @@
 //! `tracing` spans follow their fiber. Each test has a process to itself, as the subscriber does.
 
+use std::any::Any;
+use std::panic::resume_unwind;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 use std::task::Poll;
 
 use futures::StreamExt;
 use tracing::subscriber::{set_default, set_global_default, with_default};
-use tracing::{Instrument, Subscriber, debug, info, info_span};
+use tracing::{Id, Instrument, Subscriber, debug, info, info_span};
 use tracing_subscriber::fmt::format::FmtSpan;
+use tracing_subscriber::layer::{self, Layer, SubscriberExt};
+use tracing_subscriber::registry;
+use twoply::task::fiber_scope;
 use twoply::{Awaitable, block_on, spawn, spawn_fiber, stackful};
 
-use crate::common::{isolated, on_drop};
+use crate::common::{Counter, isolated, on_drop};
 use crate::support::{never, pause, poll, suspended};
 
 /// What a `fmt` subscriber has written.
@@ -238,5 +244,69 @@ fn a_scoped_default_that_a_fiber_sets_is_its_own() {
         global.expect(&["between", "end"]);
         logs.iter()
             .for_each(|log| log.expect(&["outer:inner: back"]));
+    });
+}
+
+/// Panics as a span is exited, once it is armed.
+struct Faulty {
+    is_armed: Arc<AtomicBool>,
+    payload: fn() -> Box<dyn Any + Send>,
+}
+
+impl<S: Subscriber> Layer<S> for Faulty {
+    fn on_exit(&self, _: &Id, _: layer::Context<'_, S>) {
+        if self.is_armed.swap(false, Relaxed) {
+            resume_unwind((self.payload)());
+        }
+    }
+}
+
+struct PanicsOnDrop;
+
+impl Drop for PanicsOnDrop {
+    fn drop(&mut self) {
+        resume_unwind(Box::new(()));
+    }
+}
+
+impl<S: Subscriber> Layer<S> for PanicsOnDrop {}
+
+/// A subscriber with a [`Faulty`] layer, and the flag that arms it.
+fn faulty(payload: fn() -> Box<dyn Any + Send>) -> (impl Subscriber, Arc<AtomicBool>) {
+    let flag = Arc::new(AtomicBool::new(false));
+    let is_armed = Arc::clone(&flag);
+    (registry().with(Faulty { is_armed, payload }), flag)
+}
+
+#[test]
+fn a_borrowing_fiber_ends_even_if_the_payload_of_a_subscribers_panic_panics_too() {
+    isolated(|| {
+        let (subscriber, is_armed) = faulty(|| Box::new(PanicsOnDrop));
+        set_global_default(subscriber).unwrap();
+        let (_span, ended) = (info_span!("outer").entered(), Counter::default());
+        fiber_scope(|scope| {
+            let child = scope.spawn_fiber(|| drop((ended.guard(), never().wait())));
+            let is_armed = &is_armed;
+            scope.spawn(async move {
+                is_armed.store(true, Relaxed);
+                child.abort();
+                drop(child.await);
+            });
+        });
+        assert_eq!(ended.get(), 1);
+    });
+}
+
+#[test]
+fn a_fiber_gets_its_own_subscriber_back_and_drops_it_safely_after_its_pollers_panics() {
+    isolated(|| {
+        let (subscriber, is_armed) = faulty(|| Box::new(()));
+        set_global_default(subscriber).unwrap();
+        let fiber = stackful::awaitable(|| info_span!("inner").in_scope(|| pause().wait()));
+        let mut fiber = with_default(registry().with(PanicsOnDrop), || suspended(fiber));
+        let _span = info_span!("outer").entered();
+        is_armed.store(true, Relaxed);
+        assert!(poll(&mut fiber).is_ready());
+        assert!(tracing::dispatcher::get_default(|it| it.is::<Faulty>()));
     });
 }

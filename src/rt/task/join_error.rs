@@ -7,6 +7,8 @@ use std::task::Waker;
 use std::{fmt, io};
 
 use super::Id;
+pub(crate) use crate::sys::panics::contain;
+use crate::sys::panics::drop_payload;
 
 type Payload = Box<dyn Any + Send>;
 
@@ -42,14 +44,6 @@ impl Failure {
             id: Some(id),
             failure: self,
         }
-    }
-}
-
-/// Runs user code whose panic has nowhere to go. The panic hook has reported it.
-#[inline]
-pub(crate) fn contain(action: impl FnOnce()) {
-    if let Err(payload) = catch_unwind(AssertUnwindSafe(action)) {
-        drop_payload(payload);
     }
 }
 
@@ -93,12 +87,6 @@ pub(crate) fn wake_and_drop(waker: Waker) {
         return drop_payload(first);
     }
     resume_unwind(first)
-}
-
-#[cold]
-fn drop_payload(payload: Payload) {
-    // A payload whose destructor panics could throw another such, so that one is not dropped.
-    catch_unwind(AssertUnwindSafe(|| drop(payload))).unwrap_or_else(std::mem::forget);
 }
 
 /// Drops a result that nobody will look at. It never unwinds.

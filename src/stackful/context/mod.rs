@@ -70,7 +70,7 @@ impl Carried {
         self.is_dormant.set(false);
     }
 
-    /// Puts the host's state on the thread, and returns its resumer's.
+    /// Puts the host's state on the thread, and returns its resumer's. It never panics.
     pub(super) fn arrive(&self) -> Resumer {
         let can_skip = self.is_dormant() || self.can_skip_arrival();
         self.end_dormancy();

@@ -1,15 +1,17 @@
 //! Has `tracing`'s entered spans, and a scoped default dispatcher, follow the host.
 //!
 //! A host runs inside its resumer's spans. Those that it enters itself are exited when it leaves,
-//! and entered again when it comes back.
+//! and entered again when it comes back. A switch cannot fail, so a subscriber's panic goes no
+//! further than the panic hook.
 
 use std::cell::Cell;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::{iter, ptr};
 
 use tracing_core::dispatcher::{self, DefaultGuard, Dispatch};
 use tracing_core::subscriber::NoSubscriber;
 use tracing_core::{LevelFilter, span::Id};
+
+use crate::sys::panics::contain;
 
 /// Ends the listing of a subscriber whose current span does not change on `exit`.
 const MAX_DEPTH: usize = 4096;
@@ -40,9 +42,12 @@ impl Spans {
             return;
         }
         contain(|| {
-            let resumer = Current::get();
-            let entered = exit_all(&resumer.dispatch).into_iter().map(Exited::enter);
-            self.resumer = (resumer, entered.collect());
+            let (resumer, entered) = &mut self.resumer;
+            *resumer = Current::get();
+            entered.extend(exit_all(&resumer.dispatch).into_iter().map(Exited::enter));
+        });
+        // This happens even after a panic, so that no subscriber is left to be dropped uncontained.
+        contain(|| {
             if let Some(own) = self.other_default.take() {
                 self.other_default = Some(dispatcher::set_default(&Dispatch::none()));
                 drop(own);
@@ -75,11 +80,6 @@ impl Spans {
             }
         });
     }
-}
-
-/// A switch cannot fail, so a subscriber's panic goes no further than the panic hook.
-fn contain(action: impl FnOnce()) {
-    _ = catch_unwind(AssertUnwindSafe(action));
 }
 
 /// A span that is kept open until it is entered again.
@@ -145,7 +145,8 @@ impl Current {
     }
 
     fn is_same_as(&self, other: &Self) -> bool {
-        // Dispatchers cannot be compared, but their `Debug` text ends in the subscriber's address.
+        // Dispatchers cannot be compared, but a global one's `Debug` text ends in its subscriber's
+        // address. Two that are not global always differ, so a host keeps the one it started under.
         let subscriber = |current: &Self| {
             let mut text = format!("{:?}", current.dispatch);
             text.split_off(text.find('(').unwrap_or(0))
