@@ -194,9 +194,9 @@ impl Link {
     /// Whether it has sent its last message.
     #[inline]
     pub(super) fn has_ended(&self) -> bool {
-        matches!(
+        !matches!(
             self.state.get(),
-            State::Returned | State::CutShort | State::Abandoned
+            State::New | State::Started | State::MidChain | State::OnThreadStack
         )
     }
 
