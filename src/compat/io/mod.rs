@@ -62,6 +62,20 @@ const _: () = {
     writes!([] File, vectored: true);
 };
 
+#[cfg(feature = "io-std")]
+const _: () = {
+    reads!([] crate::io::Stdin, read_initialised);
+    writes!([] crate::io::Stdout, vectored: false);
+    writes!([] crate::io::Stderr, vectored: false);
+};
+
+#[cfg(feature = "process")]
+const _: () = {
+    reads!([] crate::process::ChildStdout, read_initialised);
+    reads!([] crate::process::ChildStderr, read_initialised);
+    writes!([] crate::process::ChildStdin, vectored: true);
+};
+
 /// A seek that has been started is made before the next read, write or seek, of either family.
 #[cfg(all(feature = "fs", feature = "tokio"))]
 impl tokio::io::AsyncSeek for File {

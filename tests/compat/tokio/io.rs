@@ -3,6 +3,7 @@
 use std::io::{ErrorKind, IoSlice, SeekFrom};
 use std::mem::MaybeUninit;
 use std::pin::{Pin, pin};
+use std::process::Stdio;
 
 use futures::future::{join, poll_fn};
 use futures::{SinkExt, StreamExt, poll};
@@ -12,9 +13,11 @@ use tokio::io::{
 };
 use tokio_util::codec::{Framed, FramedRead, FramedWrite, LengthDelimitedCodec, LinesCodec};
 use twoply::fs::{File, OpenOptions};
-use twoply::io::SyncIo;
+use twoply::io::{SyncIo, stderr, stdin, stdout};
+use twoply::process::Command;
 use twoply::task::yield_now;
 
+use crate::common::child_command;
 use crate::sockets::{run, tcp_pair};
 
 fn pattern(length: usize) -> Vec<u8> {
@@ -223,5 +226,46 @@ fn a_pipe_carries_bytes() {
         let mut received = Vec::new();
         (join(send, { reader }.read_to_end(&mut received)).await.1).unwrap();
         assert!(received == pattern(300_000));
+    });
+}
+
+#[test]
+fn a_childs_pipes_and_its_standard_streams_carry_bytes_and_the_end() {
+    let mut command = Command::from(child_command(|| {
+        run(async {
+            let copied = tokio::io::copy(&mut stdin(), &mut stdout()).await.unwrap();
+            stderr().write_u64(copied).await.unwrap();
+        })
+    }));
+    command.stdin(Stdio::piped()).kill_on_drop(true);
+    command.stdout(Stdio::piped()).stderr(Stdio::piped());
+    run(async {
+        let mut child = command.spawn().unwrap();
+        let (input, output) = (child.stdin.as_mut(), child.stdout.as_mut());
+        let (input, sent, mut received) = (input.unwrap(), pattern(100_000), Vec::new());
+        let send = async {
+            input.write_all(&sent).await.unwrap();
+            input.shutdown().await.unwrap();
+        };
+        (join(send, output.unwrap().read_to_end(&mut received))
+            .await
+            .1)
+            .unwrap();
+        // The test harness prints first, and a checker may too.
+        assert!(received.ends_with(&sent));
+        received.clear();
+        child
+            .stderr
+            .take()
+            .unwrap()
+            .read_to_end(&mut received)
+            .await
+            .unwrap();
+        assert!(
+            received
+                .windows(8)
+                .any(|it| it == 100_000_u64.to_be_bytes())
+        );
+        assert!(child.wait().await.unwrap().success());
     });
 }
