@@ -18,6 +18,7 @@ step_fmt() {
     # Only one of these is part of any one build.
     rustfmt --check --edition 2024 src/stackful/switch/*.rs src/stackful/context/*.rs src/sys/cxx/*.rs .ci/*.rs
     (cd benches/peers && cargo fmt --check --all)
+    (cd examples/service && cargo fmt --check)
     (cd tests/libraries && cargo fmt --check)
 }
 
@@ -73,6 +74,16 @@ step_libraries() {
     # Not `--locked`: the lock file also lists twoply's dependencies, and follows them.
     cargo test
     cargo clippy --all-targets -- -D warnings
+}
+
+step_service() {
+    need pg_ctlcluster postgresql
+    need redis-server redis-server
+    cd examples/service
+    export CARGO_TARGET_DIR=$SCRATCH/service
+    # This lints the package as it is built. `cargo clippy` would compile every dependency again.
+    RUSTC_WORKSPACE_WRAPPER=clippy-driver CLIPPY_ARGS=-Dwarnings \
+        "$ROOT/.ci/with-servers" cargo test -- --include-ignored
 }
 
 step_readiness() {

@@ -1,4 +1,4 @@
-//! Reads CSV as spreadsheets save it, for `ingest` and `axum_pool`.
+//! Reads CSV as spreadsheets save it, for `ingest`, `axum_pool` and `service`.
 //!
 //! The first row is the header, and its commonest separator (comma, semicolon, tab or bar) is the
 //! file's. A `sep=` line and rows with nothing in them are skipped.
