@@ -7,7 +7,7 @@ use std::{env, fs};
 use harness::chart::{self, Panel};
 use harness::{Figures, Options, process, tables, target_directory};
 
-const AREAS: [&str; 11] = [
+const AREAS: [&str; 12] = [
     "generators",
     "stacks",
     "tasks",
@@ -19,6 +19,7 @@ const AREAS: [&str; 11] = [
     "processes",
     "handlers",
     "http",
+    "postgres",
 ];
 
 /// The panels of the chart, and the rows that each shows.

@@ -53,11 +53,7 @@ fn main() {
             ))
         })
         .peer("tokio", |_| {
-            under_wrk(server!(
-                Tokio,
-                tokio::net::TcpListener,
-                TokioIo::new
-            ))
+            under_wrk(server!(Tokio, tokio::net::TcpListener, TokioIo::new))
         });
     harness::run_area("http", vec![("sockets-wide", vec![row])]);
 }
