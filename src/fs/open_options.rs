@@ -32,6 +32,10 @@ pub struct OpenOptions {
 }
 
 #[derive(Clone, Copy, Debug, Default)]
+#[cfg_attr(
+    windows,
+    allow(dead_code, reason = "only a FIFO's open asks about access")
+)]
 struct Known {
     read: bool,
     write: bool,

@@ -1,7 +1,6 @@
 //! `try_clone`: two files, one cursor.
 
 use std::io::SeekFrom;
-use std::task::Poll;
 
 use futures::{AsyncReadExt, AsyncSeekExt, AsyncWriteExt, join};
 
@@ -40,14 +39,18 @@ fn an_abandoned_read_goes_on_from_where_a_clone_has_left_the_cursor() {
         let scratch = Scratch::holding(&bytes);
         let mut file = scratch.open_to_update().await;
         let mut clone = file.try_clone().await.unwrap();
-        scratch.evict();
         let mut got = [0; 8];
-        if let Poll::Ready(count) = poll_once(file.read(&mut got)) {
-            count.unwrap();
+        // A quick disk may answer before the first poll has ended.
+        for _ in 0..50 {
+            scratch.evict();
+            if poll_once(file.read(&mut got)).is_pending() {
+                break;
+            }
         }
         // That is too far off for the first read to have brought it into the cache.
         let far = 7 << 20;
         clone.seek(SeekFrom::Start(far as u64)).await.unwrap();
+        scratch.evict();
         file.read_exact(&mut got).await.unwrap();
         assert_eq!(got, bytes[far..][..8]);
         clone.read_exact(&mut got).await.unwrap();
