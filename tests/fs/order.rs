@@ -1,13 +1,16 @@
 //! What waits for a change that is under way, and what does not.
 
 use std::io::SeekFrom;
+#[cfg(unix)]
 use std::pin::pin;
+#[cfg(unix)]
 use std::time::Duration;
 
 use futures::future::join_all;
 use futures::{AsyncReadExt, AsyncSeekExt, AsyncWriteExt};
 use twoply::fs::{self, File};
 use twoply::task::yield_now;
+#[cfg(unix)]
 use twoply::time::timeout;
 use twoply::{Awaitable, Executor, block_on, spawn};
 
