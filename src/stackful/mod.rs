@@ -64,6 +64,7 @@ mod thread;
 mod thread_stack;
 
 pub use builder::Builder;
+pub(crate) use context::OwnContext;
 pub use context::carry;
 pub use current::{
     Current, NoSuspend, current, high_water_mark, remaining_stack, try_current, without_unwinding,

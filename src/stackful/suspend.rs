@@ -291,7 +291,8 @@ fn find_route() -> Result<Route, NoRoute> {
             panic!(
                 "`wait`, or a method of `SyncIo`, was called from async code (a future that an executor \
              or another `wait` is polling), which cannot be suspended; use `.await` there, or run \
-             this code in `spawn_fiber` or `stackful::awaitable`"
+             this code in `spawn_fiber` or `stackful::awaitable`. If it is a destructor, such as that \
+             of a `BufWriter<SyncIo>`, flush or drop the value on a fiber"
             )
         }
     }

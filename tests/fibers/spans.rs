@@ -1,6 +1,7 @@
 //! `tracing` spans follow their fiber. Each test has a process to itself, as the subscriber does.
 
 use std::any::Any;
+use std::io::{Read, Write};
 use std::panic::resume_unwind;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
@@ -12,6 +13,7 @@ use tracing::{Id, Instrument, Subscriber, debug, info, info_span};
 use tracing_subscriber::fmt::format::FmtSpan;
 use tracing_subscriber::layer::{self, Layer, SubscriberExt};
 use tracing_subscriber::registry;
+use twoply::io::{ReaderFrom, reader_from, writer_into};
 use twoply::task::fiber_scope;
 use twoply::{Awaitable, block_on, spawn, spawn_fiber, stackful};
 
@@ -22,7 +24,7 @@ use crate::support::{never, pause, poll, suspended};
 #[derive(Clone, Default)]
 struct Log(Arc<Mutex<Vec<u8>>>);
 
-impl std::io::Write for Log {
+impl Write for Log {
     fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
         self.0.lock().unwrap().write(bytes)
     }
@@ -308,5 +310,79 @@ fn a_fiber_gets_its_own_subscriber_back_and_drops_it_safely_after_its_pollers_pa
         is_armed.store(true, Relaxed);
         assert!(poll(&mut fiber).is_ready());
         assert!(tracing::dispatcher::get_default(|it| it.is::<Faulty>()));
+    });
+}
+
+/// Writes two bytes inside a span, and logs between them and at its end.
+fn encoder() -> ReaderFrom {
+    reader_from(|writer| {
+        let _entered = info_span!("encoder").entered();
+        let _last_words = on_drop(|| info!("gone"));
+        writer.write_all(b"1")?;
+        pause().try_wait()?;
+        info!("between");
+        writer.write_all(b"2")
+    })
+}
+
+#[test]
+fn the_spans_of_a_closure_that_writes_do_not_label_its_reader() {
+    isolated(|| {
+        let log = Log::global();
+        block_on(stackful::awaitable(|| {
+            spawn(async { info!("task") });
+            let mut reader = encoder();
+            for span in [info_span!("first"), info_span!("second")] {
+                let _entered = span.enter();
+                reader.read_exact(&mut [0]).unwrap();
+                info!("read");
+            }
+            drop(reader);
+            info!("end");
+        }));
+        log.expect(&[
+            "first: read",
+            "task",
+            "first:encoder: between",
+            "second: read",
+            "first:encoder: gone",
+            "end",
+        ]);
+    });
+}
+
+#[test]
+fn the_spans_of_a_closure_that_writes_do_not_stay_on_the_thread_after_a_poll() {
+    isolated(|| {
+        let log = Log::global();
+        block_on(async {
+            let mut reader = encoder();
+            for _ in 0..3 {
+                let read = futures::AsyncReadExt::read(&mut reader, &mut [0]).await;
+                info!("{}", read.unwrap());
+            }
+        });
+        log.expect(&["1", "encoder: between", "1", "encoder: gone", "0"]);
+    });
+}
+
+#[test]
+fn the_subscriber_and_spans_of_a_closure_that_reads_do_not_reach_its_writer() {
+    isolated(|| {
+        let (log, own) = (Log::global(), Log::default());
+        let subscriber = own.at_info();
+        let mut writer = writer_into(|reader| {
+            let _default = set_default(subscriber);
+            let _entered = info_span!("parser").entered();
+            reader.bytes().for_each(|byte| info!("{}", byte.unwrap()));
+        });
+        for byte in [1, 2] {
+            writer.write_all(&[byte]).unwrap();
+            info!("written");
+        }
+        writer.finish();
+        info!("end");
+        log.expect(&["written", "written", "end"]);
+        own.expect(&["parser: 1", "parser: 2"]);
     });
 }

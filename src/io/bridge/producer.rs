@@ -12,7 +12,7 @@ use std::task::{Context, Poll};
 use futures_core::future::FusedFuture;
 
 use crate::Awaitable;
-use crate::stackful::{Builder, FiberFuture, Lender, Loan};
+use crate::stackful::{Builder, FiberFuture, Lender, Loan, OwnContext};
 
 type Writes = Loan<[u8], io::Result<()>>;
 
@@ -31,7 +31,8 @@ impl Producer {
         builder: Builder,
         body: impl FnOnce(&mut dyn Write) -> io::Result<()> + 'static,
     ) -> io::Result<Self> {
-        Loan::new(builder, |lender| body(&mut Writer(lender))).map(Self::Suspended)
+        let start = |lender| body(&mut Writer(lender, OwnContext::enter()));
+        Loan::new(builder, start).map(Self::Suspended)
     }
 
     /// The bytes of the write that the closure is in. There are none unless it is in one.
@@ -113,7 +114,7 @@ impl Producer {
     }
 }
 
-struct Writer(Lender<[u8]>);
+struct Writer(Lender<[u8]>, OwnContext);
 
 impl Write for Writer {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
@@ -123,7 +124,7 @@ impl Write for Writer {
     fn write_all(&mut self, bytes: &[u8]) -> io::Result<()> {
         // The reader would take no bytes for the end.
         if !bytes.is_empty() {
-            self.0.try_lend(bytes)?;
+            self.1.leave_for(|| self.0.try_lend(bytes))?;
         }
         Ok(())
     }

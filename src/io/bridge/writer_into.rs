@@ -6,7 +6,7 @@ use std::mem;
 
 use super::append;
 use super::chunk_reader::ChunkReader;
-use crate::stackful::{Builder, Coroutine, or_panic};
+use crate::stackful::{Builder, Coroutine, OwnContext, or_panic};
 use crate::{Status, Step};
 
 /// Makes a writer whose bytes `body` reads. [`finish`](WriterInto::finish) gives what it returns.
@@ -54,12 +54,13 @@ impl Builder {
         F: FnOnce(&mut dyn BufRead) -> T + 'static,
     {
         let fiber = self.coroutine(|mut yielder, first: Vec<u8>| {
+            let mut context = OwnContext::enter();
             let consumed = Cell::new(0);
             let mut has_ended = first.is_empty();
             let refill = |mut chunk| {
                 if !has_ended {
                     consumed.set(0);
-                    chunk = yielder.try_emit(chunk)?;
+                    chunk = context.leave_for(|| yielder.try_emit(chunk))?;
                     has_ended = Vec::is_empty(&chunk);
                 }
                 Ok(chunk)

@@ -5,7 +5,8 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-/// Gives each fiber task, awaitable and stream its own copy of some state that is kept in the thread.
+/// Gives each fiber task, awaitable, stream and bridge its own copy of some state that is kept in the
+/// thread.
 ///
 /// Each gets a `T::default()`, and `swap` must exchange that with the thread's state. It is called
 /// just before the fiber is resumed or cancelled, and again when the fiber has waited, emitted a

@@ -7,6 +7,7 @@
 //! `errno` is never blank, so `wait` keeps that itself.
 
 mod hooks;
+mod own;
 #[cfg_attr(not(feature = "tracing"), path = "no_spans.rs")]
 mod spans;
 
@@ -17,6 +18,7 @@ use crate::sys::cxx::Exceptions;
 use crate::sys::errno;
 use crate::sys::rounding::Rounding;
 pub use hooks::carry;
+pub(crate) use own::OwnContext;
 
 /// Whether the thread has none of this state.
 #[inline(always)]
