@@ -6,7 +6,7 @@ use harness::Target::Level;
 use harness::{Options, Row, Stopwatch, sum_below};
 use peers::{Fibers, Needs, Runtime, Tasks, Tokio};
 use tokio_postgres::NoTls;
-use twoply::compat;
+use twoply::{compat, task::JoinHandle};
 
 const SERVER: &str = "TWOPLY_POSTGRES";
 const WARM_UP: i64 = 100;
@@ -31,8 +31,8 @@ fn main() {
     harness::run_area("postgres", vec![("postgres", vec![row])]);
 }
 
-fn beside_tokio<R: Runtime>(count: u64) -> Duration {
-    compat::tokio::block_on(async { R::join(R::spawn(query::<R>(count))).await })
+fn beside_tokio<R: Runtime<Handle<Duration> = JoinHandle<Duration>>>(count: u64) -> Duration {
+    compat::tokio::block_on(async { R::spawn(query::<R>(count)).await.unwrap() })
 }
 
 /// The connection is a task of tokio's, as a program that was written for tokio would have it.
