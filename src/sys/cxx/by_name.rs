@@ -23,6 +23,8 @@ pub(super) fn search() -> Search {
 }
 
 /// MinGW's runtime is a library of a known name. Microsoft's keeps its state by Win32 fiber.
+///
+/// Each thread looks once, since a miss can cost a search of the disk.
 #[cfg(windows)]
 pub(super) fn search() -> Search {
     use std::ffi::{c_char, c_void};
@@ -44,5 +46,5 @@ pub(super) fn search() -> Search {
             _ => NonNull::new(GetProcAddress(module, GET_GLOBALS.as_ptr())),
         }
     };
-    function.map_or(Search::Absent(&raw const super::ALWAYS), Search::Found)
+    function.map_or(Search::Absent(&raw const NEVER), Search::Found)
 }
