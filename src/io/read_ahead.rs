@@ -115,6 +115,11 @@ impl<T: AsyncRead + Unpin> ReadAhead<T> {
         let polled = self.sharing.observe(&mut buffer, read);
         self.buffer = buffer;
         match polled {
+            // Moving a few bytes to the end costs less than zeroing the rest for the next read.
+            Poll::Ready(Ok(count @ 1..)) if count < self.capacity / 4 => {
+                self.position = self.capacity - count;
+                self.buffer.copy_within(..count, self.position);
+            }
             Poll::Ready(Ok(count @ 1..)) => self.buffer.truncate(count),
             _ => self.release(),
         }

@@ -95,6 +95,7 @@ thread_local! {
         const { Cell::new(ManuallyDrop::new(Report::None)) };
 }
 
+#[inline]
 fn replace_report(report: Report) -> Report {
     ManuallyDrop::into_inner(REPORT.replace(ManuallyDrop::new(report)))
 }
