@@ -63,7 +63,8 @@ async fn sum(
 ) -> (StatusCode, String) {
     let bytes = body.into_data_stream().map_err(io::Error::other);
     let job = pool.spawn_fiber(move || sum_column(SyncIo::new(bytes.into_async_read()), &column));
-    match job.await {
+    // If the client goes, axum drops this future, and the parser should stop too.
+    match job.abort_on_drop().await {
         Ok(Ok(sum)) => (StatusCode::OK, format!("{sum}\n")),
         Ok(Err(error)) => (StatusCode::BAD_REQUEST, format!("{error}\n")),
         Err(error) => (StatusCode::INTERNAL_SERVER_ERROR, format!("{error}\n")),

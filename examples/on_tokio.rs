@@ -1,11 +1,10 @@
-//! twoply inside a tokio program, and tokio inside a twoply one.
+//! twoply's generators and fibers in a tokio program, with no executor of twoply's.
 //!
 //! ```text
 //! $ cargo run --example on_tokio
 //! a generator on a tokio worker: [0, 1, 4, 9]
 //! a stream that sleeps on tokio: [3, 2, 1]
 //! a fiber parsing a tokio socket: [1, 2, 3]
-//! a twoply task reading a tokio socket: [1, 2, 3]
 //! ```
 
 use std::error::Error;
@@ -14,7 +13,7 @@ use std::net::SocketAddr;
 use std::time::Duration;
 
 use futures::StreamExt;
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::io::AsyncWriteExt;
 use tokio::net::{TcpListener, TcpStream};
 use tokio_util::compat::TokioAsyncReadCompatExt;
 use twoply::io::SyncIo;
@@ -48,20 +47,10 @@ async fn countdown() -> Vec<u32> {
 }
 
 /// A fiber stays on its thread, so it goes where tokio allows `!Send` futures: in `block_on` or on a
-/// `LocalSet`. From a multi-thread handler, hand it to a `twoply::Pool`.
+/// `LocalSet`. From a multi-thread handler, use `twoply::compat::tokio::fiber`.
 async fn parse_on_fiber(server: SocketAddr) -> io::Result<Vec<u32>> {
     let socket = TcpStream::connect(server).await?.compat();
     Ok(stackful::awaitable(|| serde_json::from_reader(SyncIo::new(socket))).await?)
-}
-
-/// tokio's threads watch the socket, and wake the twoply task from there.
-async fn read_on_twoply(server: SocketAddr) -> io::Result<String> {
-    let mut text = String::new();
-    TcpStream::connect(server)
-        .await?
-        .read_to_string(&mut text)
-        .await?;
-    Ok(text)
 }
 
 /// Sends each client a JSON array, a few bytes at a time.
@@ -75,7 +64,7 @@ async fn trickle(listener: TcpListener) -> io::Result<()> {
     }
 }
 
-/// Runs the four cases.
+/// Runs the three cases.
 pub fn main() -> Result<(), Box<dyn Error>> {
     let tokio = tokio::runtime::Runtime::new()?;
     let listener = tokio.block_on(TcpListener::bind("127.0.0.1:0"))?;
@@ -88,10 +77,5 @@ pub fn main() -> Result<(), Box<dyn Error>> {
     println!("a stream that sleeps on tokio: {countdown:?}");
     let parsed = tokio.block_on(parse_on_fiber(server))?;
     println!("a fiber parsing a tokio socket: {parsed:?}");
-
-    // The guard lets tokio's types find their runtime from this thread.
-    let _inside_tokio = tokio.enter();
-    let text = twoply::block_on(async { twoply::spawn(read_on_twoply(server)).await })??;
-    println!("a twoply task reading a tokio socket: {text}");
     Ok(())
 }

@@ -234,6 +234,11 @@ impl World {
     }
 
     async fn change(&mut self, change: Change, fate: Fate, bytes: Vec<u8>) {
+        // A create that is not collected keeps its file open, which on Windows stops a rename.
+        let fate = match change {
+            Change::Create(_) if cfg!(windows) => Fate::Awaited,
+            _ => fate,
+        };
         let mut started = self.change_ours(change, bytes.clone());
         let Fate::Dropped { polls } = fate else {
             let expected = self.change_model(change, &bytes);

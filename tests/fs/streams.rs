@@ -123,26 +123,27 @@ fn an_abandoned_open_of_a_fifo_meets_no_peer() {
 fn a_writer_that_comes_as_an_open_times_out_is_still_read() {
     let fifo = fifo();
     let path = fifo.as_ref().to_owned();
+    let (closed, closings) = std::sync::mpsc::channel();
     let writer = std::thread::spawn(move || {
-        let write = |round: &u64| {
+        for round in 0..30 {
             std::thread::sleep(Duration::from_millis(2 + round * 7 % 11));
-            std::fs::write(&path, "m").is_ok()
-        };
-        (0..30).filter(write).count()
+            // The pipe breaks if the reader goes before it has seen this writer.
+            while std::fs::write(&path, "m").is_err() {}
+            // A writer that came between the reader's last read and its close would be lost anyway.
+            closings.recv_timeout(Duration::from_secs(60)).unwrap();
+        }
     });
-    let mut received = Vec::new();
     block_on(async {
         while !writer.is_finished() {
             if let Ok(file) = timeout(Duration::from_millis(8), File::open(&fifo)).await {
+                let mut received = Vec::new();
                 file.unwrap().read_to_end(&mut received).await.unwrap();
+                assert_eq!(received, b"m");
+                closed.send(()).unwrap();
             }
         }
-        // The last writer may have come and gone between two opens.
-        if let Ok(rest) = timeout(Duration::from_millis(200), fs::read(&fifo)).await {
-            received.extend(rest.unwrap());
-        }
     });
-    assert_eq!(received.len(), writer.join().unwrap());
+    writer.join().unwrap();
 }
 
 #[test]

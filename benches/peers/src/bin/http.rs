@@ -1,9 +1,7 @@
 //! hyper under wrk, on loopback. The figure is the server's CPU time a request.
 
 use std::convert::Infallible;
-use std::io::ErrorKind;
 use std::net::SocketAddr;
-use std::process::Command;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::mpsc::{self, Sender};
 use std::thread;
@@ -70,28 +68,6 @@ fn under_wrk(server: fn(Sender<SocketAddr>)) -> Sample {
     process::pin_to(processors[0]);
     thread::spawn(move || server(listening));
     process::pin_to(processors[processors.len() - 1]);
-    let url = format!(
-        "http://{}/",
-        address.recv().expect("the server did not start")
-    );
-
-    let before = process::cpu_time_of_other_threads();
-    let output = match Command::new("wrk")
-        .args(["-t1", "-c64", "-d1s", &url])
-        .output()
-    {
-        Err(error) if error.kind() == ErrorKind::NotFound => {
-            return Sample::Unable("needs wrk, which is not installed".into());
-        }
-        output => output.expect("cannot run wrk"),
-    };
-    let spent = process::cpu_time_of_other_threads() - before;
-
-    let report = String::from_utf8_lossy(&output.stdout);
-    let faults = report.contains("Socket errors") || report.contains("Non-2xx");
-    assert!(
-        output.status.success() && !faults && SERVED.load(Relaxed) > 0,
-        "wrk says:\n{report}"
-    );
-    Sample::each(spent, SERVED.load(Relaxed))
+    let address = address.recv().expect("the server did not start");
+    harness::wrk::load(address, None, || SERVED.load(Relaxed))
 }
