@@ -118,10 +118,17 @@ impl Context {
     /// The thread's executors share one driver, so one may have taken a signal meant for another.
     #[inline]
     fn hand_back(&self) {
+        if !self.watched.borrow().is_empty() {
+            self.notify_hosts();
+        }
+        self.driver.leave();
+    }
+
+    #[inline(never)]
+    fn notify_hosts(&self) {
         for scheduler in self.watched.borrow().iter().filter_map(Weak::upgrade) {
             scheduler.get().notify_host_of_work();
         }
-        self.driver.leave();
     }
 }
 

@@ -115,7 +115,9 @@ impl Sleep {
                 if !driver.is_driven() {
                     return self.poll_undriven();
                 }
-                self.stage = Stage::Set(Timer::start(driver, self.deadline, context.waker()));
+                let timer = Timer::start(driver, self.deadline, context.waker());
+                // It holds nothing, and an assignment would make a call to find that out.
+                std::mem::forget(std::mem::replace(&mut self.stage, Stage::Set(timer)));
             }
         }
         Poll::Pending

@@ -36,6 +36,20 @@ pub(super) trait Make<F, T>:
 
 impl<F, T, M: FnOnce(stackful::Builder, F) -> io::Result<FiberFuture<T>>> Make<F, T> for M {}
 
+#[cold]
+#[inline(never)]
+#[expect(
+    clippy::boxed_local,
+    reason = "freeing the box is kept out of the poll too"
+)]
+fn make_with<F, T>(
+    make: impl Make<F, T>,
+    builder: Box<stackful::Builder>,
+    body: F,
+) -> io::Result<FiberFuture<T>> {
+    make(*builder, body)
+}
+
 impl<F, T> Unpin for FiberBody<F, T> {}
 
 impl<F: FnOnce() -> T, T> FiberBody<F, T> {
@@ -54,7 +68,7 @@ impl<F, T> FiberBody<F, T> {
     fn start(&mut self, make: impl Make<F, T>) -> Result<(), Failure> {
         if let Self::Queued(body, builder) = std::mem::replace(self, Self::Failed) {
             let fiber = match builder {
-                Some(builder) => make(*builder, body),
+                Some(builder) => make_with(make, builder, body),
                 None => make(stackful::Builder::new(), body),
             };
             *self = Self::Started(fiber.map_err(Failure::could_not_start)?);
@@ -99,7 +113,12 @@ impl<F: FnOnce() -> T + 'static, T: 'static> Body for FiberBody<F, T> {
 
     #[inline]
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Result<T, Failure>> {
-        self.poll_with(stackful::Builder::awaitable, cx)
+        // Inlined, the default builder's settings are constants (`tasks/fiber-spawn`).
+        self.poll_with(
+            #[inline(always)]
+            |builder: stackful::Builder, body| builder.awaitable(body),
+            cx,
+        )
     }
 
     #[inline]

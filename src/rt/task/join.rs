@@ -57,6 +57,18 @@ impl Joiner {
 
 impl TaskPtr {
     fn set_joiner(self, waker: &Waker) -> Poll<()> {
+        // The usual case makes no call, and so saves no registers (`tasks/spawn-one`).
+        if self.joiner.is_empty()
+            && let Some(task) = Waiter::task(waker)
+        {
+            std::mem::forget(self.joiner.replace(Waiter::Task(task)));
+            return Poll::Pending;
+        }
+        self.replace_joiner(waker)
+    }
+
+    #[inline(never)]
+    fn replace_joiner(self, waker: &Waker) -> Poll<()> {
         let waiter = Waiter::new(waker);
         // Cloning a foreign waker runs code that could have finished the task.
         if self.has(State::FINISHED) {

@@ -28,7 +28,7 @@ impl Waiter {
     }
 
     #[inline]
-    fn task(waker: &Waker) -> Option<TaskRef> {
+    pub(super) fn task(waker: &Waker) -> Option<TaskRef> {
         let task = entered_task(waker)?;
         (!task.has(State::FINISHED)).then(|| TaskRef::new(task))
     }

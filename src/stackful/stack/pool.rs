@@ -117,27 +117,28 @@ pub(super) fn allocate(size: usize) -> io::Result<NonNull<Record>> {
 /// The caller gives up its ownership of the record, and no frame lives on the stack.
 #[inline]
 pub(super) unsafe fn put(pointer: NonNull<Record>) {
-    POOL.with(|pool| {
-        // The borrow of the record ends here, because `tidy` may unmap it.
-        let size = {
-            // SAFETY: the caller owns the record.
-            let record = unsafe { pointer.as_ref() };
-            if record.epoch.get() != pool.epoch.get() {
-                pool.refresh(record);
-            }
-            record.idle.set(false);
-            record
-                .next
-                .set(pool.list(record.size).replace(Some(pointer)));
-            record.size
-        };
-        pool.pooled.set(pool.pooled.get() + 1);
-        let (bytes, overdrawn) = pool.bytes_until_tidy.get().overflowing_sub(size);
-        pool.bytes_until_tidy.set(bytes);
-        if overdrawn {
-            pool.tidy();
+    // SAFETY: the pool lasts for the length of this call. With the work inside it, `with` is not
+    // inlined (`generators/fiber-create`).
+    let pool = unsafe { &*POOL.with(std::ptr::from_ref) };
+    // The borrow of the record ends here, because `tidy` may unmap it.
+    let size = {
+        // SAFETY: the caller owns the record.
+        let record = unsafe { pointer.as_ref() };
+        if record.epoch.get() != pool.epoch.get() {
+            pool.refresh(record);
         }
-    });
+        record.idle.set(false);
+        record
+            .next
+            .set(pool.list(record.size).replace(Some(pointer)));
+        record.size
+    };
+    pool.pooled.set(pool.pooled.get() + 1);
+    let (bytes, overdrawn) = pool.bytes_until_tidy.get().overflowing_sub(size);
+    pool.bytes_until_tidy.set(bytes);
+    if overdrawn {
+        pool.tidy();
+    }
 }
 
 /// How many of this thread's stacks are in use, and how many are pooled.
