@@ -67,7 +67,7 @@ pub(super) enum FiberKind {
 /// Where a fiber is in its life. Whether it has been cancelled is apart from this.
 ///
 /// ```text
-///                      ┌──► Returned
+///                      ┌──► Returned ──► Spoiled
 /// New ──► Started ─────┼──► CutShort
 ///          │   ▲       └──► Abandoned
 ///          ▼   │
@@ -84,6 +84,8 @@ pub(super) enum State {
     OnThreadStack,
     /// It has ended, and its block holds the result.
     Returned,
+    /// Its block holds a result, but a function given to `carry` has panicked since.
+    Spoiled,
     /// It has ended with no result: it panicked, or was cancelled.
     CutShort,
     /// It gave control back for good without ending.
@@ -209,6 +211,15 @@ impl Link {
     pub(super) fn cancel(&self) {
         self.cancelled.set(true);
         self.key.set(0);
+    }
+
+    /// Comes before the owner of a suspended fiber sends it null.
+    #[inline]
+    pub(super) fn cancel_from_outside(&self) {
+        if self.state.get() == State::New {
+            self.tally.set(Tally::INFORMED);
+        }
+        self.cancel();
     }
 
     #[inline]

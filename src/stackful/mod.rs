@@ -43,6 +43,7 @@
 mod borrowing;
 mod builder;
 pub(crate) mod cancel;
+mod carrying;
 mod context;
 mod current;
 mod entry;

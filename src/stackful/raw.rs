@@ -21,7 +21,7 @@ use std::task::Context;
 use std::{fmt, io, ptr};
 
 use super::builder::Builder;
-use super::cancel::{self, Cancelled, Tally};
+use super::cancel::{self, Cancelled};
 use super::entry::{Block, entry, start};
 use super::link::{FiberId, FiberKind, Link, LinkRef, STACK_HOOKS, State, Storage};
 #[cfg(unix)]
@@ -29,7 +29,7 @@ use super::shared::{SharedStack, Sharer, SharerRef, StackLock};
 use super::stack::Stack;
 use super::suspend::{Port, address_of};
 use super::switch::{self, Message};
-use super::{leaks, thread};
+use super::{carrying, context, leaks, thread};
 use crate::Status;
 use crate::chain::unlikely;
 
@@ -72,35 +72,19 @@ impl TaggedLink {
         Self(ptr::without_provenance_mut(mark | Self::FINISHED))
     }
 
-    /// The link, if it is there and is not unusual.
+    /// Whether there is a link that is not unusual, on a thread that may take the fast path.
+    ///
+    /// With an `Option` in place of this, the optimiser leaves in tests for null.
     #[inline(always)]
-    fn plain_link(self) -> Option<LinkRef> {
-        self.link_unless(Self::TAGS)
-    }
-
-    /// As [`TaggedLink::plain_link`], unless the thread takes the slow path.
-    #[inline(always)]
-    fn usual_link(self) -> Option<LinkRef> {
-        self.link_unless(Self::TAGS | thread::slow_path_mask())
-    }
-
-    /// `bits` include [`TaggedLink::TAGS`].
-    #[inline(always)]
-    fn link_unless(self, bits: usize) -> Option<LinkRef> {
-        if self.0.addr() & bits != 0 {
-            return None;
-        }
-        // SAFETY: the pointer is marked finished before its link is released. The hint spares
-        // callers a test of the `Option`.
-        unsafe {
-            std::hint::assert_unchecked(!self.0.is_null());
-            Some(LinkRef::new(self.0))
-        }
+    fn is_usual(self) -> bool {
+        self.0.addr() & (Self::TAGS | thread::slow_path_mask()) == 0 && !std::thread::panicking()
     }
 
     #[inline(always)]
     fn link(self) -> Option<LinkRef> {
-        Self(self.0.map_addr(|address| address & !Self::UNUSUAL)).plain_link()
+        // SAFETY: the pointer is marked finished before its link is released.
+        let link = || unsafe { LinkRef::new(self.0.map_addr(|at| at & !Self::UNUSUAL)) };
+        (self.0.addr() & Self::FINISHED == 0).then(link)
     }
 }
 
@@ -199,35 +183,66 @@ impl<Y, In, R> Raw<Y, In, R> {
     #[inline(always)]
     #[track_caller]
     pub(super) fn resume<T>(&mut self, input: In, view: impl FnOnce(Reply<Y, R>) -> T) -> T {
-        self.step::<RESUME, T>(input, view)
+        self.step::<RESUME, T>(input, ptr::null_mut(), view)
     }
 
     #[inline(always)]
     #[track_caller]
-    fn step<const FOR: Purpose, T>(&mut self, input: In, view: impl FnOnce(Reply<Y, R>) -> T) -> T {
-        match self.tagged.usual_link() {
-            // SAFETY: the link is ours, and has a stack of its own.
-            Some(link) if is_usual::<FOR>(link) => unsafe {
-                let (link, reply) = send(link, input);
-                self.tagged = TaggedLink(link.as_ptr());
-                if FOR == POLL_NEXT {
-                    if is_item(link, reply) {
-                        return self.receive::<FOR, T>(link, reply, view);
+    fn step<const FOR: Purpose, T>(
+        &mut self,
+        input: In,
+        context: *mut Context<'static>,
+        view: impl FnOnce(Reply<Y, R>) -> T,
+    ) -> T {
+        if self.tagged.is_usual() {
+            // SAFETY: the pointer has no tag, so the link is ours and has a stack of its own.
+            unsafe {
+                let link = LinkRef::new(self.tagged.0);
+                if can_skip_arrival::<FOR>(link) {
+                    if FOR != RESUME {
+                        link.context.set(context);
                     }
-                    unlikely();
-                    link.carried.end_dormancy();
+                    let (link, message) = send(link, input);
+                    self.tagged = TaggedLink(link.as_ptr());
+                    return self.depart_and_receive::<FOR, T>(link, message, view);
                 }
-                if FOR != RESUME {
-                    link.carried.depart_without_arrival(reply.is_null());
-                }
-                self.receive::<FOR, T>(link, reply, view)
-            },
-            _ => {
-                // Lending out a copy, and not `self`, lets the fast path keep the pointer in a register.
-                let mut copy = ManuallyDrop::new(Self::from_tagged(self.tagged));
-                let lent = WriteBack(self, &mut copy);
-                lent.1.step_with_care::<FOR, T>(input, view)
             }
+        }
+        // Lending out a copy, and not `self`, lets the fast path keep the pointer in a register.
+        let mut copy = ManuallyDrop::new(Self::from_tagged(self.tagged));
+        let lent = WriteBack(self, &mut copy);
+        lent.1.step_with_care::<FOR, T>(input, context, view)
+    }
+
+    /// # Safety
+    ///
+    /// `message` has just come from our link, which skipped its arrival.
+    #[inline(always)]
+    unsafe fn depart_and_receive<const FOR: Purpose, T>(
+        &mut self,
+        link: LinkRef,
+        mut message: Message,
+        view: impl FnOnce(Reply<Y, R>) -> T,
+    ) -> T {
+        // SAFETY: passed on to the caller.
+        unsafe {
+            if FOR == POLL_NEXT {
+                if is_item(link, message) {
+                    return view(Reply::Item(message.cast::<Y>().read()));
+                }
+                unlikely();
+                link.carried.end_dormancy();
+            }
+            if FOR != RESUME {
+                let is_blank = match message.is_null() && link.state.get() == State::Returned {
+                    true => context::is_blank_after_return(),
+                    false => context::is_blank(),
+                };
+                if !is_blank {
+                    message = carrying::depart_without_arrival::<Y>(link, message);
+                }
+            }
+            self.receive::<FOR, T>(link, message, view)
         }
     }
 
@@ -237,6 +252,7 @@ impl<Y, In, R> Raw<Y, In, R> {
     fn step_with_care<const FOR: Purpose, T>(
         &mut self,
         input: In,
+        context: *mut Context<'static>,
         view: impl FnOnce(Reply<Y, R>) -> T,
     ) -> T {
         let Some(link) = self.tagged.link() else {
@@ -257,7 +273,12 @@ impl<Y, In, R> Raw<Y, In, R> {
             #[cfg(unix)]
             let _lock = StackLock::begin(link);
             link.resumed_while_panicking.set(std::thread::panicking());
-            let message = carrying(link, FOR != RESUME, || send(link, input).1);
+            let message = if FOR == RESUME {
+                send(link, input).1
+            } else {
+                link.context.set(context);
+                carrying::run::<Y>(link, ptr::dangling_mut())
+            };
             if FOR == POLL_NEXT && is_item(link, message) {
                 link.carried.note_item();
             }
@@ -285,20 +306,28 @@ impl<Y, In, R> Raw<Y, In, R> {
         if message.is_null() {
             unlikely();
             self.tagged = TaggedLink::finished(link.high_water_mark());
+            // SAFETY: it is called only if `entry` has written the result, whose offset does not
+            // depend on the body.
+            let read_result = || unsafe {
+                (*link.as_ptr().cast::<Block<R, ()>>())
+                    .result
+                    .assume_init_read()
+            };
             if link.state.get() != State::Returned {
+                let is_spoiled = FOR != RESUME && link.state.get() == State::Spoiled;
+                let spoiled = is_spoiled.then(read_result);
                 // SAFETY: the fiber has ended (6: messages).
-                if let Some(payload) = unsafe { release_cut_short(link) } {
+                let panic = unsafe { release_cut_short(link) };
+                drop(spoiled);
+                if let Some(payload) = panic {
                     cancel::rethrow(payload);
                 }
                 return view(Reply::Nothing);
             }
-            // SAFETY: `entry` has written the result, whose offset does not depend on the body.
-            view(Reply::Result(unsafe {
-                let block = link.as_ptr().cast::<Block<R, ()>>();
-                let result = (*block).result.assume_init_read();
-                release(link);
-                result
-            }))
+            let result = read_result();
+            // SAFETY: `entry` has finished.
+            unsafe { release(link) };
+            view(Reply::Result(result))
         } else if FOR != RESUME && link.waiting_at.get().is_some() {
             view(Reply::Waiting)
         } else {
@@ -363,10 +392,7 @@ impl<Y, R> Raw<Y, (), R> {
         context: &mut Context<'_>,
         view: impl FnOnce(Reply<Y, R>) -> T,
     ) -> T {
-        if let Some(link) = self.tagged.plain_link() {
-            link.context.set(ptr::from_mut(context).cast());
-        }
-        self.step::<FOR, T>((), view)
+        self.step::<FOR, T>((), ptr::from_mut(context).cast(), view)
     }
 }
 
@@ -387,52 +413,63 @@ pub(crate) struct Shortcut<'a>(&'a mut TaggedLink);
 impl Shortcut<'_> {
     /// Returns `true` if the fiber ran and is waiting again. It never panics.
     ///
+    /// `on_usual` is called if the fiber waits with the thread in its usual state: not ending, not
+    /// panicking, and with no context. So fibers that run back to back look once for each switch.
+    ///
     /// # Safety
     ///
-    /// After `false`, the next thing done with the awaitable is to poll it.
+    /// After `false`, the next thing done with the awaitable is to poll it. `is_still_usual` is
+    /// true only if nothing but the executor's loop has run since a call of `on_usual`.
     #[inline(always)]
-    pub(crate) unsafe fn run(self, context: &mut Context<'_>) -> bool {
-        let Some(link) = self.0.usual_link().filter(|link| is_usual::<POLL>(*link)) else {
-            return false;
+    pub(crate) unsafe fn run(
+        self,
+        context: &mut Context<'_>,
+        is_still_usual: bool,
+        on_usual: impl FnOnce(),
+    ) -> bool {
+        let tagged = *self.0;
+        let is_usual = match is_still_usual {
+            true => tagged.0.addr() & TaggedLink::TAGS == 0,
+            false => tagged.is_usual() && context::is_blank(),
         };
-        link.context.set(ptr::from_mut(context).cast());
-        // SAFETY: we borrow the link's owner (2: one owner), and an awaitable's input is `()`.
-        let (link, message) = unsafe { send(link, ()) };
-        if !message.is_null() {
-            link.carried.depart_without_arrival(false);
-            return true;
+        if !is_usual {
+            return false;
         }
-        link.carried.depart_without_arrival(true);
-        *self.0 = TaggedLink(link.as_ptr().map_addr(|at| at | TaggedLink::UNUSUAL));
-        false
+        // SAFETY: we borrow the link's owner (2: one owner), and an awaitable's input is `()`.
+        unsafe {
+            let link = LinkRef::new(tagged.0);
+            if !link.carried.is_empty() {
+                return false;
+            }
+            link.context.set(ptr::from_mut(context).cast());
+            let (link, message) = send(link, ());
+            // A fiber cannot wait once a panic or the thread's end has begun under it.
+            if !message.is_null() && context::is_blank() {
+                on_usual();
+                return true;
+            }
+            let is_waiting = !carrying::depart_without_arrival::<()>(link, message).is_null();
+            if !is_waiting {
+                *self.0 = TaggedLink(link.as_ptr().map_addr(|at| at | TaggedLink::UNUSUAL));
+            }
+            is_waiting
+        }
     }
 }
 
-/// Whether a resumption needs nothing done before its switch.
+/// Whether a resumption needs no exchange of context before its switch.
 #[inline(always)]
-fn is_usual<const FOR: Purpose>(link: LinkRef) -> bool {
-    !std::thread::panicking()
-        && match FOR {
-            POLL => link.carried.can_skip_arrival(),
-            POLL_NEXT => link.carried.is_dormant(),
-            _ => true,
-        }
+fn can_skip_arrival<const FOR: Purpose>(link: LinkRef) -> bool {
+    match FOR {
+        POLL => link.carried.can_skip_arrival(),
+        POLL_NEXT => link.carried.is_dormant(),
+        _ => true,
+    }
 }
 
 #[inline(always)]
 fn is_item(link: LinkRef, message: Message) -> bool {
     !message.is_null() && link.waiting_at.get().is_none()
-}
-
-/// Calls `resume`, with the link's own context on the thread if it is a host.
-#[inline(always)]
-fn carrying(link: LinkRef, is_host: bool, resume: impl FnOnce() -> Message) -> Message {
-    let resumer = is_host.then(|| link.carried.arrive());
-    let message = resume();
-    if let Some(resumer) = resumer {
-        link.carried.depart(resumer, message.is_null());
-    }
-    message
 }
 
 impl<Y, In, R> Drop for Raw<Y, In, R> {
@@ -486,9 +523,6 @@ pub(super) unsafe fn cancel(link: LinkRef) {
         let cause = "it was still suspended when its thread ended; finish or drop it before that";
         return leaks::record(&link, 1, cause);
     }
-    if link.state.get() == State::New {
-        link.tally.set(Tally::INFORMED);
-    }
     // SAFETY: the link is ours and suspended, and the lock puts its frames in place. Once cancelled
     // it can only end (7: finality), and leaves no result.
     let panic = unsafe {
@@ -496,11 +530,13 @@ pub(super) unsafe fn cancel(link: LinkRef) {
         let Some(_lock) = StackLock::begin_or_defer(link) else {
             return;
         };
-        link.cancel();
+        link.cancel_from_outside();
         link.resumed_while_panicking.set(std::thread::panicking());
-        carrying(link, link.kind == FiberKind::Host, || {
-            link.run(ptr::null_mut()).1
-        });
+        match link.kind {
+            // It can send no item, so their type does not matter.
+            FiberKind::Host => carrying::run::<()>(link, ptr::null_mut()),
+            _ => link.run(ptr::null_mut()).1,
+        };
         release_cut_short(link)
     };
     // A second panic would abort the process, and the hook has reported this one.
@@ -518,7 +554,7 @@ pub(super) unsafe fn cancel(link: LinkRef) {
 /// The caller owns the link, which has just sent its last message, and gives it up.
 unsafe fn release_cut_short(link: LinkRef) -> Option<Box<dyn Any + Send>> {
     if link.state.get() == State::Abandoned {
-        return None;
+        return link.panic.take();
     }
     let (panic, cancelled) = (link.panic.take(), link.is_cancelled());
     // SAFETY: it was not abandoned, so `entry` has finished.

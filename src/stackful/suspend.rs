@@ -210,7 +210,9 @@ impl Route {
     #[inline(always)]
     #[track_caller]
     pub(crate) fn find_again(self) -> Result<Self, NoRoute> {
-        if self.innermost == self.host && self.host.is_open() && !panicking() {
+        let host = self.host;
+        // Just after a resumption the host's flag is the thread's, and is cheaper to read.
+        if self.innermost == host && host.is_open() && !host.resumed_while_panicking.get() {
             return Ok(self);
         }
         unlikely();

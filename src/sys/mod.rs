@@ -21,7 +21,6 @@ pub(crate) mod fork;
 mod loom_deque;
 #[cfg(feature = "rt")]
 pub(crate) mod mapping;
-#[cfg(any(feature = "rt", feature = "tracing"))]
 pub(crate) mod panics;
 #[cfg(feature = "rt")]
 pub(crate) mod poll;

@@ -6,8 +6,8 @@ use std::rc::Rc;
 use futures::StreamExt;
 use twoply::{Awaitable, block_on, spawn_fiber, stackful};
 
-use crate::common::{Trace, isolated, on_drop};
-use crate::support::{assert_aborts, never, pause, poll, suspended};
+use crate::common::{Trace, assert_panics, isolated, on_drop, payload_text};
+use crate::support::{never, pause, poll, suspended};
 
 thread_local!(static NUMBER: Cell<u32> = const { Cell::new(0) });
 
@@ -82,9 +82,140 @@ fn a_value_is_dropped_when_its_fiber_ends() {
 }
 
 #[test]
-fn a_swap_that_waits_aborts() {
-    assert_aborts("given to `stackful::carry` panicked", || {
+fn a_swap_that_waits_fails_its_task() {
+    isolated(|| {
         stackful::carry(|(): &mut ()| pause().wait());
-        block_on(stackful::awaitable(|| ()));
+        let outcome = block_on(async { spawn_fiber(|| unreachable!()).await });
+        let panic = outcome.map(|()| ()).unwrap_err().into_panic();
+        assert!(payload_text(&*panic).contains("cannot be suspended"));
+    });
+}
+
+thread_local!(static SWAPS_UNTIL_PANIC: Cell<i32> = const { Cell::new(0) });
+
+fn carry_number_with_a_panic() {
+    stackful::carry(|own: &mut u32| {
+        SWAPS_UNTIL_PANIC.set(SWAPS_UNTIL_PANIC.get() - 1);
+        assert_ne!(SWAPS_UNTIL_PANIC.get(), 0, "the swap fails");
+        *own = NUMBER.replace(*own);
+    });
+}
+
+#[test]
+fn a_panic_in_any_swap_ends_the_fiber_and_reaches_its_poller() {
+    isolated(|| {
+        carry_number_with_a_panic();
+        // The stream waits, emits and ends, with two swaps for each.
+        for swap in 1..=6 {
+            SWAPS_UNTIL_PANIC.set(swap);
+            NUMBER.set(9);
+            let value = Rc::new(());
+            let held = Rc::clone(&value);
+            let mut stream = stackful::stream(move |mut y| {
+                NUMBER.set(1);
+                pause().wait();
+                y.emit(Rc::clone(&held));
+            });
+            assert_panics("the swap fails", || block_on(stream.by_ref().count()));
+            assert_eq!(Rc::strong_count(&value), 1);
+            assert_eq!(block_on(stream.next()), None);
+            // Only the last swap has no other after it to put things right.
+            assert_eq!(NUMBER.get(), if swap == 6 { 1 } else { 9 });
+        }
+    });
+}
+
+#[test]
+fn a_panic_in_a_swap_reaches_whoever_cancels_the_fiber() {
+    isolated(|| {
+        carry_number_with_a_panic();
+        for swap in [3, 4] {
+            SWAPS_UNTIL_PANIC.set(swap);
+            let value = Rc::new(());
+            let held = Rc::clone(&value);
+            let fiber = suspended(stackful::awaitable(|| (held, never().wait())));
+            assert_panics("the swap fails", || drop(fiber));
+            assert_eq!(Rc::strong_count(&value), 1);
+        }
+    });
+}
+
+#[test]
+fn a_panic_in_any_swap_of_a_bridge_reaches_its_reader() {
+    isolated(|| {
+        carry_number_with_a_panic();
+        for swap in 1..=4 {
+            SWAPS_UNTIL_PANIC.set(swap);
+            NUMBER.set(9);
+            let reader = twoply::io::reader_from(|writer| {
+                NUMBER.set(1);
+                writer.write_all(b"bytes")
+            });
+            assert_panics("the swap fails", || std::io::read_to_string(reader));
+            assert_eq!(NUMBER.get(), if swap == 4 { 1 } else { 9 });
+        }
+    });
+}
+
+/// A running task asks for the swap, which fails when the task has `finished`.
+fn assert_that_a_new_swap_fails_a_task(finish: fn()) {
+    isolated(|| {
+        let value = Rc::new(());
+        let held = Rc::clone(&value);
+        let body = move || {
+            pause().wait();
+            SWAPS_UNTIL_PANIC.set(1);
+            carry_number_with_a_panic();
+            finish();
+            held
+        };
+        let outcome = block_on(async { spawn_fiber(body).await });
+        assert!(payload_text(&*outcome.unwrap_err().into_panic()).contains("the swap fails"));
+        assert_eq!(Rc::strong_count(&value), 1);
+    });
+}
+
+#[test]
+fn a_panic_in_the_last_swap_drops_the_result() {
+    assert_that_a_new_swap_fails_a_task(|| ());
+}
+
+#[test]
+fn a_panic_in_a_swap_ends_a_task_that_would_wait_for_ever() {
+    assert_that_a_new_swap_fails_a_task(|| never().wait());
+}
+
+#[test]
+fn a_value_that_cannot_be_made_leaves_the_other_state_in_place() {
+    struct Unmade;
+
+    impl Default for Unmade {
+        fn default() -> Self {
+            panic!("there is no default")
+        }
+    }
+
+    isolated(|| {
+        carry_number();
+        stackful::carry(|_: &mut Unmade| unreachable!());
+        NUMBER.set(9);
+        assert_panics("no default", || {
+            poll(&mut stackful::awaitable(|| NUMBER.set(1)))
+        });
+        assert_eq!(NUMBER.get(), 9);
+    });
+}
+
+#[test]
+fn a_swap_that_an_async_task_asks_for_between_two_fibers_holds_at_once() {
+    isolated(|| {
+        let fiber = || spawn_fiber(|| (pause().wait(), NUMBER.get()).1);
+        let asking = async {
+            pause().await;
+            carry_number();
+            NUMBER.set(9);
+        };
+        let seen = block_on(async { futures::try_join!(fiber(), twoply::spawn(asking), fiber()) });
+        assert_eq!((seen.unwrap(), NUMBER.get()), ((0, (), 0), 9));
     });
 }

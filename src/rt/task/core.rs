@@ -187,26 +187,27 @@ impl Core {
         self.counters.polls.update(|polls| polls + 1);
     }
 
-    /// Polls `task`.
+    /// Polls `task`. The other arguments are for [`Shortcut::run`](crate::stackful::Shortcut::run).
     ///
     /// # Safety
     ///
     /// The core is entered. The task is its own, not in the queue, not running and not finished.
+    /// `is_still_usual` is as that function requires.
     #[inline(always)]
-    pub(super) unsafe fn run(&self, task: TaskPtr) {
+    pub(super) unsafe fn run(&self, task: TaskPtr, is_still_usual: bool, on_usual: impl FnOnce()) {
         self.begin_poll(task);
         // SAFETY: we have just set `RUNNING`. A fiber that does not wait again is polled next.
         unsafe {
             if task.vtable.role == Role::Fiber {
                 let waker = || task.borrowed_waker();
                 if let Some(fiber) = (task.vtable.shortcut)(task) {
-                    if fiber.run(&mut Context::from_waker(&waker())) {
+                    if fiber.run(&mut Context::from_waker(&waker()), is_still_usual, on_usual) {
                         return task.clear(State::RUNNING);
                     }
                 // This is a branch of its own so that other fibers pay nothing for observers.
                 } else if let Some(shortcut) = task.vtable.observed_shortcut
                     && let Some(fiber) = shortcut(task)
-                    && fiber.run(&mut Context::from_waker(&waker()))
+                    && fiber.run(&mut Context::from_waker(&waker()), false, || ())
                 {
                     return (task.vtable.suspend)(task);
                 }

@@ -206,6 +206,7 @@ impl<'a> SchedulerRef<'a> {
     }
 
     /// Gives back memory that a burst left behind.
+    #[inline]
     pub(crate) fn tidy(self) {
         self.drain_inbox();
         self.core().queue.shrink_if_empty();
@@ -236,7 +237,7 @@ impl TaskRef {
         let parent = core.current.get().map(TaskRef::new);
         let budget = core.budget.clone();
         // SAFETY: the core is entered, and the task is new and not queued.
-        unsafe { core.run(task) };
+        unsafe { core.run(task, false, || ()) };
         core.budget.restore(&budget);
         let parent = parent.filter(|parent| parent.0.has(State::RUNNING));
         core.current.set(parent.map(|parent| parent.0));
@@ -297,6 +298,9 @@ impl<'a> Entered<'a> {
     #[inline(never)]
     pub(crate) fn poll_tasks(&mut self, allowance: &mut u32, turn: &TurnRequest) -> Stop {
         let (core, mut left) = (self.scheduler.core(), *allowance);
+        // What `left` will be for the task straight after a fiber that left the thread in its usual
+        // state. Unlike a flag, this costs async tasks nothing.
+        let mut usual_at = u32::MAX;
         let stop = loop {
             if left == 0 || turn.is_raised() {
                 break Stop::Spent;
@@ -308,7 +312,7 @@ impl<'a> Entered<'a> {
             if !task.has(State::ABORTED | State::ROOT) {
                 // SAFETY: the task has just left the queue (invariant 7, queue), and `&mut self`
                 // shows that no task is running.
-                unsafe { core.run(task) };
+                unsafe { core.run(task, usual_at == left, || usual_at = left.wrapping_sub(1)) };
             } else if task.has(State::ROOT) {
                 task.clear(State::QUEUED);
                 break Stop::Root;

@@ -5,6 +5,8 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use super::{Failure, keep_first};
+
 /// Gives each fiber task, awaitable, stream and bridge its own copy of some state that is kept in the
 /// thread.
 ///
@@ -36,10 +38,13 @@ use std::sync::atomic::{AtomicBool, Ordering};
 /// });
 /// ```
 ///
-/// # Aborts
+/// # Panics in `swap`
 ///
-/// If `swap`, or making or dropping a `T`, panics or tries to suspend. Use
-/// [`try_with`](std::thread::LocalKey::try_with) if fibers run in thread-locals' destructors.
+/// If `swap`, or making or dropping a `T`, panics or tries to suspend, the fiber is cancelled, and
+/// whoever polled or dropped it gets the panic: a fiber task's handle reports it. A `swap` that
+/// panics is taken to have changed nothing, so the fiber's destructors may see its resumer's state,
+/// or the resumer be left with the fiber's. Use [`try_with`](std::thread::LocalKey::try_with) if
+/// fibers run in thread-locals' destructors.
 pub fn carry<T: Default + 'static>(swap: fn(&mut T)) {
     let hook = Box::leak(Box::new(Hook {
         new_value: Box::new(move || {
@@ -56,11 +61,11 @@ pub fn carry<T: Default + 'static>(swap: fn(&mut T)) {
 }
 
 /// One fiber's `T`, which a call swaps with the thread's.
-type Value = Box<dyn FnMut()>;
+type Swap = Box<dyn FnMut()>;
 
 /// An entry in a list that only grows, and so is read with no lock.
 struct Hook {
-    new_value: Box<dyn Fn() -> Value + Sync>,
+    new_value: Box<dyn Fn() -> Swap + Sync>,
     next: OnceLock<&'static Hook>,
 }
 
@@ -73,6 +78,12 @@ pub(super) fn are_absent() -> bool {
     !ARE_PRESENT.load(Ordering::Relaxed)
 }
 
+struct Value {
+    swap: Swap,
+    /// The thread has the fiber's state, and `swap` holds the resumer's.
+    is_in: bool,
+}
+
 /// A fiber's value for each hook, in the order of the list.
 #[derive(Default)]
 pub(super) struct Values(Vec<Value>);
@@ -82,31 +93,50 @@ impl Values {
         self.0.is_empty()
     }
 
-    pub(super) fn swap_in(&mut self) {
-        self.with_all(|values| values.iter_mut().for_each(|swap| swap()));
+    pub(super) fn swap_in(&mut self) -> Failure {
+        let mut failure = self.add_new(false);
+        for value in &mut self.0 {
+            value.swap_to(true, &mut failure);
+        }
+        failure
     }
 
-    pub(super) fn swap_out(&mut self, has_ended: bool) {
-        self.with_all(|values| {
-            values.iter_mut().rev().for_each(|swap| swap());
-            if has_ended {
-                values.clear();
+    pub(super) fn swap_out(&mut self, has_ended: bool) -> Failure {
+        let mut failure = self.add_new(true);
+        for value in self.0.iter_mut().rev() {
+            value.swap_to(false, &mut failure);
+        }
+        if has_ended {
+            for value in self.0.drain(..) {
+                attempt(&mut failure, || drop(value));
             }
-        });
+        }
+        failure
     }
 
-    /// Adds values for any new hooks, and runs `action` on them all.
-    fn with_all(&mut self, action: impl FnOnce(&mut Vec<Value>)) {
-        let outcome = catch_unwind(AssertUnwindSafe(|| {
-            let new = successors(FIRST.get(), |hook| hook.next.get()).skip(self.0.len());
-            self.0.extend(new.map(|hook| (hook.new_value)()));
-            action(&mut self.0);
-        }));
-        if outcome.is_err() {
-            crate::sys::abort(format_args!(
-                "a function given to `stackful::carry` panicked, which leaves one fiber with \
-                 another's state; it must only exchange the two values"
-            ));
+    /// Adds values for any new hooks. One that cannot be made swaps nothing.
+    fn add_new(&mut self, is_in: bool) -> Failure {
+        let mut failure = None;
+        for hook in successors(FIRST.get(), |hook| hook.next.get()).skip(self.0.len()) {
+            let swap = attempt(&mut failure, &hook.new_value).unwrap_or_else(|| Box::new(|| ()));
+            self.0.push(Value { swap, is_in });
+        }
+        failure
+    }
+}
+
+impl Value {
+    fn swap_to(&mut self, is_in: bool, failure: &mut Failure) {
+        if self.is_in != is_in && attempt(failure, &mut self.swap).is_some() {
+            self.is_in = is_in;
         }
     }
+}
+
+/// Runs a user's code, and keeps the first panic.
+fn attempt<T>(failure: &mut Failure, action: impl FnOnce() -> T) -> Option<T> {
+    let outcome = catch_unwind(AssertUnwindSafe(action));
+    outcome
+        .map_err(|panic| keep_first(failure, Some(panic)))
+        .ok()
 }

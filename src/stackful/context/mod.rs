@@ -11,19 +11,39 @@ mod own;
 #[cfg_attr(not(feature = "tracing"), path = "no_spans.rs")]
 mod spans;
 
+use std::any::Any;
 use std::cell::Cell;
 
 use crate::chain::while_polling;
 use crate::sys::cxx::Exceptions;
 use crate::sys::errno;
+use crate::sys::panics::drop_payload;
 use crate::sys::rounding::Rounding;
 pub use hooks::carry;
 pub(crate) use own::OwnContext;
 
+/// The panic of a function given to [`carry`], if there was one.
+pub(super) type Failure = Option<Box<dyn Any + Send>>;
+
+/// Adds `later` to `failure`. The first panic is the cause, and a second only its consequence.
+pub(super) fn keep_first(failure: &mut Failure, later: Failure) {
+    match failure {
+        None => *failure = later,
+        Some(_) => later.into_iter().for_each(drop_payload),
+    }
+}
+
 /// Whether the thread has none of this state.
 #[inline(always)]
-fn is_blank() -> bool {
+pub(super) fn is_blank() -> bool {
     Exceptions::are_absent() && Rounding::is_default() && spans::are_off() && hooks::are_absent()
+}
+
+/// As [`is_blank`], for a host that skipped its arrival and has returned. It has no exception left
+/// by then, and its spans need no exit.
+#[inline(always)]
+pub(super) fn is_blank_after_return() -> bool {
+    Rounding::is_default() && hooks::are_absent()
 }
 
 /// The state of the side that is not running: a suspended host's, or a running host's resumer's.
@@ -49,10 +69,15 @@ impl Carried {
     /// Whether the host can be resumed with no call of [`Carried::arrive`].
     #[inline(always)]
     pub(super) fn can_skip_arrival(&self) -> bool {
+        self.is_empty() && is_blank()
+    }
+
+    #[inline(always)]
+    pub(super) fn is_empty(&self) -> bool {
         let absent = self.own.take();
         let is_empty = absent.is_none();
         std::mem::forget(self.own.replace(absent));
-        is_empty && is_blank()
+        is_empty
     }
 
     /// Whether a stream can be resumed with no arrival, and no departure if it emits.
@@ -73,53 +98,33 @@ impl Carried {
     }
 
     /// Puts the host's state on the thread, and returns its resumer's. It never panics.
-    pub(super) fn arrive(&self) -> Resumer {
+    pub(super) fn arrive(&self) -> (Resumer, Failure) {
         let can_skip = self.is_dormant() || self.can_skip_arrival();
         self.end_dormancy();
         if can_skip {
-            return Resumer(None);
+            return (Resumer::BLANK, None);
         }
         // A thread is never blank at its first resumption.
         errno::locate();
         let mut absent = self.own.take().map_or_else(Absent::default, |boxed| *boxed);
-        while_polling(|| {
-            absent.values.swap_in();
+        let failure = while_polling(|| {
+            let failure = absent.values.swap_in();
             absent.spans.arrive();
+            failure
         });
         absent.exceptions.swap();
         absent.rounding.swap();
-        Resumer(Some(absent))
+        (Resumer(Some(absent)), failure)
     }
 
     /// Takes the host's state off the thread, and puts back its resumer's. It never panics.
-    pub(super) fn depart(&self, resumer: Resumer, has_ended: bool) {
-        match resumer.0 {
-            Some(absent) => self.exchange(absent, has_ended),
-            None => self.depart_without_arrival(has_ended),
-        }
-    }
-
-    /// As [`Carried::depart`], after a resumption that skipped its arrival.
-    #[inline(always)]
-    pub(super) fn depart_without_arrival(&self, has_ended: bool) {
-        if !is_blank() {
-            self.exchange_with_blank(has_ended);
-        }
-    }
-
-    /// It cannot unwind, so its callers need no landing pad.
-    #[cold]
-    #[inline(never)]
-    extern "C" fn exchange_with_blank(&self, has_ended: bool) {
-        self.exchange(Absent::default(), has_ended);
-    }
-
-    fn exchange(&self, mut absent: Absent, has_ended: bool) {
+    pub(super) fn depart(&self, resumer: Resumer, has_ended: bool) -> Failure {
+        let mut absent = resumer.0.or_else(|| (!is_blank()).then(Absent::default))?;
         absent.rounding.swap();
         absent.exceptions.swap();
-        while_polling(|| {
+        let failure = while_polling(|| {
             absent.spans.depart(has_ended);
-            absent.values.swap_out(has_ended);
+            absent.values.swap_out(has_ended)
         });
         let is_blank = absent.exceptions == Exceptions::default()
             && absent.rounding == Rounding::default()
@@ -128,9 +133,14 @@ impl Carried {
         if !has_ended && !is_blank {
             self.own.set(Some(Box::new(absent)));
         }
+        failure
     }
 }
 
 /// What [`Carried::arrive`] took off the thread.
 #[must_use]
 pub(super) struct Resumer(Option<Absent>);
+
+impl Resumer {
+    pub(super) const BLANK: Self = Self(None);
+}

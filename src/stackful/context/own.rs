@@ -1,6 +1,8 @@
 //! A context of its own for a generator whose consumer cannot tell that it is one, as a bridge's.
 
-use super::{Carried, Resumer};
+use super::{Carried, Failure, Resumer};
+use crate::stackful::cancel::rethrow;
+use crate::sys::panics::drop_payload;
 
 /// Does from inside a generator what the resumer of a stream does from outside.
 ///
@@ -13,9 +15,12 @@ pub(crate) struct OwnContext {
 
 impl OwnContext {
     pub(crate) fn enter() -> Self {
-        let carried = Carried::default();
-        let resumer = carried.arrive();
-        Self { carried, resumer }
+        let mut context = Self {
+            carried: Carried::default(),
+            resumer: Resumer::BLANK,
+        };
+        context.arrive();
+        context
     }
 
     /// Calls `emit` with the resumer's context back on the thread.
@@ -32,23 +37,37 @@ impl OwnContext {
             }
         }
 
-        if !self.carried.is_dormant() {
-            self.depart(false);
-            self.carried.note_item();
+        // This comes first, since a departure that panics has to be undone too.
+        let back = Back(self);
+        if !back.0.carried.is_dormant() {
+            back.0.depart(false);
+            back.0.carried.note_item();
         }
-        let _back = Back(self);
-        emit()
+        let output = emit();
+        drop(back);
+        output
     }
 
     #[cold]
     fn arrive(&mut self) {
-        self.resumer = self.carried.arrive();
+        let failure;
+        (self.resumer, failure) = self.carried.arrive();
+        raise(failure);
     }
 
     #[cold]
     fn depart(&mut self, has_ended: bool) {
         let resumer = Resumer(self.resumer.0.take());
-        self.carried.depart(resumer, has_ended);
+        raise(self.carried.depart(resumer, has_ended));
+    }
+}
+
+/// The exchange runs on the fiber, so a panic in it can unwind that, unless another is doing so.
+fn raise(failure: Failure) {
+    match failure {
+        Some(panic) if std::thread::panicking() => drop_payload(panic),
+        Some(panic) => rethrow(panic),
+        None => {}
     }
 }
 
