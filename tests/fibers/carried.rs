@@ -85,8 +85,8 @@ fn a_value_is_dropped_when_its_fiber_ends() {
 fn a_swap_that_waits_fails_its_task() {
     isolated(|| {
         stackful::carry(|(): &mut ()| pause().wait());
-        let outcome = block_on(async { spawn_fiber(|| unreachable!()).await });
-        let panic = outcome.map(|()| ()).unwrap_err().into_panic();
+        let outcome = block_on(async { spawn_fiber(|| ()).await });
+        let panic = outcome.unwrap_err().into_panic();
         assert!(payload_text(&*panic).contains("cannot be suspended"));
     });
 }
