@@ -72,7 +72,14 @@ impl Figures {
         };
         match target {
             Target::Times(times) => self.ratio(ours) >= Some(*times),
-            Target::Ahead => self.ratio(ours) > Some(1.0),
+            Target::Ahead => {
+                let best = self
+                    .side(Side::Peer)
+                    .first()
+                    .and_then(|it| it.outcome.as_ref().ok());
+                let spreads = [measured.spread, best.and_then(|it| it.spread)];
+                self.ratio(ours) > Some(1.0 + spreads.into_iter().flatten().sum::<f64>())
+            }
             Target::Level => self.ratio(ours) >= Some(LEVEL),
             Target::TimesOf(times, name) => measured.median * times <= cost_of(name),
             Target::Within(times, name) => measured.median <= cost_of(name) * times,

@@ -56,7 +56,7 @@ pub enum Unit {
 pub enum Target {
     /// At least this many times as fast as the best peer.
     Times(f64),
-    /// Faster than the best peer.
+    /// Faster than the best peer, by more than their spreads.
     Ahead,
     /// As fast as the best peer, give or take the noise.
     Level,

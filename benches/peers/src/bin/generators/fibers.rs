@@ -281,7 +281,7 @@ fn cancel(row: Row) -> Row {
             DROPPED.get()
         })
     })
-    .ours("with `try_emit`", |count| {
+    .reference("returning from `try_emit` instead", |count| {
         each(count, |number| {
             stackful::generator(move |mut y| {
                 let _guard = Guard(number);

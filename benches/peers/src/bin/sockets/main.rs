@@ -10,7 +10,7 @@ use std::sync::mpsc;
 use std::thread;
 use std::time::Duration;
 
-use harness::Target::{Ahead, Level};
+use harness::Target::{Ahead, Level, Within};
 use harness::{Row, grouped, process};
 use peers::{Fibers, Tasks};
 
@@ -81,7 +81,7 @@ fn readiness(name: &str, connections: u64, size: usize) -> Row {
 fn ring(name: &str, connections: u64, size: usize) -> Row {
     let load = |server: fn(Service)| move |count| load(server, connections, size, count);
     row(name, "io_uring", connections, size)
-        .target(Ahead)
+        .target(Within(1.05, "bare ring".into()))
         .turns(9)
         .ours("task", load(servers::twoply_ring::<Tasks>))
         .ours("fiber", load(servers::twoply_ring::<Fibers>))

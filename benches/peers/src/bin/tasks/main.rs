@@ -134,7 +134,11 @@ fn scale() -> Vec<Row> {
             |count| spawn_and_join::<R, 0>(count, 1)
         ),
         on!(
-            crowded("fiber-million", "spawn {} fibers, then join them", 1),
+            crowded(
+                "fiber-million",
+                "spawn {} fibers that never wait, and so share one stack",
+                1
+            ),
             [Fibers, Tokio],
             Tasks,
             |count| spawn_and_join::<R, 0>(count, count)
