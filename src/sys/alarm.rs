@@ -25,7 +25,8 @@ impl Alarm {
         let flags = time::TimerfdFlags::CLOEXEC | time::TimerfdFlags::NONBLOCK;
         let timer = time::timerfd_create(time::TimerfdClockId::Monotonic, flags)?;
         // The poller reports each ring as an edge, so the timer is never read.
-        let source = &mut mio::unix::SourceFd(&timer.as_raw_fd());
+        let descriptor = timer.as_raw_fd();
+        let source = &mut mio::unix::SourceFd(&descriptor);
         registry.register(source, token, mio::Interest::READABLE)?;
         let set_for = Cell::new(None);
         Ok(Self { timer, set_for })

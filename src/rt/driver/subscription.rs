@@ -73,7 +73,8 @@ impl Subscription {
             Direction::Read => Interest::READABLE,
             Direction::Write => Interest::WRITABLE,
         };
-        let source = &mut SourceFd(&io.as_raw_fd());
+        let descriptor = io.as_raw_fd();
+        let source = &mut SourceFd(&descriptor);
         driver.start_reactor()?;
         let earlier = self.interest();
         let interest = earlier.map_or(wanted, |it| it | wanted);
@@ -89,7 +90,9 @@ impl Subscription {
         if self.interest().is_some() {
             self.interest.set(None);
             #[cfg(unix)]
-            let io = &mut SourceFd(&io.as_fd().as_raw_fd());
+            let descriptor = io.as_fd().as_raw_fd();
+            #[cfg(unix)]
+            let io = &mut SourceFd(&descriptor);
             // This fails only if the kernel has forgotten the descriptor already.
             let _ = driver.reactor.with_registry(|it| it.deregister(io));
         }

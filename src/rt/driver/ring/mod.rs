@@ -87,7 +87,8 @@ impl Ring {
     pub(super) fn report_to(&self, reactor: &Reactor) -> io::Result<()> {
         // The poller reports each signal as an edge, so the descriptor is never read.
         let signal = eventfd(0, EventfdFlags::CLOEXEC | EventfdFlags::NONBLOCK)?;
-        let source = &mut SourceFd(&signal.as_raw_fd());
+        let descriptor = signal.as_raw_fd();
+        let source = &mut SourceFd(&descriptor);
         reactor.with_registry(|it| it.register(source, INTERRUPT, Interest::READABLE))?;
         let uring = self.uring.borrow();
         uring.submitter().register_eventfd(signal.as_raw_fd())?;
