@@ -8,16 +8,29 @@ use std::future::poll_fn;
 use std::pin::Pin;
 use std::task::{Context, Poll, Waker, ready};
 
+#[cfg(feature = "rt")]
+use crate::rt::task::Waiter;
 use crate::stackful::FiberFuture;
 use crate::{Awaitable, Cancelled};
+
+#[cfg(not(feature = "rt"))]
+type Waiter = Waker;
+
+/// A plain clone of one of our tasks' wakers would hide a deadlock.
+fn waiter(waker: &Waker) -> Option<Waiter> {
+    #[cfg(feature = "rt")]
+    return Some(Waiter::new(waker));
+    #[cfg(not(feature = "rt"))]
+    Some(waker.clone())
+}
 
 /// Holds one request of type `Q` at a time, and then its answer of type `A`.
 pub(super) struct Requests<Q, A> {
     request: RefCell<Option<Q>>,
     answer: Cell<Option<A>>,
     // These two matter when the closure has lent its reader or writer to a task of its own.
-    asker: Cell<Option<Waker>>,
-    idle_server: Cell<Option<Waker>>,
+    asker: Cell<Option<Waiter>>,
+    idle_server: Cell<Option<Waiter>>,
 }
 
 impl<Q, A> Requests<Q, A> {
@@ -43,7 +56,7 @@ impl<Q, A> Requests<Q, A> {
             } else if let Some(answer) = self.answer.take() {
                 return Poll::Ready(answer);
             }
-            self.asker.set(Some(context.waker().clone()));
+            self.asker.set(waiter(context.waker()));
             Poll::Pending
         });
         // A request that is reported to have failed must not be carried out later.
@@ -64,7 +77,7 @@ impl<Q, A> Requests<Q, A> {
             }
             let mut slot = self.request.borrow_mut();
             let Some(request) = &mut *slot else {
-                self.idle_server.set(Some(context.waker().clone()));
+                self.idle_server.set(waiter(context.waker()));
                 return Poll::Pending;
             };
             self.answer.set(Some(ready!(serve(request, context))));

@@ -88,3 +88,23 @@ fn a_builders_settings_reach_each_bridges_fiber() {
     assert_eq!(names, ["bridge"; 4]);
     assert!(named().stack_size(usize::MAX).writer_into(|_| ()).is_err());
 }
+
+#[test]
+fn a_deadlock_in_a_closure_that_has_used_its_bridge_is_reported() {
+    let stuck = || twoply::Awaitable::wait(std::future::pending::<()>());
+    crate::common::assert_panics("deadlock", || {
+        twoply::block_on(twoply::io::with_writer(&mut Vec::new(), move |writer| {
+            writer.write_all(b"x").unwrap();
+            stuck();
+        }));
+    });
+    crate::common::assert_panics("deadlock", || {
+        let (_sender, mut receiver) = twoply::sync::mpsc::unbounded_channel();
+        let chunks = futures::stream::poll_fn(|context| receiver.poll_recv(context));
+        let chunks = futures::StreamExt::map(chunks, Ok::<Vec<u8>, _>);
+        let mut source = futures::TryStreamExt::into_async_read(chunks);
+        twoply::block_on(twoply::io::with_reader(&mut source, |reader| {
+            reader.fill_buf().is_ok()
+        }));
+    });
+}
