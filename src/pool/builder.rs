@@ -14,7 +14,7 @@ use crate::sys::primitives::thread;
 type ForWorker<T> = Arc<dyn Fn(usize) -> T + Send + Sync>;
 
 /// Runs a future on an executor that shares its thread with another scheduler, and keeps a flag
-/// true while that thread sleeps.
+/// true while that thread sleeps. If it wakes to find the flag false, it polls the future first.
 pub(crate) type Host = fn(Arc<AtomicBool>, Pin<&mut dyn Future<Output = ()>>) -> io::Result<()>;
 
 /// Makes a [`Pool`]. Its closures are given the worker's number, which counts from zero.

@@ -8,7 +8,8 @@
 //!    each. That worker calls the next if it sees a job that it is not starting.
 //! 3. A worker is on the list only while it runs no task, so a call is never left waiting behind one.
 //!    The exception is a worker with a host, which runs tasks while it is listed. Unless its thread
-//!    is asleep it is only told of the job, and the call goes on to the next.
+//!    is asleep it is only told of the job, and the call goes on to the next. If it is asleep, it
+//!    answers the call before it runs whatever else has woken it.
 //! 4. A worker that sleeps though it sees a job makes a call after it has enlisted.
 
 use std::sync::Arc;
@@ -37,7 +38,7 @@ pub(super) struct Sleeper {
     pub(super) worker: usize,
     pub(super) waker: Waker,
     pub(super) tasks: usize,
-    /// For a worker with a host, whether its thread really sleeps.
+    /// For a worker with a host, whether its thread really sleeps. A call clears it.
     pub(super) is_asleep: Option<Arc<std::sync::atomic::AtomicBool>>,
 }
 
@@ -83,7 +84,7 @@ impl Sleepers {
     fn call_listed(&self) {
         let choose = |list: &mut List| {
             let sleeper = list.asleep.pop_if(|_| list.called.is_none())?;
-            let is_asleep = (sleeper.is_asleep).is_none_or(|it| it.load(Ordering::SeqCst));
+            let is_asleep = (sleeper.is_asleep).is_none_or(|it| it.swap(false, Ordering::SeqCst));
             list.called = is_asleep.then_some((sleeper.worker, sleeper.tasks));
             Some((sleeper.waker, is_asleep))
         };

@@ -53,7 +53,11 @@ use crate::rt::executor::{ClearOnDrop, HostBudget};
 /// ```
 #[track_caller]
 pub fn block_on<F: Future>(future: F) -> F::Output {
-    match run(&mut Builder::new_current_thread(), pin!(Some(future))) {
+    match run(
+        &mut Builder::new_current_thread(),
+        pin!(Some(future)),
+        || false,
+    ) {
         Ok(output) => output,
         Err(error) => panic!("`compat::tokio::block_on` cannot start its runtime: {error}"),
     }
@@ -65,19 +69,28 @@ impl pool::Builder {
     /// `spawn`, and what they spawn stays on their thread.
     pub fn with_tokio(self) -> Self {
         self.host(|is_asleep: Arc<AtomicBool>, worker| {
-            let report = |value| {
-                let is_asleep = is_asleep.clone();
-                move || is_asleep.store(value, Ordering::SeqCst)
-            };
+            let was_called = Arc::new(AtomicBool::new(false));
+            let (sleeping, call) = (is_asleep.clone(), was_called.clone());
             let mut builder = Builder::new_current_thread();
-            builder.on_thread_park(report(true));
-            run(builder.on_thread_unpark(report(false)), pin!(Some(worker)))
+            builder.on_thread_park(move || sleeping.store(true, Ordering::SeqCst));
+            builder.on_thread_unpark(move || {
+                if !is_asleep.swap(false, Ordering::SeqCst) {
+                    call.store(true, Ordering::Relaxed);
+                }
+            });
+            let is_urgent = || was_called.swap(false, Ordering::Relaxed);
+            run(&mut builder, pin!(Some(worker)), is_urgent)
         })
     }
 }
 
+/// `is_urgent` says when `future` must be polled before any of our tasks.
 #[track_caller]
-fn run<F: Future>(builder: &mut Builder, future: Pin<&mut Option<F>>) -> io::Result<F::Output> {
+fn run<F: Future>(
+    builder: &mut Builder,
+    future: Pin<&mut Option<F>>,
+    is_urgent: impl Fn() -> bool,
+) -> io::Result<F::Output> {
     refuse_nesting("compat::tokio::block_on");
     let site = Location::caller();
     let runtime = builder.enable_all().build_local(LocalOptions::default())?;
@@ -93,6 +106,9 @@ fn run<F: Future>(builder: &mut Builder, future: Pin<&mut Option<F>>) -> io::Res
             let (mut guest, mut events) = (run.as_guest()?, Events::new(&context.driver)?);
             Ok(runtime.block_on(poll_fn(|cx| {
                 has_started = true;
+                if is_urgent() {
+                    guest.put_root_first();
+                }
                 let may_have_io = Coop::with_whole(|| events.may_have_io(cx));
                 let poll = guest.run::<Coop, _>(future.get(), site, may_have_io);
                 if poll.is_pending() {

@@ -33,7 +33,7 @@ pub(crate) trait HostBudget {
 pub(crate) struct Guest<'a, 'b> {
     entered: &'a mut Entered<'b>,
     driver: Hosted<'a>,
-    has_started: bool,
+    is_root_first: bool,
     /// Slices end by the clock, so this is never raised.
     turn: TurnRequest,
 }
@@ -43,9 +43,15 @@ impl<'a, 'b> Guest<'a, 'b> {
         Ok(Self {
             entered,
             driver: driver.take_host()?,
-            has_started: false,
+            is_root_first: true,
             turn: TurnRequest::default(),
         })
+    }
+
+    /// Has the next [`run`](Self::run) poll its root before any task, unless it has a place in
+    /// the queue already.
+    pub(crate) fn put_root_first(&mut self) {
+        self.is_root_first = true;
     }
 
     /// Runs tasks, and `root` among them, for one slice at most. Unless `root` is ready, call
@@ -57,15 +63,19 @@ impl<'a, 'b> Guest<'a, 'b> {
         may_have_io: bool,
     ) -> Poll<F::Output> {
         self.entered.take_from_host();
+        if std::mem::take(&mut self.is_root_first)
+            && !self.entered.is_root_queued()
+            && let ready @ Poll::Ready(_) =
+                B::with_whole(|| self.entered.poll_root(root.as_mut(), site))
+        {
+            return ready;
+        }
         self.driver.take_events(may_have_io);
         self.entered.scheduler().drain_inbox();
         let mut since = None;
         loop {
             for _ in 0..POLLS_PER_READING {
-                let stop = match std::mem::replace(&mut self.has_started, true) {
-                    true => B::with_whole(|| self.entered.poll_tasks(&mut 1, &self.turn)),
-                    false => Stop::Root,
-                };
+                let stop = B::with_whole(|| self.entered.poll_tasks(&mut 1, &self.turn));
                 if stop == Stop::Root
                     && let ready @ Poll::Ready(_) =
                         B::with_whole(|| self.entered.poll_root(root.as_mut(), site))

@@ -340,6 +340,11 @@ impl<'a> Entered<'a> {
         self.scheduler.budget().defer_to(None);
     }
 
+    #[cfg(feature = "tokio")]
+    pub(crate) fn is_root_queued(&self) -> bool {
+        self.root.is_some_and(|root| root.has(State::QUEUED))
+    }
+
     /// Marks the end of the queue, for `has_reached`.
     pub(crate) fn mark(&self) -> u32 {
         self.scheduler.core().queue.tail()

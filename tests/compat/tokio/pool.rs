@@ -93,3 +93,28 @@ fn shutting_down_drops_the_tasks_of_both() {
             .all(|job| join(job).unwrap_err().is_cancelled())
     );
 }
+
+#[test]
+fn a_worker_that_wakes_for_a_long_task_and_a_job_at_once_does_not_hold_the_job_up() {
+    let pool = pool_of(2);
+    // The first worker has fewer tasks, so it is the one that is called.
+    let load = async |worker| (0..worker * 50).for_each(|_| drop(twoply::spawn(pending::<()>())));
+    for job in pool.spawn_on_each(load) {
+        join(job).unwrap();
+    }
+    for _ in 0..20 {
+        let (begin, beginning) = futures::channel::oneshot::channel();
+        let (beginning, done) = (futures::FutureExt::shared(beginning), Tally::default());
+        let seen = done.clone();
+        let long = pool.spawn_fiber_on_each(move |worker| {
+            if worker == 0 {
+                beginning.wait().unwrap();
+                wait_until(|| seen.get() == 1);
+            }
+        });
+        thread::sleep(MOMENT);
+        begin.send(()).unwrap();
+        pool.spawn_fiber(move || done.add());
+        long.into_iter().for_each(|job| join(job).unwrap());
+    }
+}
