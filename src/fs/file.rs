@@ -119,8 +119,11 @@ impl File {
         Self::from_handle(Handle::new(file))
     }
 
-    /// For a duplicate of a standard stream. Each write holds std's lock on it, which `lock` takes.
-    pub(crate) fn standard(file: std::fs::File, lock: fn() -> Box<dyn io::Write>) -> Self {
+    /// For a standard stream. Each write holds std's lock on it, which `lock` takes.
+    pub(crate) fn standard(
+        file: std::sync::Arc<std::fs::File>,
+        lock: fn() -> Box<dyn io::Write>,
+    ) -> Self {
         let mut handle = Handle::new(file);
         handle.lock_std = Some(lock);
         Self::from_handle(handle)

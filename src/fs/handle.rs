@@ -37,8 +37,9 @@ pub(super) struct Handle {
 }
 
 impl Handle {
-    pub(super) fn new(file: File) -> Self {
-        let (mode, is_seekable) = (sys::mode(&file), (&file).stream_position().is_ok());
+    pub(super) fn new(file: impl Into<Arc<File>>) -> Self {
+        let file = file.into();
+        let (mode, is_seekable) = (sys::mode(&file), (&*file).stream_position().is_ok());
         let (id, is_stored) = (cached::describe(&file))
             .or_else(|| sys::describe(&file))
             .unwrap_or_default();
@@ -50,9 +51,9 @@ impl Handle {
     }
 
     /// For a regular file on a local file system, opened with no special flags.
-    pub(super) fn local(file: File, id: FileId) -> Self {
+    pub(super) fn local(file: impl Into<Arc<File>>, id: FileId) -> Self {
         Self {
-            file: Arc::new(file),
+            file: file.into(),
             closer: Closer(None),
             id,
             mode: Mode::default(),

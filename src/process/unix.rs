@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::io::{self, ErrorKind};
 use std::process::{Child, ExitStatus};
+use std::rc::Rc;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
@@ -19,6 +20,9 @@ use crate::time::sleep;
 /// How often a child is asked about, when there is no descriptor to spare for hearing of its exit.
 const PAUSE: Duration = Duration::from_millis(10);
 
+/// How many dropped children may hold a descriptor. Their owner can do nothing to free those.
+const ORPHANS_WITH_DESCRIPTORS: usize = 8;
+
 pub(super) type Pipe = Async<File>;
 
 pub(super) fn adopt(end: File) -> io::Result<Pipe> {
@@ -30,12 +34,18 @@ pub(super) fn release(pipe: Pipe) -> io::Result<File> {
     Ok(pipe.into_inner())
 }
 
-/// Reaps `child` once it ends. It hears of that by a descriptor if it can, and else by `SIGCHLD`.
+/// Reaps `child` once it ends.
 pub(super) async fn exit_of(child: &mut Child) -> io::Result<ExitStatus> {
+    reap(child, true).await
+}
+
+/// Hears of the exit by a descriptor if it may and can, and else by `SIGCHLD`.
+async fn reap(child: &mut Child, may_take_descriptor: bool) -> io::Result<ExitStatus> {
     if let Some(status) = child.try_wait()? {
         return Ok(status);
     }
-    if allows_new_system_calls()
+    if may_take_descriptor
+        && allows_new_system_calls()
         && thread_driver().is_driven()
         && let Some(descriptor) = exit_descriptor(child)
         && let Ok(source) = Source::new(thread_driver(), descriptor)
@@ -67,10 +77,14 @@ fn orphans() -> MutexGuard<'static, Vec<Child>> {
 
 /// Has the watcher reap `child` once it ends, since its own thread may never run an executor again.
 pub(super) fn abandon(child: Child) {
+    // Each orphan that may hold a descriptor has a clone.
+    thread_local!(static PLACES: Rc<()> = Rc::new(()));
     orphans().push(child);
     let adoption = watcher::start(async || {
         for mut child in std::mem::take(&mut *orphans()) {
-            crate::spawn(async move { exit_of(&mut child).await });
+            let place = PLACES.with(Rc::clone);
+            let place = (Rc::strong_count(&place) - 1 <= ORPHANS_WITH_DESCRIPTORS).then_some(place);
+            crate::spawn(async move { reap(&mut child, place.is_some()).await });
         }
     });
     if adoption.is_err() {

@@ -64,16 +64,7 @@ fn a_child_is_awaited_with_no_descriptor_to_spare() {
     isolated(|| {
         let mut child = shell("read line; exit 3").spawn().unwrap();
         let mut input = child.stdin.take();
-        let limit = libc::rlimit {
-            rlim_cur: 64,
-            rlim_max: 64,
-        };
-        // SAFETY: the limit outlives the call.
-        if unsafe { libc::setrlimit(libc::RLIMIT_NOFILE, &limit) } != 0 {
-            // Valgrind keeps the limit to itself.
-            return assert!(std::env::var_os("TWOPLY_TEST_RUNNER").is_some());
-        }
-        let _all = Vec::from_iter(std::iter::from_fn(|| std::fs::File::open("/dev/null").ok()));
+        let _all = take_all_descriptors();
         run(async {
             let mut wait = std::pin::pin!(child.wait());
             assert!(timeout(MOMENT, &mut wait).await.is_err());
@@ -132,5 +123,22 @@ fn a_large_program_runs_as_soon_as_its_file_is_dropped() {
                 assert_eq!(status.unwrap().code(), Some(5));
             }
         });
+    });
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn dropped_children_do_not_take_a_descriptor_each() {
+    both_ways(|| {
+        let open = || std::fs::read_dir("/proc/self/fd").unwrap().count();
+        let (before, (input, feed)) = (open(), std::io::pipe().unwrap());
+        let start = |_| shell("read line").stdin(input.try_clone().unwrap()).spawn();
+        let ids = Vec::from_iter((0..40).map(start).map(|it| it.unwrap().id().unwrap()));
+        // They are adopted in order, so all have been by the time that this one is reaped.
+        let last = shell("read line").spawn().unwrap().id().unwrap();
+        eventually(|| !exists(last));
+        assert!(open() < before + 20);
+        drop(feed);
+        eventually(|| !ids.iter().any(|id| exists(*id)));
     });
 }

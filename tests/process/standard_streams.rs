@@ -183,3 +183,15 @@ fn a_write_fails_once_the_reader_has_gone() {
         finish(child).await;
     });
 }
+
+#[test]
+#[cfg(unix)]
+fn the_standard_streams_work_with_no_descriptor_to_spare() {
+    let copy = async {
+        let _all = take_all_descriptors();
+        time_out_a_read().await;
+        stdout().write_all(b"ready").await.unwrap();
+        futures::io::copy(stdin(), &mut stdout()).await.unwrap();
+    };
+    assert!(converse(|| run(copy), &plenty()) == plenty());
+}

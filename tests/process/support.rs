@@ -106,3 +106,19 @@ pub fn is_blocking(stream: &impl std::os::fd::AsRawFd) -> bool {
     // SAFETY: the call takes no pointer.
     unsafe { libc::fcntl(stream.as_raw_fd(), libc::F_GETFL) & libc::O_NONBLOCK == 0 }
 }
+
+/// Leaves the process no descriptor to spare, where it may lower its limit.
+#[cfg(unix)]
+pub fn take_all_descriptors() -> Vec<std::fs::File> {
+    let limit = libc::rlimit {
+        rlim_cur: 64,
+        rlim_max: 64,
+    };
+    // SAFETY: the limit outlives the call.
+    if unsafe { libc::setrlimit(libc::RLIMIT_NOFILE, &limit) } != 0 {
+        // Valgrind keeps the limit to itself.
+        assert!(std::env::var_os("TWOPLY_TEST_RUNNER").is_some());
+        return Vec::new();
+    }
+    Vec::from_iter(std::iter::from_fn(|| std::fs::File::open("/dev/null").ok()))
+}

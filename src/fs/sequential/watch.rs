@@ -13,7 +13,7 @@ use crate::rt::driver::Source;
 use crate::sys::poll::{Direction, probe};
 use crate::time::sleep;
 
-/// How often a device is asked, if the poller refuses it.
+/// How often a device is asked, if the poller refuses it or there is no descriptor to spare.
 const PAUSE: Duration = Duration::from_millis(10);
 
 /// The thread's driver does the waiting where one of our executors runs it, and else the watcher.
@@ -70,18 +70,17 @@ impl Watch {
                 result => return Poll::Ready(result),
             }
             if self.watching.is_none() && thread_driver().is_driven() {
-                let source = match &self.source {
-                    Some(source) => source,
-                    None => self.source.insert(source_for(file)?),
-                };
-                if ready!(poll_source(source, direction, context)).is_ok() {
+                self.source = self.source.take().or_else(|| source_for(file).ok());
+                if let Some(source) = &self.source
+                    && ready!(poll_source(source, direction, context)).is_ok()
+                {
                     return Poll::Ready(Ok(()));
                 }
             }
             if self.watching.is_none() {
-                let file = file.try_clone_to_owned()?;
+                let file = file.try_clone_to_owned();
                 self.watching = Some(Watching::start(async move || {
-                    if let Ok(source) = Source::new(thread_driver(), file)
+                    if let Ok(source) = file.and_then(|it| Source::new(thread_driver(), it))
                         && poll_fn(|it| poll_source(&source, direction, it))
                             .await
                             .is_ok()

@@ -1,8 +1,6 @@
 //! Standard output and standard error, each a `File` that writes under std's lock.
 
 use std::io;
-#[cfg(unix)]
-use std::os::fd::AsFd;
 #[cfg(windows)]
 use std::os::windows::io::AsHandle;
 use std::pin::Pin;
@@ -58,10 +56,10 @@ macro_rules! writing {
             ) -> Poll<io::Result<usize>> {
                 if self.0.is_none() {
                     #[cfg(unix)]
-                    let duplicate = self.as_fd().try_clone_to_owned()?;
+                    let file = crate::sys::file::standard_output(&*self)?;
                     #[cfg(windows)]
-                    let duplicate = self.as_handle().try_clone_to_owned()?;
-                    self.0 = Some(File::standard(duplicate.into(), || Box::new($std().lock())));
+                    let file = std::fs::File::from(self.as_handle().try_clone_to_owned()?).into();
+                    self.0 = Some(File::standard(file, || Box::new($std().lock())));
                 }
                 Pin::new(self.0.as_mut().expect("just made")).poll_write(context, bytes)
             }

@@ -115,3 +115,24 @@ pub(crate) fn write_to_stream(mut file: &File, bytes: &[u8]) -> io::Result<usize
     }
     Ok(written)
 }
+
+/// A duplicate of standard output or error, or with no descriptor to spare the stream itself: a
+/// program must be able to report that very shortage.
+#[cfg(feature = "io-std")]
+pub(crate) fn standard_output(stream: &impl std::os::fd::AsFd) -> io::Result<std::sync::Arc<File>> {
+    use std::os::fd::FromRawFd;
+    use std::sync::{Arc, LazyLock};
+
+    static ORIGINALS: LazyLock<[Arc<File>; 2]> = LazyLock::new(|| {
+        // SAFETY: std takes these to be open for good, and a static never closes them.
+        [1, 2].map(|number| Arc::new(unsafe { File::from_raw_fd(number) }))
+    });
+    let stream = stream.as_fd();
+    match stream.try_clone_to_owned() {
+        Err(error) if crate::sys::poll::is_shortage(&error) => {
+            let is_same = |file: &&Arc<File>| file.as_raw_fd() == stream.as_raw_fd();
+            ORIGINALS.iter().find(is_same).cloned().ok_or(error)
+        }
+        duplicate => Ok(Arc::new(duplicate?.into())),
+    }
+}
