@@ -219,3 +219,23 @@ fn a_swap_that_an_async_task_asks_for_between_two_fibers_holds_at_once() {
         assert_eq!((seen.unwrap(), NUMBER.get()), ((0, (), 0), 9));
     });
 }
+
+#[test]
+fn a_polled_reader_keeps_its_closures_value_from_write_to_write_and_is_cancelled_with_it() {
+    isolated(|| {
+        carry_number();
+        let last = Rc::new(Cell::new(0));
+        let report = last.clone();
+        let mut reader = twoply::io::reader_from(move |writer| {
+            NUMBER.set(7);
+            let _report = on_drop(move || report.set(NUMBER.get()));
+            loop {
+                write!(writer, "{}", NUMBER.get())?;
+            }
+        });
+        let mut text = [0; 3];
+        block_on(futures::AsyncReadExt::read_exact(&mut reader, &mut text)).unwrap();
+        drop(reader);
+        assert_eq!((&text, last.get(), NUMBER.get()), (b"777", 7, 0));
+    });
+}
