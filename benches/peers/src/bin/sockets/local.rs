@@ -17,8 +17,10 @@ macro_rules! beside_tokio {
             on!($row.target(Level), [Tasks, Fibers], Io, $($workload)+)
         };
         #[allow(unused_imports, reason = "each workload needs only some")]
-        use tokio::{io::{AsyncReadExt, AsyncWriteExt}, net::*};
-        on!(row, [Tokio], Io, $($workload)+)
+        {
+            use tokio::{io::{AsyncReadExt, AsyncWriteExt}, net::*};
+            on!(row, [Tokio], Io, $($workload)+)
+        }
     }};
 }
 
