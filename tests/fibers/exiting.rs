@@ -93,8 +93,9 @@ fn a_thread_local_that_the_exiting_fiber_was_first_to_use_keeps_the_code() {
     });
 }
 
+// These two need unwind tables for `exit`, which Debian 12 leaves out on RISC-V.
 #[test]
-#[cfg(not(target_arch = "arm"))]
+#[cfg(not(any(target_arch = "arm", target_arch = "riscv64")))]
 fn a_destructor_waits_in_place_when_an_async_task_exits() {
     assert_exits("[waited]", || {
         let task = async {
@@ -106,6 +107,7 @@ fn a_destructor_waits_in_place_when_an_async_task_exits() {
 }
 
 #[test]
+#[cfg(not(any(target_arch = "arm", target_arch = "riscv64")))]
 fn a_destructor_can_block_on_when_a_task_exits() {
     assert_exits("[spawned]", || {
         block_on(async {

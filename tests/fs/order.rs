@@ -48,8 +48,8 @@ fn a_change_holds_up_calls_on_its_own_file_only() {
                 changed.open_to_update().await,
             );
             let (unrelated, mut bytes) = (other.open_to_update().await, [0; 3]);
-            let reads_in_place = poll_once(unrelated.read_at(&mut bytes, 0)).is_ready();
             let gate = stall_blocking_threads();
+            let reads_in_place = poll_once(unrelated.read_at(&mut bytes, 0)).is_ready();
             let mut write = pin!(writer.write_all_at(b"new", 0));
             assert!(poll_once(&mut write).is_pending());
 
