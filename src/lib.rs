@@ -44,6 +44,7 @@
 //! | `net` | `rt`, and [`net`] | socket2 |
 //! | `fs` | `rt`, and [`fs`] | |
 //! | `io-std` | `fs`, and [`io::stdin`], [`io::stdout`] and [`io::stderr`] | |
+//! | `io-util` | `fs`, `net`, and [`io::copy()`] | typeid |
 //! | `signal` | `rt`, and [`signal`] | signal-hook-registry |
 //! | `process` | `fs`, `signal`, and [`process`] | |
 //! | `io-uring` | `net`, with io_uring for sockets and files where Linux allows it | io-uring |

@@ -64,8 +64,8 @@ use crate::sys::file::{self as sys, Mount, cached, uninterrupted, write_all_at};
 /// # std::io::Result::Ok(())
 /// ```
 pub struct File {
-    handle: Handle,
-    sequential: Sequential,
+    pub(super) handle: Handle,
+    pub(super) sequential: Sequential,
     /// Where tokio's `start_seek` has sent the cursor. The next call at the cursor goes there first.
     pub(crate) started_seek: Option<SeekFrom>,
     syncs: OnceCell<Syncs>,
@@ -76,7 +76,8 @@ pub(super) async fn open_in_place(path: &Path) -> Option<(Handle, u64)> {
     poll_fn(|context| crate::rt::task::poll_budget(context)).await;
     let may_try = order::no_path_is_changing() && allows_new_system_calls();
     let (file, id, size) = may_try.then(|| cached::open(path))??;
-    let handle = Handle::local(file, id);
+    let mut handle = Handle::local(file, id);
+    handle.length_when_opened = Some(size);
     // A change through another handle could be to its size or its permissions.
     handle
         .turn(Sight::Contents)
@@ -303,7 +304,7 @@ impl File {
         Poll::Ready(result)
     }
 
-    fn change<T: Send + 'static>(
+    pub(super) fn change<T: Send + 'static>(
         &self,
         work: impl FnOnce(&std::fs::File) -> io::Result<T> + Send + 'static,
     ) -> Job<T> {

@@ -25,6 +25,8 @@ pub(super) struct Handle {
     /// A regular file, a folder or a disk: it keeps its bytes, and no call on it waits for a peer.
     pub(super) is_stored: bool,
     is_seekable: bool,
+    /// It is known of a file that was opened in place, and so for reading only.
+    pub(super) length_when_opened: Option<u64>,
     mount: Cell<Mount>,
     pub(super) reader: cached::Reader,
     written: Cell<usize>,
@@ -59,6 +61,7 @@ impl Handle {
             mode: Mode::default(),
             is_stored: true,
             is_seekable: true,
+            length_when_opened: None,
             mount: Cell::new(Mount::Local),
             reader: cached::Reader::default(),
             written: Cell::new(0),
@@ -75,6 +78,7 @@ impl Handle {
         clone.reader = cached::Reader::new(&clone.file);
         (clone.mode, clone.mount) = (self.mode, self.mount.clone());
         (clone.is_stored, clone.is_seekable) = (self.is_stored, self.is_seekable);
+        clone.length_when_opened = self.length_when_opened;
         // Whichever is closed last pays for what was written.
         clone.written = self.written.clone();
         clone.cursor_lock = self.cursor_lock.get_or_init(Arc::default).clone().into();
@@ -179,8 +183,12 @@ impl Handle {
         pieces: impl Iterator<Item = &'a [u8]> + Clone,
     ) -> Buffer {
         let bytes = Buffer::copy_of(pieces);
-        (self.written).update(|written| written.saturating_add(bytes.len()));
+        self.note_written(bytes.len());
         bytes
+    }
+
+    pub(super) fn note_written(&self, count: usize) {
+        (self.written).update(|written| written.saturating_add(count));
     }
 
     /// Refuses what the system would take to mean the cursor, or the end.

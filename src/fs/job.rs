@@ -9,7 +9,7 @@ use crate::remote::{Job as Work, is_blocked_with_no_thread_free};
 use crate::rt::context::FinishOnDrop;
 
 /// Runs whether it is polled or not, and as a rule whether it is dropped or not.
-pub(super) struct Job<T> {
+pub(crate) struct Job<T> {
     handle: RemoteJoinHandle<io::Result<T>>,
     is_skipped_if_dropped: bool,
     /// It is in the threads' queue itself, and waits for nothing else.

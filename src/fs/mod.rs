@@ -27,6 +27,8 @@
 //! ```
 
 mod buffer;
+#[cfg(feature = "io-util")]
+mod copy;
 mod dir_builder;
 #[cfg(unix)]
 mod fifo;
@@ -47,6 +49,8 @@ pub use std::fs::FileTimes;
 
 pub use dir_builder::DirBuilder;
 pub use file::File;
+#[cfg(target_os = "linux")]
+pub(crate) use job::Job;
 pub use open_options::OpenOptions;
 #[cfg(unix)]
 pub use paths::symlink;

@@ -16,6 +16,8 @@
 #[cfg(all(unix, feature = "rt"))]
 mod async_fd;
 mod bridge;
+#[cfg(feature = "io-util")]
+mod copy;
 mod read_ahead;
 #[cfg(feature = "net")]
 mod ready;
@@ -28,6 +30,8 @@ mod sync_io;
 pub use async_fd::Async;
 pub use bridge::{ReaderFrom, WithReader, WithWriter, WriterInto};
 pub use bridge::{reader_from, with_reader, with_writer, writer_into};
+#[cfg(feature = "io-util")]
+pub use copy::{Copy, CopyBidirectional, copy, copy_bidirectional};
 pub use read_ahead::ReadAhead;
 #[cfg(feature = "net")]
 pub use ready::{Interest, Ready};

@@ -41,6 +41,8 @@ mod stream;
 
 mod address;
 mod backend;
+#[cfg(feature = "io-util")]
+mod direct;
 mod owned;
 mod socket;
 pub mod tcp;
@@ -52,6 +54,8 @@ pub mod unix;
 
 pub use address::{ToSocketAddrs, lookup_host};
 pub use backend::{Backend, backend, set_backend};
+#[cfg(feature = "io-util")]
+pub(crate) use direct::Direct;
 #[cfg(unix)]
 pub use socket::UnreadBytes;
 #[doc(inline)]

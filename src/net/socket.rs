@@ -55,7 +55,7 @@ impl MioSocket for std::os::unix::net::UnixDatagram {
     }
 }
 
-/// What a receive on the ring had taken from the kernel when it was cancelled or recalled.
+/// What a copy, or a receive on the ring, had taken from the kernel when it was cancelled or recalled.
 struct Unread {
     bytes: io::Result<io::Cursor<Vec<u8>>>,
     sender: Option<SocketAddr>,
@@ -141,6 +141,17 @@ impl<S: MioSocket> Socket<S> {
         }
     }
 
+    /// Has readers get `bytes` before anything else.
+    pub(super) fn keep_before_unread(&self, bytes: &[u8]) {
+        self.recall_receive();
+        let mut bytes = bytes.to_vec();
+        if let Some(Ok(later)) = self.unread.take().map(|unread| unread.bytes) {
+            bytes.extend(&later.get_ref()[later.position() as usize..]);
+        }
+        let (bytes, sender) = (Ok(io::Cursor::new(bytes)), None);
+        (self.unread).replace(Some(Box::new(Unread { bytes, sender })));
+    }
+
     /// Serves a receive from what is unread, which must be there.
     #[cold]
     pub(super) fn read_unread(&self, buffer: &mut [u8], peek: bool) -> io::Result<Received> {
@@ -163,7 +174,7 @@ impl<S: MioSocket> Socket<S> {
     pub(super) fn refuse_to_skip_unread(&self) -> io::Result<()> {
         // The kernel tells of the end of a stream again.
         if self.has_unread() && (self.read_unread(&mut [0], true)?.0 != 0 || S::IS_DATAGRAM) {
-            let cause = "an owned-buffer receive that did not end has taken data from this socket; \
+            let cause = "a receive or a copy that did not end has taken data from this socket; \
                          read that with one of the socket's own calls first";
             return Err(io::Error::new(io::ErrorKind::ResourceBusy, cause));
         }
@@ -263,7 +274,7 @@ impl<S: MioSocket> Socket<S> {
     }
 }
 
-/// Why `into_std` failed: a cancelled owned-buffer receive had already taken data from the socket.
+/// Why `into_std` failed: a cancelled owned-buffer receive or copy had taken data from the socket.
 ///
 /// A std socket has nowhere to keep it, so the [`io::Error`] carries both. Get them with
 /// [`io::Error::downcast`], or avoid the error by reading before `into_std`.

@@ -12,8 +12,9 @@ macro_rules! stream {
             ///
             /// # Errors
             ///
-            /// Only after a cancelled [`read_owned`](Self::read_owned) that no read has followed: the
-            /// error that it met, or the bytes that it took and the socket, in a `net::UnreadBytes`.
+            /// Only after a cancelled [`read_owned`](Self::read_owned) or `io::copy` that no read has
+            /// followed: the error that it met, or the bytes that it took and the socket, in a
+            /// `net::UnreadBytes`.
             pub fn into_std(self) -> std::io::Result<$theirs> {
                 self.0.into_std()
             }
@@ -132,6 +133,11 @@ macro_rules! stream {
             fn socket(&self) -> &crate::net::socket::Socket<mio::net::$stream> {
                 let $this = self;
                 &$whole.0
+            }
+
+            #[cfg(feature = "io-util")]
+            pub(crate) fn direct(&self) -> &dyn crate::net::Direct {
+                self.socket()
             }
 
             readiness!();

@@ -36,6 +36,8 @@ pub(crate) mod rounding;
 pub(crate) mod signal;
 #[cfg(feature = "net")]
 pub(crate) mod socket;
+#[cfg(all(target_os = "linux", feature = "io-util"))]
+pub(crate) mod splice;
 #[cfg(feature = "rt")]
 pub(crate) mod thread;
 pub(crate) mod thread_end;

@@ -5,6 +5,7 @@ mod common;
 
 mod bridges;
 mod cancellation;
+mod copy;
 mod many_streams;
 mod reading;
 mod seeking;

@@ -21,7 +21,7 @@ const LAYERS: &[&[&str]] = &[
     &["wait", "pool"],
     &["io", "task::fiber_scope"],
     &["fs", "net", "signal"],
-    &["io::stdio", "process"],
+    &["io::copy", "io::stdio", "process"],
     &["compat"],
     &["prelude", "manual"],
 ];
@@ -220,6 +220,7 @@ const CONFINED: &[(&str, &[&str])] = &[
             "rt::task::*",
             "rt::driver::ring::*",
             "sync::lock::access",
+            "io::copy::recognise",
             "compat::io::buffer",
         ],
     ),

@@ -76,6 +76,30 @@ impl Sequential {
         (self.seek_target).update(|target| target.filter(|it| !matches!(it, SeekFrom::End(_))));
     }
 
+    /// Where the cursor is, unless a call that is under way or unacknowledged bears on that.
+    #[cfg(target_os = "linux")]
+    pub(super) fn settled_offset(&self, handle: &Handle) -> Option<u64> {
+        let is_idle =
+            !self.stored_read.is_under_way() && self.write.is_idle() && self.seek.is_none();
+        let is_settled = is_idle && handle.turn(Sight::Contents).is_none();
+        is_settled
+            .then(|| self.cursor.catch_up(handle.file()))?
+            .ok()
+    }
+
+    /// Moves the cursor of a stored file, without waiting.
+    pub(super) fn skip(&mut self, handle: &Handle, distance: i64) {
+        self.seek_target.set(None);
+        self.stored_read.outdate();
+        self.clones.note_move();
+        self.cursor.share().add(distance);
+        // If the system's cursor cannot follow now, it does so before the next call.
+        #[cfg(target_os = "linux")]
+        self.settled_offset(handle);
+        #[cfg(not(target_os = "linux"))]
+        let _ = handle;
+    }
+
     /// Whether a stream has given up bytes that no caller has seen, or is about to.
     pub(super) fn holds_bytes(&self) -> bool {
         let shared = self.clones.unread();

@@ -45,6 +45,11 @@ impl Write {
         self.is_doubted.set(true);
     }
 
+    #[cfg(target_os = "linux")]
+    pub(super) fn is_idle(&self) -> bool {
+        self.job.is_none() && self.written.is_none()
+    }
+
     /// A seek to elsewhere shows that the caller gave up, unless every write goes to the end.
     pub(super) fn note_seek(&mut self, handle: &Handle, target: SeekFrom, position: u64) {
         self.written.take_if(|written| match target {

@@ -49,11 +49,16 @@ impl<T: Pollable> Source<T> {
     pub(crate) fn get_mut(&mut self) -> &mut T {
         let io = self.io.as_mut().expect("present until the source ends");
         self.subscription.end(&self.driver, io);
+        self.mark_ready(Direction::Read);
+        self.mark_ready(Direction::Write);
+        self.io.as_mut().expect("present until the source ends")
+    }
+
+    /// Has every caller that waits in `direction` try again.
+    pub(crate) fn mark_ready(&self, direction: Direction) {
         let Driver { reactor, woken, .. } = &*self.driver;
-        reactor.mark_ready(&self.readiness, Direction::Read, woken);
-        reactor.mark_ready(&self.readiness, Direction::Write, woken);
+        reactor.mark_ready(&self.readiness, direction, woken);
         woken.wake_all();
-        io
     }
 
     pub(crate) fn into_inner(mut self) -> T {

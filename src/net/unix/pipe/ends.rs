@@ -88,6 +88,13 @@ macro_rules! end {
             }
         }
 
+        #[cfg(feature = "io-util")]
+        impl $end {
+            pub(crate) fn direct(&self) -> &dyn crate::net::Direct {
+                &self.source
+            }
+        }
+
         handle_traits!($end, |end| end.source.get());
     };
 }

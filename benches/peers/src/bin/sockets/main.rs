@@ -1,6 +1,7 @@
 //! TCP echo on loopback. The figure is the server's CPU time a request.
 
 mod bare;
+mod copying;
 mod local;
 mod servers;
 
@@ -43,6 +44,7 @@ fn main() {
         vec![
             ("sockets", headline),
             ("sockets-wide", wide.into()),
+            ("sockets-copying", copying::rows()),
             ("sockets-local", local::rows()),
         ],
     );

@@ -1,0 +1,93 @@
+//! What `io::copy` needs of a file.
+//!
+//! The kernel copies at an offset, and the cursor follows once the caller has the count. So a copy
+//! that is given up leaves the cursors of its two ends in agreement.
+
+use super::File;
+
+impl File {
+    /// Takes back the last `count` bytes that were read, if this is a regular file.
+    pub(crate) fn put_back(&mut self, count: usize) {
+        if self.handle.is_stored {
+            self.sequential.skip(&self.handle, -(count as i64));
+        }
+    }
+}
+
+#[cfg(target_os = "linux")]
+mod linux {
+    use std::io;
+    use std::os::fd::BorrowedFd;
+
+    use super::File;
+    use crate::fs::job::Job;
+    use crate::sys::file::Mount;
+    use crate::sys::splice;
+
+    impl File {
+        /// Whether the kernel may copy to or from this file at an offset.
+        pub(crate) fn is_plain(&self) -> bool {
+            let handle = &self.handle;
+            let is_special = handle.mode.appends || handle.mode.is_unusual;
+            handle.is_stored && !is_special && handle.lock_std.is_none()
+        }
+
+        pub(crate) fn was_opened_shorter_than(&self, length: usize) -> bool {
+            (self.handle.length_when_opened).is_some_and(|it| it < length as u64)
+        }
+
+        /// Where the cursor is, unless a call that is under way or unacknowledged bears on that.
+        pub(crate) fn settled_offset(&self) -> Option<u64> {
+            let offset = || self.sequential.settled_offset(&self.handle);
+            self.started_seek.is_none().then(offset).flatten()
+        }
+
+        /// Moves the cursor past bytes that the kernel has copied.
+        pub(crate) fn skip(&mut self, count: usize) {
+            self.sequential.skip(&self.handle, count as i64);
+        }
+
+        /// The file's length, if its pages may be lent to a socket from this thread.
+        ///
+        /// The socket sends them as they are by then, so a file that is open for writing is copied.
+        pub(crate) fn lendable_length(&self) -> Option<u64> {
+            let (file, is_local) = (self.handle.file(), self.handle.mount() == Mount::Local);
+            let was_opened_in_place = self.handle.length_when_opened.is_some();
+            let is_lendable = is_local && (self.handle.mode.is_read_only || was_opened_in_place);
+            Some(is_lendable.then(|| file.metadata())?.ok()?.len())
+        }
+
+        /// Whether this part can be sent with no wait for the disk.
+        pub(crate) fn is_cached(&self, offset: u64, length: usize) -> bool {
+            // Pages that are still being read ahead count as cached. The last is the last to come.
+            let last = offset + length as u64 - 1;
+            splice::is_cached(self.handle.file(), offset, length)
+                && self.handle.read_in_place(&mut [0], last).is_some()
+        }
+
+        pub(crate) fn load(&self, offset: u64, length: usize) -> Job<usize> {
+            let load = move |file: &_| splice::load(file, offset, length);
+            self.handle.run(load).skip_if_dropped()
+        }
+
+        pub(crate) fn send(
+            &self,
+            offset: u64,
+            sink: BorrowedFd<'_>,
+            most: usize,
+        ) -> io::Result<usize> {
+            splice::send_file(self.handle.file(), offset, sink, most)
+        }
+
+        pub(crate) fn copy_from(
+            &self,
+            source: &Self,
+            [from, to]: [u64; 2],
+            most: usize,
+        ) -> Job<usize> {
+            let source = source.handle.file().clone();
+            self.handle.note_written(most);
+            self.change(move |sink| splice::copy_range((&source, from), (sink, to), most))
+        }
+    }
+}

@@ -1,0 +1,130 @@
+//! What a copy can do with one of this crate's own readers or writers, beyond their traits.
+
+#![cfg_attr(not(target_os = "linux"), allow(dead_code))]
+
+#[cfg(target_os = "linux")]
+use std::os::fd::BorrowedFd;
+
+use crate::fs::File;
+use crate::net;
+#[cfg(target_os = "linux")]
+use crate::sys::poll::Direction;
+
+/// How the kernel can reach an end just now.
+#[cfg(target_os = "linux")]
+pub(super) enum Route<'a> {
+    Stream(BorrowedFd<'a>),
+    File(&'a mut File),
+    /// The end holds bytes of its own, which come first.
+    NotYet,
+}
+
+pub(super) trait End {
+    #[cfg(target_os = "linux")]
+    fn route(&mut self, direction: Direction) -> Route<'_>;
+
+    /// How many more bytes may be read, where that is limited.
+    fn limit(&self) -> u64 {
+        u64::MAX
+    }
+
+    /// Hears that the kernel has taken bytes by the route.
+    fn note_taken(&mut self, _count: usize) {}
+
+    /// Takes back the last bytes that were read, for the next read to give again.
+    fn put_back(&mut self, bytes: &[u8]);
+}
+
+impl End for File {
+    #[cfg(target_os = "linux")]
+    fn route(&mut self, _: Direction) -> Route<'_> {
+        Route::File(self)
+    }
+
+    fn put_back(&mut self, bytes: &[u8]) {
+        File::put_back(self, bytes.len());
+    }
+}
+
+macro_rules! streams {
+    ($($type:ty),+) => {$(
+        impl End for $type {
+            #[cfg(target_os = "linux")]
+            fn route(&mut self, direction: Direction) -> Route<'_> {
+                self.direct().descriptor(direction).map_or(Route::NotYet, Route::Stream)
+            }
+
+            fn put_back(&mut self, bytes: &[u8]) {
+                self.direct().put_back(bytes);
+            }
+        }
+    )+};
+    ($stream:ident in $halves:ident) => {
+        streams!(net::$stream, &net::$stream, net::$halves::ReadHalf<'_>, net::$halves::WriteHalf<'_>);
+        streams!(net::$halves::OwnedReadHalf, net::$halves::OwnedWriteHalf);
+    };
+}
+
+streams!(TcpStream in tcp);
+#[cfg(unix)]
+streams!(UnixStream in unix);
+#[cfg(unix)]
+streams!(net::unix::pipe::Receiver, net::unix::pipe::Sender);
+
+impl<T: End> End for &mut T {
+    #[cfg(target_os = "linux")]
+    fn route(&mut self, direction: Direction) -> Route<'_> {
+        T::route(self, direction)
+    }
+
+    fn put_back(&mut self, bytes: &[u8]) {
+        T::put_back(self, bytes);
+    }
+}
+
+#[cfg(feature = "futures-util")]
+mod adapters {
+    use std::pin::Pin;
+
+    use futures_io::{AsyncBufRead, AsyncRead};
+    use futures_util::io::{BufReader, Take};
+
+    use super::*;
+
+    impl<T: End + AsyncRead> End for Take<T> {
+        #[cfg(target_os = "linux")]
+        fn route(&mut self, direction: Direction) -> Route<'_> {
+            self.get_mut().route(direction)
+        }
+
+        fn limit(&self) -> u64 {
+            Take::limit(self)
+        }
+
+        fn note_taken(&mut self, count: usize) {
+            self.set_limit(Take::limit(self) - count as u64);
+        }
+
+        fn put_back(&mut self, bytes: &[u8]) {
+            self.set_limit(Take::limit(self) + bytes.len() as u64);
+            self.get_mut().put_back(bytes);
+        }
+    }
+
+    impl<T: End + AsyncRead + Unpin> End for BufReader<T> {
+        #[cfg(target_os = "linux")]
+        fn route(&mut self, direction: Direction) -> Route<'_> {
+            match self.buffer() {
+                [] => self.get_mut().route(direction),
+                _ => Route::NotYet,
+            }
+        }
+
+        fn put_back(&mut self, bytes: &[u8]) {
+            // There is no way into the buffer, so what it holds goes back too.
+            let all = [bytes, self.buffer()].concat();
+            Pin::new(&mut *self).consume(all.len() - bytes.len());
+            self.get_mut().put_back(&all);
+        }
+    }
+}
