@@ -1,7 +1,7 @@
 //! Counts the words in a folder twice, once on each backend, and checks that the counts agree.
 //!
 //! ```text
-//! cargo run --release --example tour -- [DIR]
+//! cargo run --release -p tour -- [DIR]
 //! ```
 //!
 //! A word is a run of letters and digits with their combining marks, whatever its case. Hidden

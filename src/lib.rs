@@ -40,7 +40,8 @@
 //! | none | [`Generator`] and the [`stackless`] backend, on `core` alone | futures-core, pin-project-lite |
 //! | `alloc` | boxed and recursive stackless generators | |
 //! | `fiber` | [`stackful`], [`Awaitable`] and [`io::SyncIo`], with no executor: off a fiber, `wait` parks the thread | futures-io, libc |
-//! | `rt` | `fiber`, and the executor, [`task`], [`time`], [`sync`], [`Pool`] and [`spawn_blocking`] | crossbeam-deque, mio |
+//! | `rt` | `fiber`, and the executor, [`task`], [`time`], [`Pool`] and [`spawn_blocking`] | crossbeam-deque, mio |
+//! | `sync` | `rt`, and [`sync`] | futures-sink |
 //! | `net` | `rt`, and [`net`] | socket2 |
 //! | `fs` | `rt`, and [`fs`] | |
 //! | `io-std` | `fs`, and [`io::stdin`], [`io::stdout`] and [`io::stderr`] | |
@@ -106,7 +107,7 @@ pub mod pool;
 mod remote;
 #[cfg(feature = "rt")]
 mod rt;
-#[cfg(feature = "rt")]
+#[cfg(feature = "sync")]
 pub mod sync;
 #[cfg(feature = "rt")]
 pub mod task;

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::process::Command;
 
-const MOST_CRATES: usize = 33;
+const MOST_CRATES: usize = 18;
 
 /// The lines of `cargo tree` at the repository's root: a crate each, with its features.
 fn tree(options: &[&str]) -> BTreeSet<String> {
@@ -21,7 +21,7 @@ fn tree(options: &[&str]) -> BTreeSet<String> {
 
 #[test]
 fn the_tour_needs_few_crates() {
-    let crates = tree(&["--package", env!("CARGO_PKG_NAME")]);
+    let crates = tree(&["--package", "tour"]);
     assert!(crates.len() <= MOST_CRATES, "{crates:#?}");
 }
 
