@@ -57,6 +57,8 @@ pub(crate) struct Position(*mut Frame);
 
 impl Position {
     const THREAD: Self = Self(ptr::null_mut());
+    /// No code runs here, as only a fiber can move to the thread's stack.
+    pub(crate) const NOWHERE: Self = Self(ptr::without_provenance_mut(Self::MOVED));
     /// Stops suspensions and the search for a task-local value.
     const EXECUTOR: usize = 1;
     /// Stops suspensions only.

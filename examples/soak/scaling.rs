@@ -20,8 +20,7 @@ pub fn costs_stay_level() -> bool {
         "", "usual", "ns each", "at ten times", "ratio"
     );
     compare("tasks", 10_000, tasks)
-        // Both counts fit in the stack pool. Past it, each further fiber pays for a fresh stack.
-        & compare("fibers", 1000, fibers)
+        & compare("fibers", 10_000, fibers)
         & compare("timers", 10_000, timers)
         & compare("waiters", 10_000, waiters)
         & compare("sockets", 200, sockets)

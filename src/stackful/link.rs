@@ -335,6 +335,19 @@ impl LinkRef {
             && Self::running().any(|link| link == self)
     }
 
+    /// Whether a suspended fiber has been resumed since this was last asked. A resumption sets the
+    /// parent anyway, and until then nothing follows it.
+    pub(super) fn take_sign_of_running(self) -> bool {
+        self.frame.parent.replace(Position::NOWHERE) != Position::NOWHERE
+    }
+
+    /// # Safety
+    ///
+    /// The link [is in use](Self::is_in_use).
+    pub(super) unsafe fn resumer(self) -> Option<Self> {
+        self.parent().frame().map(Self::from_frame)
+    }
+
     /// Sets the state of the running fibers from this one to just inside `outermost`.
     #[inline(always)]
     pub(super) fn mark_out_to(mut self, outermost: Self, state: State) {
@@ -416,6 +429,7 @@ pub(super) static STACK_HOOKS: Hooks = Hooks {
     for_each_running: |visit| {
         LinkRef::running().for_each(|link| visit(link.stack(), link.name.as_deref()))
     },
+    for_each_suspended: super::dormant::for_each_suspended,
     #[cfg(windows)]
     serve: switch::serve,
 };

@@ -46,6 +46,7 @@ pub(crate) mod cancel;
 mod carrying;
 mod context;
 mod current;
+mod dormant;
 mod entry;
 mod fallible;
 mod fiber;

@@ -18,6 +18,7 @@ use std::alloc::{Layout, dealloc};
 use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
 use std::mem::MaybeUninit;
+use std::ptr::NonNull;
 use std::rc::Rc;
 use std::{io, ptr};
 
@@ -26,7 +27,7 @@ use super::fiber::Fiber;
 use super::generator::{Coroutine, Generator, Yielder};
 use super::link::{FiberKind, LinkRef, STACK_HOOKS, State, Storage};
 use super::raw::{Raw, cancel};
-use super::stack::{DEFAULT_SIZE, Stack};
+use super::stack::{DEFAULT_SIZE, Stack, Suspended};
 use super::switch;
 
 /// One stack that many generators and manual fibers take turns on.
@@ -90,13 +91,17 @@ impl SharedStack {
     ///
     /// If the system cannot provide that much.
     pub fn with_size(size: usize) -> io::Result<Self> {
-        Ok(Self(Rc::new(Shared {
+        let shared = Rc::new(Shared {
             stack: Stack::new(size, &STACK_HOOKS)?,
             occupant: Cell::new(None),
             is_busy: Cell::new(false),
             deferred: RefCell::default(),
             is_draining: Cell::new(false),
-        })))
+            has_run: Cell::new(true),
+        });
+        // SAFETY: the stack is dropped where it now lies, with the rest.
+        unsafe { shared.stack.share(NonNull::from(&*shared).cast()) };
+        Ok(Self(shared))
     }
 
     /// As [`generator`](super::generator()), on this stack.
@@ -150,9 +155,21 @@ pub(super) struct Shared {
     /// Tenants that were dropped while the stack was busy.
     deferred: RefCell<VecDeque<LinkRef>>,
     is_draining: Cell<bool>,
+    /// A sharer has run since the stack was last shown.
+    has_run: Cell<bool>,
 }
 
 impl Shared {
+    /// Shows `visit` how much of the stack is needed, unless it is busy.
+    pub(super) fn show(&self, visit: Suspended<'_>) {
+        if !self.is_busy.get() {
+            // SAFETY: the occupant is a live link, and is suspended (8: saved frames).
+            let start_of = |link| unsafe { self.extent(link) }.0;
+            let stack_pointer = self.occupant.get().map_or(self.stack.top(), start_of);
+            visit(&self.stack, stack_pointer, self.has_run.take());
+        }
+    }
+
     /// # Safety
     ///
     /// The stack is not busy, and `link` is a suspended sharer of it.
@@ -322,6 +339,7 @@ impl Drop for StackLock {
     fn drop(&mut self) {
         if let Some(shared) = &self.0 {
             shared.is_busy.set(false);
+            shared.has_run.set(true);
             if shared.deferred.borrow().is_empty() || shared.is_draining.replace(true) {
                 return;
             }

@@ -27,5 +27,6 @@ mod registers;
 mod single_step;
 mod sizes;
 mod support;
+mod sweeps;
 #[cfg(windows)]
 mod windows;

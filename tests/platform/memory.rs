@@ -1,5 +1,7 @@
 //! What stacks cost while fibers live, and that the memory goes back when they end.
 
+use std::time::Duration;
+
 use twoply::stackful::Fiber;
 
 use crate::common::isolated;
@@ -31,7 +33,7 @@ fn kernel_is_at_least(wanted: (u32, u32)) -> bool {
     ) >= wanted
 }
 
-/// More fibers than the pool holds and, where the kernel can, than `mprotect` could guard.
+/// Many fibers: where the kernel can, more than `mprotect` could guard.
 fn burst() -> Vec<Fiber> {
     let count = if kernel_is_at_least((6, 13)) {
         70_000
@@ -79,7 +81,7 @@ fn a_burst_needs_few_mappings_and_its_memory_goes_back_in_any_order() {
         }
         shuffle(&mut fibers);
         finish(fibers);
-        assert!(grown() < 128 * MIB, "{} KiB kept", grown() / KIB);
+        assert!(grown() < 8 * MIB, "{} KiB kept", grown() / KIB);
     });
 }
 
@@ -138,42 +140,81 @@ fn a_deep_stack_that_stays_in_use_for_shallow_work_is_trimmed() {
                 grown() / KIB
             );
             finish((0..8).map(|_| suspended_after(0)).collect::<Vec<_>>());
-            std::thread::sleep(std::time::Duration::from_millis(10));
+            std::thread::sleep(Duration::from_millis(10));
         }
     });
 }
 
 #[test]
-fn an_idle_executor_gives_its_pooled_stacks_back() {
+fn an_idle_executor_wakes_to_give_its_pooled_stacks_back() {
+    let is_emptied_in = |seconds| {
+        twoply::block_on(async {
+            // Two sweeps must find these in the one sleep.
+            finish(Vec::from_iter((0..100).map(|_| suspended_after(0))));
+            twoply::time::sleep(Duration::from_secs(seconds)).await;
+            twoply::task::stats().stacks_pooled == 0
+        })
+    };
+    // The second try is for a machine that has stalled.
+    assert!(is_emptied_in(3) || is_emptied_in(10));
+}
+
+fn faults() -> usize {
+    // SAFETY: `getrusage` writes only `usage`.
+    unsafe {
+        let mut usage: libc::rusage = std::mem::zeroed();
+        libc::getrusage(libc::RUSAGE_THREAD, &mut usage);
+        usage.ru_minflt as _
+    }
+}
+
+/// Runs `count` fibers together, each once `depth` deep. Returns the page faults that it took.
+fn wave(count: usize, depth: usize) -> usize {
+    let before = faults();
+    finish(Vec::from_iter((0..count).map(|_| suspended_after(depth))));
+    faults() - before
+}
+
+fn waves_keep_their_memory_until_they_stop(count: usize, depth: usize) {
     measured(|grown| {
-        finish((0..4000).map(|_| suspended_after(0)).collect::<Vec<_>>());
-        assert!(grown() > 20 * MIB);
+        assert!(wave(count, depth) >= count);
+        assert!(grown() < 24 * MIB, "{} KiB kept of one", grown() / KIB);
+        // A sweep may fall into any one wave.
+        assert!((0..8).any(|_| wave(count, depth) < count / 4));
+        assert!(grown() > 30 * MIB);
         idle_until_the_pool_is_empty();
         assert!(grown() < 3 * MIB, "{} KiB kept", grown() / KIB);
     });
 }
 
 #[test]
-fn batches_of_thousands_of_shallow_fibers_fault_in_no_new_pages() {
-    fn faults() -> i64 {
-        // SAFETY: `getrusage` writes only `usage`.
-        unsafe {
-            let mut usage: libc::rusage = std::mem::zeroed();
-            libc::getrusage(libc::RUSAGE_THREAD, &mut usage);
-            usage.ru_minflt as _
-        }
-    }
+fn waves_of_many_shallow_fibers_keep_their_memory_until_they_stop() {
+    waves_keep_their_memory_until_they_stop(20_000, 0);
+}
+
+#[test]
+fn waves_of_deep_fibers_keep_their_memory_until_they_stop() {
+    waves_keep_their_memory_until_they_stop(2000, 32 * KIB);
+}
+
+#[test]
+fn waves_with_long_pauses_between_them_keep_their_memory_too() {
     measured(|_| {
-        let mut fibers = Vec::new();
-        let mut batch = || {
-            let before = faults();
-            fibers.extend((0..10_000).map(|_| suspended_after(0)));
-            finish(fibers.drain(..));
-            faults() - before
-        };
-        assert!(batch() >= 10_000);
-        // A sweep may fall into any one batch.
-        assert!((0..6).any(|_| batch() < 100));
+        let pause = || twoply::block_on(twoply::time::sleep(Duration::from_millis(2500)));
+        for _ in 0..2 {
+            wave(2000, 0);
+            pause();
+        }
+        assert!((0..3).any(|_| (wave(2000, 0) < 200, pause()).0));
+    });
+}
+
+#[test]
+fn one_deep_wave_among_shallow_ones_goes_back_as_it_ends() {
+    measured(|grown| {
+        (0..3).for_each(|_| _ = wave(2000, 0));
+        assert!(wave(2000, 128 * KIB) > 60_000);
+        assert!(grown() < 32 * MIB, "{} KiB kept", grown() / KIB);
     });
 }
 

@@ -34,6 +34,8 @@ pub(crate) struct Guest<'a, 'b> {
     entered: &'a mut Entered<'b>,
     driver: Hosted<'a>,
     is_root_first: bool,
+    /// How many polls there had been at the last rest.
+    polls_at_rest: Option<u64>,
     /// Slices end by the clock, so this is never raised.
     turn: TurnRequest,
 }
@@ -44,6 +46,7 @@ impl<'a, 'b> Guest<'a, 'b> {
             entered,
             driver: driver.take_host()?,
             is_root_first: true,
+            polls_at_rest: None,
             turn: TurnRequest::default(),
         })
     }
@@ -102,11 +105,13 @@ impl<'a, 'b> Guest<'a, 'b> {
         self.driver.submit();
         scheduler.tidy();
         if scheduler.has_runnable() {
+            stack::tidy_when_busy();
             host.wake_by_ref();
             return None;
         }
         scheduler.counters().parks.update(|parks| parks + 1);
-        let limit = stack::tidy_when_idle();
+        let polls = scheduler.counters().polls.get();
+        let limit = stack::tidy_when_idle(self.polls_at_rest.replace(polls) != Some(polls));
         scheduler.notify_host_of_work();
         self.driver.rest(host, limit)
     }

@@ -41,6 +41,8 @@ pub(crate) struct Run<'a, 'b> {
     polls_until_events: u32,
     /// How many polls there had been when the quiet began, and when that was.
     quiet_since: Option<(u64, Instant)>,
+    /// How many polls there had been at the last park.
+    polls_at_park: Option<u64>,
 }
 
 impl<'a, 'b> Run<'a, 'b> {
@@ -52,6 +54,7 @@ impl<'a, 'b> Run<'a, 'b> {
             turn: driver.turn_request(),
             polls_until_events: driver.polls_between_turns(),
             quiet_since: None,
+            polls_at_park: None,
         }
     }
 
@@ -127,6 +130,7 @@ impl<'a, 'b> Run<'a, 'b> {
     #[cold]
     fn take_events_while_busy(&mut self) {
         self.driver.poll_busy();
+        stack::tidy_when_busy();
         self.polls_until_events = self.driver.polls_between_turns();
         self.scheduler().drain_inbox();
     }
@@ -134,6 +138,7 @@ impl<'a, 'b> Run<'a, 'b> {
     /// Queues whatever timers, I/O and other threads have woken, without blocking.
     pub(crate) fn poll_events(&self) {
         self.driver.poll_now();
+        stack::tidy_when_busy();
         self.scheduler().drain_inbox();
     }
 
@@ -145,7 +150,9 @@ impl<'a, 'b> Run<'a, 'b> {
             return;
         }
         scheduler.counters().parks.update(|parks| parks + 1);
-        let limit = [limit, stack::tidy_when_idle()].into_iter().flatten().min();
+        let polls = scheduler.counters().polls.get();
+        let until_sweep = stack::tidy_when_idle(self.polls_at_park.replace(polls) != Some(polls));
+        let limit = [limit, until_sweep].into_iter().flatten().min();
         self.driver.park(limit);
         self.polls_until_events = self.polls_until_events.max(1);
         scheduler.drain_inbox();

@@ -6,17 +6,26 @@
 //! # Invariants
 //!
 //! 1. **One owner.** A `Record` stays where `os::store_record` put it, and is owned either by one
-//!    [`Stack`] or by one list of the pool of the thread that made it. Neither leaves that thread.
+//!    [`Stack`] or by one shelf of the pool of the thread that made it. Neither leaves that thread.
 //! 2. **Guarded.** From `limit()` to `top()` a stack is readable and writable, and a guard lies
 //!    below it.
 //! 3. **No live frames.** Dropping a `Stack` lets its memory be reused, so whoever puts frames on
 //!    one forgets it unless they have all returned or unwound. The memory of a forgotten stack
 //!    stays for good.
+//! 4. **Nothing below.** A stack that is suspended needs nothing below the stack pointer in its
+//!    point: the switch is a call, or tells the compiler that it uses the stack, so no red zone is
+//!    live, and a signal's frame lies above the code that its handler runs. Only the thread that
+//!    owns a stack gives its pages back, so nothing can resume it meanwhile.
+//! 5. **Known user.** What a record names as its `user` is whole whenever the pool is entered, from
+//!    then until the `Stack` is dropped.
 
 #![allow(unsafe_code)]
 
+mod age;
 mod overflow;
 mod pool;
+mod shelf;
+mod sweep;
 #[cfg(unix)]
 mod unix;
 #[cfg(windows)]
@@ -28,7 +37,7 @@ use std::io;
 use std::ptr::NonNull;
 use std::sync::OnceLock;
 
-pub(crate) use pool::{counts, tidy_when_idle};
+pub(crate) use pool::{counts, tidy_when_busy, tidy_when_idle};
 #[cfg(unix)]
 use unix as os;
 #[cfg(unix)]
@@ -45,16 +54,32 @@ const MIN_SIZE: usize = 32 << 10;
 /// A tebibyte, or a gibibyte on 32-bit targets.
 const MAX_SIZE: usize = 1 << if usize::BITS > 32 { 40 } else { 30 };
 
-/// What a stack's signal handler and start routine need from the code that runs fibers on it.
+/// What a stack's signal handler, start routine and sweeps need from the code that runs fibers on it.
 pub(crate) struct Hooks {
     /// Shows the stack and name of each running fiber. It is called in a signal handler.
     pub(crate) for_each_running: fn(Visitor<'_>),
+    /// Shows each stack that this user has suspended.
+    pub(crate) for_each_suspended: unsafe fn(User, Suspended<'_>),
     /// What a new Win32 fiber runs.
     #[cfg(windows)]
     pub(crate) serve: unsafe fn() -> !,
 }
 
 type Visitor<'a> = &'a mut dyn FnMut(&Stack, Option<&str>);
+/// Is given a stack, its stack pointer, and whether it has run since it was last shown.
+pub(crate) type Suspended<'a> = &'a mut dyn FnMut(&Stack, *mut u8, bool);
+
+/// Who has a stack, and so can say how much of it is needed.
+#[derive(Clone, Copy)]
+pub(crate) enum User {
+    Pool,
+    /// It has only just been taken.
+    Unknown,
+    /// The fiber whose control block is here.
+    Fiber(NonNull<u8>),
+    #[cfg(unix)]
+    Shared(NonNull<u8>),
+}
 
 /// Set before the first stack is made.
 static HOOKS: OnceLock<&Hooks> = OnceLock::new();
@@ -63,16 +88,37 @@ static HOOKS: OnceLock<&Hooks> = OnceLock::new();
 #[derive(Debug)]
 pub(crate) struct Stack(NonNull<Record>);
 
-/// A stack's memory, with what the pool notes about it.
+/// A stack's memory, with what the pool notes about it. What a return touches comes first.
+#[repr(C)]
 struct Record {
-    memory: os::Memory,
+    older: shelf::Neighbour,
+    newer: shelf::Neighbour,
+    user: Cell<User>,
     size: usize,
-    /// The next in the pool's list.
-    next: Cell<Option<NonNull<Record>>>,
-    /// The pool's epoch when this stack last held no pages but its top one.
-    epoch: Cell<u64>,
-    /// Whether it has lain in the pool since a sweep.
-    idle: Cell<bool>,
+    /// How many pages it held when it was last measured.
+    pages: Cell<u32>,
+    /// The pool's epoch when it was last measured on its return.
+    epoch: Cell<u32>,
+    /// It has returned to the pool since a sweep last found it there.
+    has_returned: Cell<bool>,
+    memory: os::Memory,
+    age: age::Age,
+}
+
+impl Record {
+    fn new(memory: os::Memory, size: usize, epoch: u32) -> Self {
+        Self {
+            older: Cell::new(None),
+            newer: Cell::new(None),
+            user: Cell::new(User::Unknown),
+            size,
+            pages: Cell::new(1),
+            epoch: Cell::new(epoch),
+            has_returned: Cell::new(false),
+            memory,
+            age: age::Age::default(),
+        }
+    }
 }
 
 impl Stack {
@@ -114,8 +160,11 @@ impl Stack {
         self.record().size
     }
 
-    /// Sets aside room for a value that stays in place until the stack is dropped or carved again.
+    /// Sets aside room for a fiber's control block, which stays in place until the stack is dropped.
     /// Returns the room, and the top of what is left, aligned to 16 bytes.
+    ///
+    /// The caller fills the block in, and prepares its slot, before it makes or drops another stack
+    /// (5: known user).
     ///
     /// # Panics
     ///
@@ -125,7 +174,17 @@ impl Stack {
         let room = layout.size() + layout.align();
         // For all but huge values, the first test settles it at compile time.
         assert!(room < MIN_SIZE || room < self.size());
-        self.record().memory.carve(layout)
+        let (block, top) = self.record().memory.carve(layout);
+        self.record().user.set(User::Fiber(block));
+        (block, top)
+    }
+
+    /// # Safety
+    ///
+    /// `shared` is the shared stack that owns this one, and does not move (5: known user).
+    #[cfg(unix)]
+    pub(crate) unsafe fn share(&self, shared: NonNull<u8>) {
+        self.record().user.set(User::Shared(shared));
     }
 
     /// The greatest depth, in whole pages, that a stack from [`Stack::unused`] has reached.
@@ -134,7 +193,6 @@ impl Stack {
     }
 
     /// Whether `address` lies in this stack, which reaches a little below its limit.
-    #[cfg(unix)]
     pub(crate) fn contains(&self, address: *mut u8) -> bool {
         self.record().memory.usable().contains(&address)
     }
@@ -159,6 +217,13 @@ impl Drop for Stack {
         // frames).
         unsafe { pool::put(self.0) }
     }
+}
+
+/// The user of this thread's stack that `address` lies in.
+pub(crate) fn user_at(address: *mut u8) -> Option<User> {
+    // SAFETY: the record is one of this thread's (1: one owner).
+    let record = unsafe { os::record_above(address.addr())?.as_ref() };
+    (record.memory.usable().contains(&address)).then(|| record.user.get())
 }
 
 /// Sizes are powers of two so that the pool needs few lists. Untouched pages cost nothing.

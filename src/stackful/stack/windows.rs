@@ -8,8 +8,11 @@
 //!    within [`PARKED_DEPTH`] of the top of its stack.
 
 use std::alloc::{self, Layout};
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
+use std::collections::BTreeMap;
 use std::ffi::c_void;
+use std::mem::ManuallyDrop;
+use std::ops::Range;
 use std::ptr::{self, NonNull};
 use std::rc::Rc;
 use std::sync::Once;
@@ -40,20 +43,34 @@ const HANDLER_ROOM: u32 = 20 << 10;
 const OVERHEAD: usize = 64 << 10;
 const PARKED_DEPTH: usize = 2 * PAGE_SIZE;
 
-/// The lowest address of a stack and its top, which the fiber fills in when it first runs.
-type Bounds = Cell<(*mut u8, *mut u8)>;
+/// Pages that were given back stay committed, which is all that [`Memory::pages_held`] sees.
+pub(super) const SEES_PAGES_RETURN: bool = false;
+
+/// What a fiber shares with its `Memory`.
+#[derive(Default)]
+struct Home {
+    /// The lowest address of the stack and its top, which the fiber fills in when it first runs.
+    bounds: Cell<(*mut u8, *mut u8)>,
+    record: Cell<Option<NonNull<Record>>>,
+}
+
+thread_local! {
+    /// The record of each stack that has been run on, by its top, until the thread ends.
+    static RECORDS: RefCell<ManuallyDrop<BTreeMap<usize, NonNull<Record>>>> =
+        const { RefCell::new(ManuallyDrop::new(BTreeMap::new())) };
+}
 
 /// A Win32 fiber, and with it a stack.
 pub(super) struct Memory {
     fiber: *mut c_void,
-    bounds: Rc<Bounds>,
+    home: Rc<Home>,
     carved: Cell<Option<(NonNull<u8>, Layout)>>,
 }
 
 impl Memory {
     pub(super) fn new(size: usize, _others: usize) -> io::Result<Self> {
-        let bounds = Rc::new(Bounds::new((ptr::null_mut(), ptr::null_mut())));
-        let argument = Rc::as_ptr(&bounds).cast();
+        let home = Rc::<Home>::default();
+        let argument = Rc::as_ptr(&home).cast();
         let (reserve, flags) = (size + OVERHEAD, FIBER_FLAG_FLOAT_SWITCH);
         // SAFETY: `start` is given the type that it expects, which lives as long as the fiber (1:
         // lives with its memory).
@@ -69,7 +86,7 @@ impl Memory {
         }
         Ok(Self {
             fiber,
-            bounds,
+            home,
             carved: Cell::new(None),
         })
     }
@@ -80,7 +97,13 @@ impl Memory {
 
     #[inline]
     pub(super) fn top(&self) -> *mut u8 {
-        self.bounds.get().1
+        self.usable().end
+    }
+
+    #[inline]
+    pub(super) fn usable(&self) -> Range<*mut u8> {
+        let (lowest, top) = self.home.bounds.get();
+        lowest..top
     }
 
     /// The system owns the top of the stack, so the room is on the heap. It is kept for reuse.
@@ -111,16 +134,28 @@ impl Memory {
 
     pub(super) fn forget_frames(&self) {}
 
-    /// Takes the pages below the parked fiber out of memory. They stay committed.
+    /// How many pages, from the top, a stack that is suspended at `stack_pointer` needs. One more
+    /// is for the frame of `SwitchToFiber`.
+    pub(super) fn pages_needed(&self, stack_pointer: *mut u8) -> u32 {
+        let depth = self.top().addr() - stack_pointer.addr() + PAGE_SIZE;
+        depth.max(PARKED_DEPTH).div_ceil(PAGE_SIZE) as u32
+    }
+
+    /// How many pages are committed.
+    pub(super) fn pages_held(&self) -> u32 {
+        ((self.top().addr() - self.lowest_committed().addr()) / PAGE_SIZE) as u32
+    }
+
+    /// Takes all but the top `pages` out of memory. They stay committed.
     ///
     /// # Safety
     ///
-    /// No frame lives on the stack.
-    pub(super) unsafe fn trim(&self) {
+    /// Nothing needs the others.
+    pub(super) unsafe fn keep_only(&self, pages: u32) {
         let start = self.lowest_committed();
-        let bytes = (self.top().addr() - start.addr()).saturating_sub(PARKED_DEPTH);
+        let bytes = (self.top().addr() - start.addr()).saturating_sub(pages as usize * PAGE_SIZE);
         if bytes > 0 {
-            // SAFETY: these pages hold nothing (2: parked). Unlocking pages that are not locked
+            // SAFETY: the caller vouches for these pages. Unlocking pages that are not locked
             // removes them from the working set.
             unsafe {
                 VirtualAlloc(start.cast(), bytes, MEM_RESET, PAGE_READWRITE);
@@ -144,7 +179,7 @@ impl Memory {
 
     /// The start of the committed pages above the guard, or the top if there are none.
     fn lowest_committed(&self) -> *mut u8 {
-        let (mut address, top) = self.bounds.get();
+        let (mut address, top) = self.home.bounds.get();
         while address < top {
             // SAFETY: zeroes are valid for this type, and the call writes only that.
             let region = unsafe {
@@ -175,7 +210,20 @@ impl Memory {
 
 /// Moves a record to where it stays for as long as its stack exists.
 pub(super) fn store_record(record: Record) -> NonNull<Record> {
-    NonNull::from(Box::leak(Box::new(record)))
+    let home = record.memory.home.clone();
+    let record = NonNull::from(Box::leak(Box::new(record)));
+    home.record.set(Some(record));
+    record
+}
+
+/// The record of this thread's first stack that ends above `address`.
+pub(super) fn record_above(address: usize) -> Option<NonNull<Record>> {
+    RECORDS.with_borrow(|all| Some(*all.range(address.checked_add(1)?..).next()?.1))
+}
+
+/// Lets go of the list that [`record_above`] searches, which leaked stacks would otherwise keep.
+pub(super) fn forget_records() {
+    RECORDS.with_borrow_mut(|all| **all = BTreeMap::new());
 }
 
 /// # Safety
@@ -183,18 +231,22 @@ pub(super) fn store_record(record: Record) -> NonNull<Record> {
 /// The caller owns the record, which came from [`store_record`], and gives up the pointer.
 pub(super) unsafe fn take_record(record: NonNull<Record>) -> Record {
     // SAFETY: the caller's promise.
-    *unsafe { Box::from_raw(record.as_ptr()) }
+    let record = *unsafe { Box::from_raw(record.as_ptr()) };
+    RECORDS.with_borrow_mut(|all| all.remove(&record.memory.top().addr()));
+    record
 }
 
 /// The start routine of every fiber.
-unsafe extern "system" fn start(bounds: *mut c_void) {
+unsafe extern "system" fn start(home: *mut c_void) {
     let (mut lowest, mut top, mut room) = (0, 0, HANDLER_ROOM);
-    // SAFETY: `Memory::new` passed the bounds, which outlive this fiber (1: lives with its memory).
+    // SAFETY: `Memory::new` passed the home, which outlives this fiber (1: lives with its memory).
     unsafe {
         SetThreadStackGuarantee(&mut room);
         GetCurrentThreadStackLimits(&mut lowest, &mut top);
         let pointer = ptr::with_exposed_provenance_mut::<u8>;
-        (*bounds.cast::<Bounds>()).set((pointer(lowest), pointer(top)));
+        let home = &*home.cast::<Home>();
+        home.bounds.set((pointer(lowest), pointer(top)));
+        RECORDS.with_borrow_mut(|all| all.extend(home.record.get().map(|record| (top, record))));
         (HOOKS.get().expect("set before the first stack").serve)()
     }
 }
@@ -215,10 +267,7 @@ unsafe extern "system" fn handle(exception: *mut EXCEPTION_POINTERS) -> i32 {
     if code == EXCEPTION_STACK_OVERFLOW {
         // The handler runs on the stack that overflowed.
         let here = (&raw mut code).cast();
-        overflow::abort_if(|stack| {
-            let (lowest, top) = stack.record().memory.bounds.get();
-            (lowest..top).contains(&here)
-        });
+        overflow::abort_if(|stack| stack.contains(here));
     }
     EXCEPTION_CONTINUE_SEARCH
 }
@@ -237,7 +286,7 @@ pub(super) fn is_checked() -> bool {
     false
 }
 
-/// Windows does not count faults by thread, so only the pool's sweeps trim stacks.
+/// Windows does not count faults by thread, so only sweeps measure stacks.
 pub(super) fn page_faults() -> u64 {
     0
 }

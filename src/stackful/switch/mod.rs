@@ -11,7 +11,7 @@
 //! | item | job |
 //! |---|---|
 //! | `Point` | a place to continue at; never dropped, and never moved once prepared |
-//! | `Point::stack_pointer` | the lowest address that the suspended side still needs (Unix only) |
+//! | `Point::stack_pointer` | the lowest address that the suspended side still needs |
 //! | `Point::fiber` | the Win32 fiber of the suspended side (Windows only) |
 //! | `prepare(slot, stack, top, entry)` | makes the first switch call `entry` on `stack`, below `top` |
 //! | `switch(slot, message)` | exchanges; returns the slot and the message that came back |

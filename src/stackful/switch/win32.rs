@@ -26,9 +26,15 @@ pub(crate) struct Point {
     fiber: *mut c_void,
     /// What the fiber is to run, if it is waiting in [`serve`].
     entry: Option<Entry>,
+    stack_pointer: *mut u8,
 }
 
 impl Point {
+    /// `SwitchToFiber` needs a little more than this.
+    pub(crate) fn stack_pointer(&self) -> *mut u8 {
+        self.stack_pointer
+    }
+
     #[inline]
     pub(crate) fn fiber(&self) -> *mut c_void {
         self.fiber
@@ -57,6 +63,7 @@ pub(crate) unsafe fn prepare(slot: *mut Point, stack: &Stack, _top: *mut u8, ent
     let point = Point {
         fiber: stack.os_fiber(),
         entry: Some(entry),
+        stack_pointer: stack.top().wrapping_sub(1),
     };
     // SAFETY: the caller gives us the slot.
     unsafe { slot.write(point) };
@@ -83,6 +90,7 @@ pub(crate) unsafe fn switch(slot: *mut Point, message: Message) -> (*mut Point, 
         let there = slot.replace(Point {
             fiber: current_fiber(),
             entry: None,
+            stack_pointer: super::below_caller(),
         });
         CARRIED.set((slot, message, there.entry));
         SwitchToFiber(there.fiber);

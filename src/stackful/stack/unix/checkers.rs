@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use super::length;
+use super::{RED_ZONE, length};
 
 const RUNNING_ON_VALGRIND: usize = 0x1001;
 const STACK_REGISTER: usize = 0x1501;
@@ -44,8 +44,6 @@ pub(super) fn forget_frames(stack: Range<*mut u8>) {
 /// Lets part of a shared stack be copied in or out.
 #[inline]
 pub(crate) fn expose(frames: Range<*mut u8>) {
-    // Valgrind takes this much below a stack pointer to be addressable already.
-    const RED_ZONE: usize = 128;
     request(
         MAKE_MEM_DEFINED,
         frames.start.addr() - RED_ZONE,

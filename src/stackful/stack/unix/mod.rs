@@ -17,6 +17,8 @@
 //!    one `Memory`, with its guard in place.
 //! 2. **Unmapped when free.** A slab is unmapped only when all its places are free. A `Memory`
 //!    frees its place only through [`Memory::release`], never by being dropped.
+//! 3. **A record at each top.** Whenever a sweep runs, each place that is held has its `Record`,
+//!    but for those that the sweep itself has passed and is about to release.
 
 mod checkers;
 mod guard;
@@ -37,11 +39,12 @@ pub(super) use checkers::is_checked;
 pub(super) use pages::page_faults;
 use pages::page_size;
 pub(super) use signals::write_to_stderr;
+pub(super) use slab::forget_all as forget_records;
 
-/// Staggering can push a fiber onto a second page, so it stops where caches no longer help.
-const STAGGERED_STACKS: usize = 16_384;
-const STAGGER_STEPS: usize = 32;
-const CACHE_LINE: usize = 64;
+/// Whether a page that was given back is seen to be missing until it is touched again.
+pub(super) const SEES_PAGES_RETURN: bool = !cfg!(target_os = "openbsd");
+/// No switch leaves anything in it, but valgrind takes this much below a stack pointer to be in use.
+const RED_ZONE: usize = 128;
 
 /// Makes sure that this thread can run fibers, and can report one that overflows.
 pub(super) fn prepare_thread() -> io::Result<()> {
@@ -52,9 +55,9 @@ pub(super) fn prepare_thread() -> io::Result<()> {
 /// Moves a record to just above its stack. That page is resident anyway, whereas a million records on
 /// the heap would leave it grown after their fibers had ended.
 pub(super) fn store_record(record: Record) -> NonNull<Record> {
-    const { assert!(size_of::<Record>() <= CACHE_LINE) };
+    const { assert!(size_of::<Record>() <= slab::HEADROOM) };
     let home = record.memory.top.cast::<Record>();
-    // SAFETY: an aligned cache line above the top is the stack's own, and is never trimmed.
+    // SAFETY: the room above the top is aligned and the stack's own, and is never given back.
     unsafe {
         home.write(record);
         NonNull::new_unchecked(home)
@@ -69,7 +72,13 @@ pub(super) unsafe fn take_record(record: NonNull<Record>) -> Record {
     unsafe { record.read() }
 }
 
-/// One guarded stack.
+/// The record of this thread's first stack that ends above `address`.
+pub(super) fn record_above(address: usize) -> Option<NonNull<Record>> {
+    NonNull::new(slab::top_above(address)?.cast())
+}
+
+/// One guarded stack. `top` comes first, to share a cache line with the record's busy fields.
+#[repr(C)]
 pub(super) struct Memory {
     top: *mut u8,
     place: slab::Place,
@@ -92,11 +101,8 @@ impl Memory {
                 return Err(error);
             }
         };
-        let steps = if others < STAGGERED_STACKS { others } else { 0 };
         Ok(Self {
-            top: range
-                .end
-                .wrapping_sub((1 + steps % STAGGER_STEPS) * CACHE_LINE),
+            top: place.top(),
             place,
             guard,
             registration: checkers::register(above_guard(range)),
@@ -130,16 +136,32 @@ impl Memory {
         checkers::forget_frames(self.usable().start..self.top);
     }
 
-    /// Gives back every page but the top one.
+    /// How many pages, from the top, a stack that is suspended at `stack_pointer` needs.
+    pub(super) fn pages_needed(&self, stack_pointer: *mut u8) -> u32 {
+        self.pages_down_to(stack_pointer.wrapping_sub(RED_ZONE))
+    }
+
+    /// How many pages there are from the top to the deepest that is in memory.
+    pub(super) fn pages_held(&self) -> u32 {
+        self.pages_down_to(pages::end_of_resident(self.usable()).min(self.top))
+    }
+
+    fn pages_down_to(&self, address: *mut u8) -> u32 {
+        let usable = self.usable();
+        length(&(address.max(usable.start)..usable.end)).div_ceil(page_size()) as u32
+    }
+
+    /// Gives back all but the top `pages`.
     ///
     /// # Safety
     ///
-    /// No frame lives on the stack.
-    pub(super) unsafe fn trim(&self) {
+    /// Nothing needs the others, and `pages` is neither zero nor more than the stack has.
+    pub(super) unsafe fn keep_only(&self, pages: u32) {
         let usable = self.usable();
+        let kept = usable.end.wrapping_sub(pages as usize * page_size());
         // SAFETY: the pages are ours (1: free or held), and the caller vouches that they hold
         // nothing.
-        unsafe { pages::discard(usable.start..usable.end.wrapping_sub(page_size())) };
+        unsafe { pages::discard(usable.start..kept) };
     }
 
     /// Gives the stacks back to the system.

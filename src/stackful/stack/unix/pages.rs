@@ -27,6 +27,9 @@ const PLATFORM_FLAGS: libc::c_int = 0;
 
 const FLAGS: libc::c_int = libc::MAP_PRIVATE | libc::MAP_ANON | PLATFORM_FLAGS;
 
+/// How many pages one call of `mincore` asks about.
+const PAGES_PER_QUESTION: usize = 512;
+
 pub(super) fn page_size() -> usize {
     // SAFETY: `sysconf` has no preconditions.
     static SIZE: LazyLock<usize> =
@@ -97,7 +100,7 @@ pub(super) unsafe fn discard(range: Range<*mut u8>) {
 pub(super) fn lowest_resident(range: Range<*mut u8>) -> Option<*mut u8> {
     #[cfg(not(target_os = "openbsd"))]
     {
-        let mut states = [0_u8; 512];
+        let mut states = [0_u8; PAGES_PER_QUESTION];
         let step = states.len() * page_size();
         for offset in (0..length(&range)).step_by(step) {
             let start = range.start.wrapping_add(offset);
@@ -115,6 +118,21 @@ pub(super) fn lowest_resident(range: Range<*mut u8>) -> Option<*mut u8> {
     }
     #[cfg(target_os = "openbsd")]
     Some(range.start)
+}
+
+/// The lowest resident page of a stack. It looks no further than the first long gap below the top,
+/// so that a huge stack takes no longer than the part of it that was used.
+pub(super) fn end_of_resident(stack: Range<*mut u8>) -> *mut u8 {
+    let (mut lowest, mut end) = (stack.end, stack.end);
+    while end > stack.start {
+        let bytes = length(&(stack.start..end)).min(PAGES_PER_QUESTION * page_size());
+        let start = end.wrapping_sub(bytes);
+        match lowest_resident(start..end) {
+            Some(page) => (lowest, end) = (page, start),
+            None => break,
+        }
+    }
+    lowest
 }
 
 /// How many pages this thread has faulted in, or the whole process where threads are not counted.

@@ -11,11 +11,19 @@ use super::{checkers, pages};
 
 /// Slabs of large stacks have fewer places, to stay about this size.
 const MAX_BYTES: usize = 128 << 20;
+/// The least room between the top of a stack and the end of its place.
+pub(super) const HEADROOM: usize = 2 * CACHE_LINE;
+/// Staggering can push a fiber onto a second page, so it stops where caches no longer help.
+const STAGGERED_STACKS: usize = 16_384;
+const STAGGER_STEPS: usize = 31;
+const CACHE_LINE: usize = 64;
 
 struct Slab {
     start: *mut u8,
     stride: usize,
     places: u32,
+    /// How many stacks the thread had when this was mapped.
+    others: usize,
     /// One bit for each free place.
     free: Cell<u64>,
 }
@@ -27,6 +35,9 @@ thread_local! {
     // With no destructor, this still works while the thread's other thread-locals drop their
     // stacks. It holds no memory when it is empty.
     static VACANCIES: RefCell<ManuallyDrop<Vacancies>> =
+        const { RefCell::new(ManuallyDrop::new(BTreeMap::new())) };
+    /// Every slab, by the address of its end, until the thread ends.
+    static ALL: RefCell<ManuallyDrop<BTreeMap<usize, Rc<Slab>>>> =
         const { RefCell::new(ManuallyDrop::new(BTreeMap::new())) };
 }
 
@@ -45,7 +56,7 @@ impl Place {
                 Some((_, slab)) => slab.clone(),
                 None => {
                     let places = others.min(MAX_BYTES / stride).clamp(1, u64::BITS as usize);
-                    Slab::map(stride, places).or_else(|_| Slab::map(stride, 1))?
+                    Slab::map(stride, places, others).or_else(|_| Slab::map(stride, 1, others))?
                 }
             };
             let index = slab.free.get().trailing_zeros();
@@ -58,6 +69,26 @@ impl Place {
     pub(super) fn range(&self) -> Range<*mut u8> {
         self.slab.range(self.index..self.index + 1)
     }
+
+    pub(super) fn top(&self) -> *mut u8 {
+        self.slab.top(self.index)
+    }
+}
+
+/// The top of the stack in the first place that is held and ends above `address`.
+pub(super) fn top_above(address: usize) -> Option<*mut u8> {
+    ALL.with_borrow(|all| {
+        all.range(address.checked_add(1)?..).find_map(|(_, slab)| {
+            let first = address.saturating_sub(slab.start.addr()) / slab.stride;
+            let held = !slab.free.get() & bits(first as u32..slab.places);
+            (held != 0).then(|| slab.top(held.trailing_zeros()))
+        })
+    })
+}
+
+/// Lets go of the list that [`top_above`] searches, which leaked stacks would otherwise keep.
+pub(in super::super) fn forget_all() {
+    ALL.with_borrow_mut(|all| **all = BTreeMap::new());
 }
 
 /// Frees the places, giving back their pages and page tables, and unmaps slabs that become empty.
@@ -75,7 +106,9 @@ pub(super) unsafe fn free(mut places: Vec<Place>) {
         // SAFETY: every place is free (2: unmapped when free).
         let unmapped = empty && unsafe { pages::unmap(slab.range(0..slab.places)) };
         VACANCIES.with_borrow_mut(|vacancies| list(vacancies, slab, !unmapped));
-        if !unmapped {
+        if unmapped {
+            ALL.with_borrow_mut(|all| all.remove(&slab.end()));
+        } else {
             // A page table spans several places, and goes only if one call covers them all.
             for run in runs(slab.free.get()).filter(|run| bits(run.clone()) & freed != 0) {
                 // SAFETY: free places hold nothing (1: free or held).
@@ -86,15 +119,29 @@ pub(super) unsafe fn free(mut places: Vec<Place>) {
 }
 
 impl Slab {
-    fn map(stride: usize, places: usize) -> io::Result<Rc<Self>> {
+    fn map(stride: usize, places: usize, others: usize) -> io::Result<Rc<Self>> {
         let slab = Rc::new(Self {
             start: pages::map(stride * places)?,
             stride,
             places: places as u32,
+            others,
             free: Cell::new(bits(0..places as u32)),
         });
         checkers::excuse_from_leak_check(Rc::as_ptr(&slab).cast());
+        ALL.with_borrow_mut(|all| all.insert(slab.end(), slab.clone()));
         Ok(slab)
+    }
+
+    fn end(&self) -> usize {
+        self.range(0..self.places).end.addr()
+    }
+
+    fn top(&self, index: u32) -> *mut u8 {
+        let steps = match self.others + index as usize {
+            others @ ..STAGGERED_STACKS => others % STAGGER_STEPS,
+            _ => 0,
+        };
+        (self.range(index..index + 1).end).wrapping_sub(HEADROOM + steps * CACHE_LINE)
     }
 
     fn range(&self, places: Range<u32>) -> Range<*mut u8> {
