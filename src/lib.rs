@@ -74,7 +74,7 @@ mod inspectors;
 mod fallible;
 mod generator;
 mod id;
-#[cfg(any(doc, all(doctest, feature = "std")))]
+#[cfg(all(any(doc, doctest), feature = "std"))]
 pub mod manual;
 pub mod prelude;
 pub mod stackless;

@@ -5,7 +5,7 @@ use std::process::{Command, exit};
 use std::{env, fs};
 
 use harness::chart::{self, Panel};
-use harness::{Figures, Options, process, tables, target_directory};
+use harness::{Figures, Options, process, summary, tables, target_directory};
 
 const AREAS: [&str; 12] = [
     "generators",
@@ -20,6 +20,27 @@ const AREAS: [&str; 12] = [
     "handlers",
     "http",
     "postgres",
+];
+
+/// The lines of the summary, and the areas that each covers.
+const GROUPS: [(&str, &[&str]); 8] = [
+    (
+        "[synchronous parsers in handlers](#handlers-on-tokio)",
+        &["handlers", "streams"],
+    ),
+    (
+        "[sockets](#sockets), HTTP and PostgreSQL",
+        &["sockets", "http", "postgres"],
+    ),
+    ("[files](#files)", &["files"]),
+    ("[tasks and fibers](#tasks)", &["tasks", "stacks"]),
+    (
+        "[channels, locks and timers](#channels-locks-and-timers)",
+        &["sync"],
+    ),
+    ("[`Pool`](#pool)", &["pool"]),
+    ("[processes](#processes)", &["processes"]),
+    ("[generators](#generators)", &["generators"]),
 ];
 
 /// The panels of the chart, and the rows that each shows.
@@ -59,7 +80,7 @@ fn main() {
         write_chart(&rows);
         println!(
             "{}\nWrote docs/performance.md and docs/speed.svg.",
-            score(&rows)
+            summary::misses(&rows)
         );
     }
 }
@@ -114,7 +135,12 @@ fn write_tables(rows: &[Figures]) {
     let mut page = fs::read_to_string(&path).expect("cannot read docs/performance.md");
     let setting = format!("{}, Rust {}.", process::hardware(), rust_version());
     replace(&mut page, "hardware", &format!("Measured on: {setting}\n"));
-    replace(&mut page, "score", &score(rows));
+    let groups = GROUPS.map(|(title, areas)| {
+        let rows = areas.iter().flat_map(|area| Figures::load(area));
+        (title, rows.collect())
+    });
+    replace(&mut page, "summary", &summary::areas(&groups));
+    replace(&mut page, "score", &summary::misses(rows));
     let mut sections: Vec<&str> = rows.iter().map(|row| row.section.as_str()).collect();
     sections.sort_unstable();
     sections.dedup();
@@ -134,26 +160,6 @@ fn replace(page: &mut String, name: &str, text: &str) {
     };
     let between = find(&opening) + opening.len()..find(&format!("<!-- end {name} -->"));
     page.replace_range(between, &format!("\n{text}\n"));
-}
-
-/// How many rows meet their targets, and which do not.
-fn score(rows: &[Figures]) -> String {
-    let judged = rows.iter().filter(|row| !row.targets.is_empty()).count();
-    let missed: Vec<_> = rows.iter().filter(|row| !row.misses().is_empty()).collect();
-    let mut text = format!(
-        "{} of the {judged} rows with a target meet it.",
-        judged - missed.len()
-    );
-    text += if missed.is_empty() {
-        "\n"
-    } else {
-        " These do not:\n\n"
-    };
-    for row in missed {
-        let names: Vec<_> = row.misses().iter().map(|ours| ours.name.as_str()).collect();
-        text += &format!("- `{}` ({}): {}\n", row.name, names.join(", "), row.title);
-    }
-    text
 }
 
 fn write_chart(rows: &[Figures]) {

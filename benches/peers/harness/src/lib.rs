@@ -10,6 +10,7 @@ mod measure;
 mod options;
 pub mod process;
 mod row;
+pub mod summary;
 pub mod tables;
 pub mod wrk;
 

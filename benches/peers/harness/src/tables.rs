@@ -92,11 +92,11 @@ fn matrix(rows: &[&Figures]) -> String {
     table
 }
 
-fn heading(names: &[&str]) -> String {
+pub(crate) fn heading(names: &[&str]) -> String {
     line(names.iter().map(|name| (*name).to_owned())) + &"|---".repeat(names.len()) + "|\n"
 }
 
-fn line(cells: impl IntoIterator<Item = String>) -> String {
+pub(crate) fn line(cells: impl IntoIterator<Item = String>) -> String {
     format!(
         "| {} |\n",
         cells.into_iter().collect::<Vec<_>>().join(" | ")
