@@ -45,6 +45,7 @@ fn proxy(name: &str, title: &str, size: usize) -> Row {
         .ours("fiber", load(proxy_twoply::<Fibers>))
         .peer("tokio", load(proxy_tokio))
         .peer("monoio", load(proxy_monoio))
+        .reference("bare `splice`", load(proxy_bare))
 }
 
 fn serve(name: &str, title: &str, size: usize) -> Row {
@@ -86,6 +87,24 @@ fn proxy_monoio(ends: Ends) {
             written.unwrap();
         }
     });
+}
+
+fn proxy_bare(ends: Ends) {
+    ends.from.set_nonblocking(false).unwrap();
+    ends.to.set_nonblocking(false).unwrap();
+    let (reader, writer) = std::io::pipe().unwrap();
+    // SAFETY: the descriptor is open, and the call takes no pointer.
+    unsafe { libc::fcntl(writer.as_raw_fd(), libc::F_SETPIPE_SZ, MIB as libc::c_int) };
+    let splice = |from: &dyn AsRawFd, to: &dyn AsRawFd, most| {
+        let (from, to, none) = (from.as_raw_fd(), to.as_raw_fd(), std::ptr::null_mut());
+        // SAFETY: both descriptors are open, and the offsets may be null.
+        usize::try_from(unsafe { libc::splice(from, none, to, none, most, 0) }).unwrap()
+    };
+    while let mut held @ 1.. = splice(&ends.from, &writer, MIB) {
+        while held != 0 {
+            held -= splice(&reader, &ends.to, held);
+        }
+    }
 }
 
 fn monoio_stream(stream: TcpStream) -> monoio::net::TcpStream {
