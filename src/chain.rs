@@ -15,7 +15,7 @@
 //! 2. **Running frames live.** A frame is not freed while it is running, so every frame that can be
 //!    reached from the current position outlives the call that reached it.
 //! 3. **Nested barriers.** Barriers and bindings come down in the reverse of the order that they
-//!    went up in, on the same stack. No suspension crosses a barrier.
+//!    went up in, on the same stack. No suspension crosses a barrier, but a `wait` its own.
 
 #![allow(unsafe_code)]
 
@@ -86,10 +86,10 @@ impl Position {
         Self(frame.as_ptr())
     }
 
-    /// The frame, if it is at `address` and no barrier is up.
+    /// The frame, for a position that is known to have one and no barrier.
     #[inline(always)]
-    pub(crate) fn frame_at(self, address: usize) -> Option<*mut Frame> {
-        (self.0.addr() == address).then_some(self.0)
+    pub(crate) fn as_ptr(self) -> *mut Frame {
+        self.0
     }
 
     #[inline(always)]
@@ -100,8 +100,7 @@ impl Position {
     /// The frame, unless a barrier is in the way.
     #[inline(always)]
     pub(crate) fn open_frame(self) -> Option<NonNull<Frame>> {
-        if self.is_barred() {
-            unlikely();
+        if !likely(!self.is_barred()) {
             return None;
         }
         NonNull::new(self.0)
@@ -147,10 +146,18 @@ impl Position {
     }
 }
 
-/// Tells the optimiser to lay the calling branch out of the way.
-#[cold]
-#[inline]
-pub(crate) fn unlikely() {}
+/// Returns `condition`, and tells the optimiser to lay the other case out of the way.
+#[inline(always)]
+pub(crate) fn likely(condition: bool) -> bool {
+    #[cold]
+    #[inline]
+    fn unlikely() {}
+
+    if !condition {
+        unlikely();
+    }
+    condition
+}
 
 /// Keeps `wait`, every other suspension, and task-local values from crossing an executor.
 ///
@@ -187,22 +194,56 @@ impl Drop for Barrier {
     }
 }
 
-/// Runs `poll` behind a barrier that stops suspensions and lets task-local values through.
-#[inline(always)]
-pub(crate) fn while_polling<T>(poll: impl FnOnce() -> T) -> T {
-    struct Lower(Position);
+/// Stops suspensions, and lets task-local values through. It lives and is dropped as a [`Barrier`].
+pub(crate) struct PollBarrier(Position);
 
-    impl Drop for Lower {
-        #[inline(always)]
-        fn drop(&mut self) {
-            // SAFETY: this is the stack that it was raised on (3: nested barriers).
-            unsafe { self.0.make_current() };
-        }
+impl PollBarrier {
+    /// # Safety
+    ///
+    /// `position` is the current one.
+    #[inline(always)]
+    pub(crate) unsafe fn raise(position: Position) -> Self {
+        // SAFETY: the frame stays the same.
+        unsafe { position.with(Position::POLL).make_current() };
+        Self(position)
     }
 
-    let lower = Lower(Position::current());
-    // SAFETY: the frame stays the same.
-    unsafe { lower.0.with(Position::POLL).make_current() };
+    /// The position under the barrier, if no other is up. Reading it afresh keeps the field out of memory in a `wait`
+    /// that does not suspend.
+    #[inline(always)]
+    pub(crate) fn position(&self) -> Position {
+        Position(Position::current().0.wrapping_byte_sub(Position::POLL))
+    }
+
+    /// Lets the holder itself suspend, and makes its position current when it is back.
+    ///
+    /// # Safety
+    ///
+    /// This is the only barrier on its stack, and `suspend` returns on that stack.
+    #[inline(always)]
+    pub(crate) unsafe fn across<T>(&mut self, suspend: impl FnOnce() -> T) -> T {
+        let barred = Position::current();
+        let output = suspend();
+        // SAFETY: passed on to the caller.
+        unsafe { barred.make_current() };
+        self.0 = self.position();
+        output
+    }
+}
+
+impl Drop for PollBarrier {
+    #[inline(always)]
+    fn drop(&mut self) {
+        // SAFETY: this is the stack that it was raised on (3: nested barriers).
+        unsafe { self.0.make_current() };
+    }
+}
+
+/// Runs `poll` behind a [`PollBarrier`].
+#[inline(always)]
+pub(crate) fn while_polling<T>(poll: impl FnOnce() -> T) -> T {
+    // SAFETY: the position is the current one.
+    let _barrier = unsafe { PollBarrier::raise(Position::current()) };
     poll()
 }
 

@@ -2,6 +2,7 @@
 
 use std::future::poll_fn;
 use std::io::{self, BufRead, IoSlice, Read, Seek, SeekFrom, Write};
+use std::panic::Location;
 use std::pin::Pin;
 use std::task::{Context, Poll};
 use std::time::Duration;
@@ -9,6 +10,7 @@ use std::time::Duration;
 use futures_io::{AsyncRead, AsyncSeek, AsyncWrite};
 
 use super::read_ahead::{DEFAULT_CAPACITY, ReadAhead};
+use crate::stackful::Site;
 use crate::wait::{Form, try_wait_as};
 
 /// Gives an asynchronous I/O object std's [`Read`], [`BufRead`], [`Write`] and [`Seek`].
@@ -62,10 +64,13 @@ pub struct SyncIo<T> {
     write_timeout: Option<Duration>,
     /// What cut the last write short. The object may not report it a second time.
     write_error: Option<io::Error>,
+    /// Where it was made, which its waits are reported at. Its caller is seldom the user's code.
+    site: Site,
 }
 
 impl<T> SyncIo<T> {
     /// Wraps `inner`, with a read buffer of 8 KiB.
+    #[track_caller]
     pub fn new(inner: T) -> Self {
         Self::with_capacity(DEFAULT_CAPACITY, inner)
     }
@@ -74,6 +79,7 @@ impl<T> SyncIo<T> {
     ///
     /// With a capacity of zero, [`Read`] never takes more from the object than it was asked for.
     /// A buffer above the default size is kept while the stream waits.
+    #[track_caller]
     pub fn with_capacity(capacity: usize, inner: T) -> Self {
         // `BufRead` needs room for one byte, and a read of one byte goes past such a buffer.
         Self {
@@ -81,6 +87,7 @@ impl<T> SyncIo<T> {
             read_timeout: None,
             write_timeout: None,
             write_error: None,
+            site: Location::caller(),
         }
     }
 
@@ -89,6 +96,7 @@ impl<T> SyncIo<T> {
     /// Before a write, the cursor is moved back over the bytes that were read ahead.
     /// [`new`](Self::new) does the same for a [`File`](crate::fs::File), boxed or borrowed too, and
     /// for any other object from its first seek on. Before that, such a write fails and says so.
+    #[track_caller]
     pub fn seekable(inner: T) -> Self
     where
         T: AsyncSeek + Unpin,
@@ -219,8 +227,8 @@ impl<T: Unpin> SyncIo<T> {
         let call = poll_fn(|context| poll(Pin::new(&mut self.io), context));
         match limit {
             #[cfg(feature = "rt")]
-            Some(limit) => wait_within(form, limit, call),
-            _ => try_wait_as(call, form)?,
+            Some(limit) => wait_within(form, self.site, limit, call),
+            _ => try_wait_as(call, form, self.site)?,
         }
     }
 }
@@ -230,10 +238,11 @@ impl<T: Unpin> SyncIo<T> {
 #[inline(never)]
 fn wait_within<R>(
     form: Form,
+    site: Site,
     limit: Duration,
     call: impl Future<Output = io::Result<R>>,
 ) -> io::Result<R> {
-    try_wait_as(crate::time::timeout(limit, call), form)??
+    try_wait_as(crate::time::timeout(limit, call), form, site)??
 }
 
 /// With a limit of zero, a call that only gave way to other tasks would fail.

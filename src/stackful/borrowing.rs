@@ -20,10 +20,8 @@ impl Builder {
         self,
         body: impl FnOnce() -> T,
     ) -> io::Result<FiberFuture<T>> {
-        // SAFETY: passed on to the caller. The link is marked before it can run.
-        let raw = unsafe { Raw::borrowing(self, FiberKind::Host, |_, ()| body()) }?;
-        raw.mark_as_borrowing();
-        Ok(FiberFuture(raw))
+        // SAFETY: passed on to the caller.
+        unsafe { Raw::borrowing(self, FiberKind::ScopedHost, |_, ()| body()) }.map(FiberFuture)
     }
 
     /// Raises the stack size to that of the fiber that the caller is on.

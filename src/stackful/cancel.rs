@@ -5,11 +5,12 @@
 #![allow(unsafe_code)]
 
 use std::any::Any;
+use std::io;
 use std::panic::{Location, resume_unwind};
 use std::time::Duration;
-use std::{io, ptr};
 
-use super::link::{Link, LinkRef, State};
+use super::link::{FiberKind, Link, LinkRef, State};
+use super::switch::Message;
 use super::{leaks, thread};
 use crate::sys::abort;
 
@@ -292,24 +293,22 @@ fn abandon(link: LinkRef, cause: &str) -> ! {
     }
     leaks::record(&link, link.and_inner().count(), cause);
     link.state.set(State::Abandoned);
-    if let Some(innermost) = LinkRef::running().next() {
-        innermost.mark_out_to(link, State::MidChain);
-    }
+    link.mark_inner(State::MidChain);
     #[cfg(unix)]
     if let super::link::Storage::Shared(sharer) = &link.storage {
         sharer.vacate();
     }
-    // SAFETY: refusals look past no barrier but the one just ruled out (5: no barrier). The flag
+    // SAFETY: refusals look past no barrier but the one just ruled out (5: no barrier). The state
     // makes the owner keep the stacks (3: kept until ended), and scoped fibers further in borrow
     // only from those (4: scoped borrows).
-    unsafe { link.leave(ptr::null_mut()) };
+    unsafe { link.switch(Message::uninit()) };
     unreachable!("an abandoned fiber was resumed")
 }
 
 /// Aborts if `link`, which is about to be leaked, borrows (4: scoped borrows).
 #[cold]
 pub(super) fn check_leak(link: &Link) {
-    if link.borrows.get() {
+    if matches!(link.kind, FiberKind::Scoped | FiberKind::ScopedHost) {
         abort(format_args!(
             "a scoped fiber could not be ended, and cannot be leaked since it borrows; run it to \
              its end, or use `try_emit` or `try_wait` and return when that fails"

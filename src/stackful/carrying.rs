@@ -5,11 +5,10 @@
 
 #![allow(unsafe_code)]
 
-use std::ptr;
-
 use super::cancel::Cancelled;
 use super::context::{Failure, Resumer, keep_first};
 use super::link::{LinkRef, State};
+use super::parcel::Parcel;
 use super::switch::Message;
 use crate::sys::panics::contain;
 
@@ -18,64 +17,52 @@ use crate::sys::panics::contain;
 /// # Safety
 ///
 /// As that function.
-pub(super) unsafe fn run<Y>(host: LinkRef, mut message: Message) -> Message {
+pub(super) unsafe fn run<Y>(host: LinkRef) -> Message {
     let (resumer, failure) = host.carried.arrive();
     if failure.is_some() {
         host.cancel_from_outside();
-        message = ptr::null_mut();
     }
-    // SAFETY: passed on to the caller. A host's input is `()`, so none is lost.
-    unsafe { depart::<Y>(host, resumer, failure, host.run(message).1) }
+    // SAFETY: passed on to the caller. A host's input is `()`.
+    unsafe {
+        let (_, message) = host.run(Message::uninit());
+        depart::<Y>(host, resumer, failure, message);
+        message
+    }
 }
 
-/// Follows a resumption that skipped its arrival. Returns the message to act on.
+/// Follows a resumption that skipped its arrival. It cannot unwind, so callers need no landing pad.
 ///
 /// # Safety
 ///
-/// The caller owns `host`, which emits `Y` and has just sent `message`.
-#[inline(always)]
-pub(super) unsafe fn depart_without_arrival<Y>(host: LinkRef, message: Message) -> Message {
-    /// It cannot unwind, so its callers need no landing pad.
-    #[cold]
-    #[inline(never)]
-    unsafe extern "C" fn slowly<Y>(host: *mut (), message: Message) -> Message {
-        // SAFETY: the caller meets the same conditions.
-        unsafe { depart::<Y>(LinkRef::new(host.cast()), Resumer::BLANK, None, message) }
-    }
+/// The caller owns the link `host`, which emits `Y` and has just sent `message`.
+#[cold]
+#[inline(never)]
+pub(super) unsafe extern "C" fn depart_without_arrival<Y>(host: *mut (), message: Message) {
     // SAFETY: passed on to the caller.
-    unsafe { slowly::<Y>(host.as_ptr().cast(), message) }
+    unsafe { depart::<Y>(LinkRef::new(host.cast()), Resumer::BLANK, None, message) }
 }
 
-/// Returns `message`, or null if the host has been ended since. It never panics.
-unsafe fn depart<Y>(
-    host: LinkRef,
-    resumer: Resumer,
-    mut failure: Failure,
-    message: Message,
-) -> Message {
-    keep_first(
-        &mut failure,
-        host.carried.depart(resumer, message.is_null()),
-    );
+/// After a failure the host has ended, and `message` is used up. It never panics.
+unsafe fn depart<Y>(host: LinkRef, resumer: Resumer, mut failure: Failure, message: Message) {
+    keep_first(&mut failure, host.carried.depart(resumer, host.has_ended()));
     if failure.is_none() {
-        return message;
+        return;
     }
-    if !message.is_null() {
+    if host.has_suspended() {
         // SAFETY: the item has our type, and nobody else will read it (6: messages). Once cancelled
         // the host can only end (7: finality), so this recurs no further.
         unsafe {
-            if host.waiting_at.get().is_none() {
-                contain(|| drop(message.cast::<Y>().read()));
+            if host.has_emitted() {
+                contain(|| drop(Parcel::<Y>::unpack(message)));
             }
             host.cancel_from_outside();
-            run::<Y>(host, ptr::null_mut());
+            run::<Y>(host);
         }
-        keep_first(&mut failure, host.panic.take());
+        keep_first(&mut failure, host.take_panic());
     } else if host.state.get() == State::Returned {
         host.state.set(State::Spoiled);
     }
-    let mut first = host.panic.take().filter(|own| !own.is::<Cancelled>());
+    let mut first = host.take_panic().filter(|own| !own.is::<Cancelled>());
     keep_first(&mut first, failure);
-    host.panic.set(first);
-    ptr::null_mut()
+    host.set_panic(first);
 }

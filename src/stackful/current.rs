@@ -51,7 +51,7 @@ pub fn current() -> Current {
 pub fn try_current() -> Option<Current> {
     LinkRef::running().next().map(|link| Current {
         id: link.id,
-        name: link.name.clone(),
+        name: link.name().map(Box::from),
         stack_size: link.stack().size(),
     })
 }

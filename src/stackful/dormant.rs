@@ -53,7 +53,7 @@ fn visit_chain(outermost: LinkRef, visit: Suspended<'_>) {
     let has_run = outermost.take_sign_of_running();
     while link == outermost || link.state.get() == State::MidChain {
         // The high-water mark is read from the pages.
-        if !link.measured {
+        if !link.is_measured() {
             visit(link.stack(), stack_pointer, has_run);
         }
         // SAFETY: the parent of an inner link stays true (2: one owner).

@@ -8,6 +8,7 @@ use std::mem::MaybeUninit;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use super::link::{Link, LinkRef, State};
+use super::parcel::Parcel;
 use super::suspend::Port;
 use super::switch::{self, Message, Point};
 
@@ -24,11 +25,12 @@ impl<R, F> Block<R, F> {
     ///
     /// `block` may be written to.
     #[inline(always)]
-    pub(super) unsafe fn fill(block: *mut Self, link: Link, body: F) {
+    pub(super) unsafe fn fill(block: *mut Self, link: Link, body: F) -> LinkRef {
         // SAFETY: passed on to the caller.
         unsafe {
             (&raw mut (*block).link).write(link);
             (&raw mut (*block).body).cast::<F>().write(body);
+            LinkRef::new(block.cast())
         }
     }
 }
@@ -63,10 +65,10 @@ where
         let run = move || {
             let block = link.as_ptr().cast::<Block<R, F>>();
             let body = (*block).body.assume_init_read();
-            if message.is_null() {
+            if link.is_cancelled() {
                 return State::CutShort;
             }
-            let result = body(Port::new(link), message.cast::<In>().read());
+            let result = body(Port::new(link), Parcel::unpack(message));
             if link.is_cancelled() {
                 return State::CutShort;
             }
@@ -74,7 +76,7 @@ where
             State::Returned
         };
         let ending = catch_unwind(AssertUnwindSafe(run)).unwrap_or_else(|payload| {
-            link.panic.set(Some(payload));
+            link.set_panic(Some(payload));
             State::CutShort
         });
         link.state.set(ending);

@@ -3,7 +3,8 @@
 use super::builder::{Builder, or_panic};
 use super::cancel::{Cancelled, Refusal};
 use super::link::FiberId;
-use super::raw::{Raw, Reply};
+use super::raw::Raw;
+use super::resume::Reply;
 use super::suspend::innermost_manual;
 use crate::Status;
 use crate::chain::Position;
@@ -58,7 +59,7 @@ impl Fiber {
 
     #[inline]
     pub(super) fn from_raw(raw: Raw<(), (), ()>) -> Self {
-        let id = raw.id().expect("the fiber is new");
+        let id = raw.tagged.link().expect("the fiber is new").id;
         Self { raw, id }
     }
 

@@ -8,7 +8,9 @@ use futures_core::stream::FusedStream;
 
 use super::builder::{Builder, or_panic};
 use super::generator::Yielder;
-use super::raw::{POLL, POLL_NEXT, Raw, Reply, Shortcut};
+use super::raw::Raw;
+use super::resume::{POLL, POLL_NEXT, Reply};
+use super::shortcut::Shortcut;
 use crate::Status;
 
 /// Makes a future of synchronous code, which may [`wait`](crate::Awaitable::wait) at any depth.
@@ -72,7 +74,7 @@ pub struct FiberFuture<T>(pub(super) Raw<(), (), T>);
 impl<T> FiberFuture<T> {
     #[inline(always)]
     pub(crate) fn shortcut(&mut self) -> Shortcut<'_> {
-        self.0.shortcut()
+        Shortcut(&mut self.0.tagged)
     }
 
     inspectors!(self.0 => status, waiting_at, high_water_mark);
@@ -83,14 +85,13 @@ impl<T> Future for FiberFuture<T> {
 
     #[inline]
     fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<T> {
-        self.get_mut()
-            .0
-            .poll::<POLL, _>(context, |reply| match reply {
-                Reply::Result(output) => Poll::Ready(output),
-                // The body has no yielder, so it can only have waited.
-                Reply::Waiting | Reply::Item(()) => Poll::Pending,
-                Reply::Nothing => panic!("a `stackful::awaitable` was polled after it finished"),
-            })
+        let raw = &mut self.get_mut().0;
+        raw.step::<POLL, _>((), Some(context), |reply| match reply {
+            Reply::Result(output) => Poll::Ready(output),
+            // The body has no yielder, so it can only have waited.
+            Reply::Waiting | Reply::Item(()) => Poll::Pending,
+            Reply::Nothing => panic!("a `stackful::awaitable` was polled after it finished"),
+        })
     }
 }
 
@@ -118,13 +119,12 @@ impl<Y> futures_core::Stream for Stream<Y> {
 
     #[inline]
     fn poll_next(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Option<Y>> {
-        self.get_mut()
-            .0
-            .poll::<POLL_NEXT, _>(context, |reply| match reply {
-                Reply::Item(item) => Poll::Ready(Some(item)),
-                Reply::Waiting => Poll::Pending,
-                Reply::Result(()) | Reply::Nothing => Poll::Ready(None),
-            })
+        let raw = &mut self.get_mut().0;
+        raw.step::<POLL_NEXT, _>((), Some(context), |reply| match reply {
+            Reply::Item(item) => Poll::Ready(Some(item)),
+            Reply::Waiting => Poll::Pending,
+            Reply::Result(()) | Reply::Nothing => Poll::Ready(None),
+        })
     }
 
     #[inline]

@@ -5,7 +5,8 @@ use std::pin::Pin;
 
 use super::builder::{Builder, or_panic};
 use super::cancel::{Cancelled, Refusal};
-use super::raw::{Raw, Reply};
+use super::raw::Raw;
+use super::resume::Reply;
 use super::suspend::Port;
 use crate::{Status, Step};
 

@@ -20,7 +20,7 @@ pub(super) fn record(link: &Link, fibers: usize, cause: &str) {
     static REPORTED: AtomicBool = AtomicBool::new(false);
     LEAKED.set(LEAKED.get() + fibers);
     if !REPORTED.swap(true, Ordering::Relaxed) {
-        let name = link.name.as_deref().unwrap_or("<unnamed>");
+        let name = link.name().unwrap_or("<unnamed>");
         crate::sys::warn(format_args!(
             "fiber '{name}' was leaked with all that it holds: {cause}. Further leaks are \
              only counted, in `Stats::fibers_leaked`."

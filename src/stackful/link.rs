@@ -19,18 +19,17 @@
 //!    it is never left suspended when the frames that it borrows from go on.
 //! 5. **No barrier.** A suspension goes into the slot of a running link, with no barrier between it
 //!    and the caller. Each side makes its own position current as it arrives.
-//! 6. **Messages.** A message to a fiber points to its input, and one from it to its item; either
-//!    is moved out at once. Null cancels in one direction and reports the end in the other. A
-//!    `wait` sets `waiting_at` and sends no item. While a host runs and is not cancelled, its
-//!    `context` is that of the poll in progress. Null from a link in the state `OnThreadStack` is
-//!    no end: [`LinkRef::run`] serves it, and resumes the link at once. Nothing unwinds between a
-//!    resumer's choice to send a message and its reading of the reply.
+//! 6. **Messages.** A message to a fiber is a [`Parcel`](super::parcel::Parcel) of its input, unless
+//!    the fiber is cancelled. One from it is a parcel of its item, unless it has ended or has set
+//!    `waiting_at`. Either is unpacked at once. While a host runs and is not cancelled, its `context`
+//!    is that of the poll in progress. [`LinkRef::run`] itself serves a link that comes back in the
+//!    state `OnThreadStack`. Nothing unwinds between a resumer's choice to send a message and its
+//!    reading of the reply.
 //! 7. **Finality.** Ids are never reused, and a cancelled link never suspends again.
 
 #![allow(unsafe_code)]
 
-use std::any::Any;
-use std::cell::{Cell, UnsafeCell};
+use std::cell::{Cell, OnceCell, UnsafeCell};
 use std::iter::successors;
 use std::mem::{ManuallyDrop, MaybeUninit, offset_of};
 use std::num::NonZeroU64;
@@ -39,12 +38,12 @@ use std::ptr::{self, NonNull};
 use std::task::Context;
 
 use super::cancel::Tally;
-use super::context::Carried;
+use super::context::{Carried, Failure};
 #[cfg(unix)]
 use super::shared::SharerRef;
 use super::stack::{Hooks, Stack};
 use super::switch::{self, Entry, Message, Point};
-use crate::chain::{Frame, Position};
+use crate::chain::{Frame, Position, likely};
 
 /// Names a fiber. No two fibers of a process have the same id, even at different times.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -62,6 +61,15 @@ pub(super) enum FiberKind {
     Manual,
     /// `wait` stops here: an awaitable or a stream.
     Host,
+    /// An awaitable that borrows.
+    ScopedHost,
+}
+
+impl FiberKind {
+    #[inline(always)]
+    pub(super) fn is_host(self) -> bool {
+        matches!(self, Self::Host | Self::ScopedHost)
+    }
 }
 
 /// Where a fiber is in its life. Whether it has been cancelled is apart from this.
@@ -96,9 +104,24 @@ pub(super) enum State {
 pub(super) enum Storage {
     /// The link lies on this stack too.
     Own(Stack),
+    /// As `Own`, but the stack was untouched, so the high-water mark is the fiber's.
+    Measured(Stack),
     #[cfg(unix)]
     Shared(SharerRef),
 }
+
+/// What few fibers have. It is boxed so that the others stay small (`stacks/ten-million`).
+#[derive(Default)]
+pub(super) struct Extras {
+    name: Option<Box<str>>,
+    /// What the body ended with, if it unwound.
+    panic: Cell<Failure>,
+}
+
+/// The gate of a fiber that holds a `NoSuspend` guard and is not cancelled. No id is this low.
+const GUARDED: u64 = 0;
+/// The gate of a cancelled fiber, for good. As a signed number it is below every id.
+const CANCELLED: u64 = u64::MAX;
 
 /// The part of a fiber's control block that does not depend on its types.
 #[repr(C)]
@@ -106,17 +129,15 @@ pub(super) struct Link {
     /// First, so that a switch needs no arithmetic on the link's address.
     slot: UnsafeCell<MaybeUninit<Point>>,
     frame: Frame,
-    /// The id while the fiber may suspend and zero otherwise, so one comparison checks both.
-    key: Cell<u64>,
-    pub(super) context: Cell<*mut Context<'static>>,
+    /// The id while the fiber may suspend, so that one comparison checks both. Otherwise, why not.
+    gate: Cell<u64>,
+    /// The exposed address of a host's `Context`.
+    context: Cell<usize>,
     pub(super) waiting_at: Cell<Option<&'static Location<'static>>>,
     /// Only a host uses it. It is empty once the fiber has ended.
     pub(super) carried: ManuallyDrop<Carried>,
     pub(super) kind: FiberKind,
     pub(super) state: Cell<State>,
-    cancelled: Cell<bool>,
-    /// Its stack was untouched, so the high-water mark is its own.
-    pub(super) measured: bool,
     /// Its thread was ending already when it started.
     pub(super) started_in_teardown: Cell<bool>,
     /// The thread's panic flag was up before its latest resumption, and so is not about this fiber.
@@ -125,16 +146,12 @@ pub(super) struct Link {
     pub(super) unwound: Cell<bool>,
     /// It is inside `without_unwinding`.
     pub(super) forbids_unwinding: Cell<bool>,
-    /// It may not be leaked (4: scoped borrows).
-    pub(super) borrows: Cell<bool>,
     // A `wait` reads nothing from here on, which spares it a cache line.
     pub(super) id: FiberId,
     /// Runs the body, whose type it knows.
     pub(super) entry: Entry,
-    pub(super) name: Option<Box<str>>,
     pub(super) storage: Storage,
-    /// What the body ended with, if it unwound.
-    pub(super) panic: Cell<Option<Box<dyn Any + Send>>>,
+    pub(super) extras: OnceCell<Box<Extras>>,
     /// How many `NoSuspend` guards are alive.
     guards: Cell<usize>,
     pub(super) tally: Cell<Tally>,
@@ -142,38 +159,56 @@ pub(super) struct Link {
 
 impl Link {
     #[inline(always)]
-    pub(super) fn new(
-        kind: FiberKind,
-        entry: Entry,
-        storage: Storage,
-        name: Option<Box<str>>,
-        measured: bool,
-    ) -> Self {
+    pub(super) fn new(kind: FiberKind, entry: Entry, storage: Storage) -> Self {
         let id = super::thread::next_id();
         Self {
             slot: UnsafeCell::new(MaybeUninit::uninit()),
             frame: Frame::new(),
-            key: Cell::new(id.0.get()),
-            context: Cell::new(ptr::null_mut()),
+            gate: Cell::new(id.0.get()),
+            context: Cell::new(0),
             waiting_at: Cell::new(None),
             carried: ManuallyDrop::default(),
-            id,
-            entry,
-            name,
-            storage,
-            panic: Cell::new(None),
-            guards: Cell::new(0),
-            tally: Cell::default(),
             kind,
-            measured,
-            cancelled: Cell::new(false),
             state: Cell::new(State::New),
             started_in_teardown: Cell::new(false),
             resumed_while_panicking: Cell::new(false),
             unwound: Cell::new(false),
             forbids_unwinding: Cell::new(false),
-            borrows: Cell::new(kind == FiberKind::Scoped),
+            id,
+            entry,
+            storage,
+            extras: OnceCell::new(),
+            guards: Cell::new(0),
+            tally: Cell::default(),
         }
+    }
+
+    pub(super) fn name(&self) -> Option<&str> {
+        self.extras.get()?.name.as_deref()
+    }
+
+    /// Only for a new link.
+    pub(super) fn set_name(&self, name: Box<str>) {
+        let (name, panic) = (Some(name), Cell::new(None));
+        self.extras.get_or_init(|| Box::new(Extras { name, panic }));
+    }
+
+    pub(super) fn take_panic(&self) -> Failure {
+        self.extras.get()?.panic.take()
+    }
+
+    pub(super) fn set_panic(&self, panic: Failure) {
+        self.extras.get_or_init(Box::default).panic.set(panic);
+    }
+
+    #[inline(always)]
+    pub(super) fn context<'a>(&self) -> *mut Context<'a> {
+        ptr::with_exposed_provenance_mut(self.context.get())
+    }
+
+    #[inline(always)]
+    pub(super) fn set_context(&self, context: &mut Context<'_>) {
+        set_if_changed(&self.context, (&raw mut *context).expose_provenance());
     }
 
     /// The position of the latest resumer.
@@ -185,12 +220,29 @@ impl Link {
     /// Whether it is neither cancelled nor guarded.
     #[inline(always)]
     pub(super) fn is_open(&self) -> bool {
-        self.key.get() != 0
+        self.gate.get().cast_signed() > 0
+    }
+
+    #[inline(always)]
+    pub(super) fn is_open_host(&self) -> bool {
+        self.kind.is_host() && self.is_open()
     }
 
     #[inline(always)]
     pub(super) fn is_open_as(&self, id: FiberId) -> bool {
-        self.key.get() == id.0.get()
+        self.gate.get() == id.0.get()
+    }
+
+    /// Whether a resumption that has just come back has not ended it.
+    #[inline(always)]
+    pub(super) fn has_suspended(&self) -> bool {
+        likely(matches!(self.state.get(), State::Started))
+    }
+
+    /// Whether such a resumption has brought an item.
+    #[inline(always)]
+    pub(super) fn has_emitted(&self) -> bool {
+        self.has_suspended() && self.waiting_at.get().is_none()
     }
 
     /// Whether it has sent its last message.
@@ -202,18 +254,17 @@ impl Link {
         )
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn is_cancelled(&self) -> bool {
-        self.cancelled.get()
+        self.gate.get() == CANCELLED
     }
 
     #[inline]
     pub(super) fn cancel(&self) {
-        self.cancelled.set(true);
-        self.key.set(0);
+        self.gate.set(CANCELLED);
     }
 
-    /// Comes before the owner of a suspended fiber sends it null.
+    /// Comes before the owner of a suspended fiber resumes it for the last time.
     #[inline]
     pub(super) fn cancel_from_outside(&self) {
         if self.state.get() == State::New {
@@ -229,13 +280,16 @@ impl Link {
 
     pub(super) fn set_guards(&self, guards: usize) {
         self.guards.set(guards);
-        let open = guards == 0 && !self.is_cancelled();
-        self.key.set(if open { self.id.0.get() } else { 0 });
+        if !self.is_cancelled() {
+            let id = self.id.0.get();
+            self.gate.set(if guards == 0 { id } else { GUARDED });
+        }
     }
 
+    #[inline]
     pub(super) fn stack(&self) -> &Stack {
         match &self.storage {
-            Storage::Own(stack) => stack,
+            Storage::Own(stack) | Storage::Measured(stack) => stack,
             #[cfg(unix)]
             Storage::Shared(sharer) => &sharer.shared.stack,
         }
@@ -243,12 +297,26 @@ impl Link {
 
     #[inline]
     pub(super) fn shares_stack(&self) -> bool {
-        !matches!(self.storage, Storage::Own(_))
+        !matches!(self.storage, Storage::Own(_) | Storage::Measured(_))
+    }
+
+    #[inline]
+    pub(super) fn is_measured(&self) -> bool {
+        matches!(self.storage, Storage::Measured(_))
     }
 
     #[inline]
     pub(super) fn high_water_mark(&self) -> Option<usize> {
-        self.measured.then(|| self.stack().high_water_mark())
+        self.is_measured().then(|| self.stack().high_water_mark())
+    }
+}
+
+/// A switch takes about as many cycles as it has stores, and these fields seldom change from one
+/// resumption to the next (`generators/fiber-item`).
+#[inline(always)]
+fn set_if_changed<T: Copy + PartialEq>(cell: &Cell<T>, value: T) {
+    if !likely(cell.get() == value) {
+        cell.set(value);
     }
 }
 
@@ -283,6 +351,15 @@ impl LinkRef {
         Position::current().open_frame().map(Self::from_frame)
     }
 
+    /// # Safety
+    ///
+    /// `position` is that of a running fiber, with no barrier.
+    #[inline(always)]
+    pub(super) unsafe fn at(position: Position) -> Self {
+        // SAFETY: passed on to the caller.
+        Self::from_frame(unsafe { NonNull::new_unchecked(position.as_ptr()) })
+    }
+
     /// Only for frames reached from the current position.
     #[inline(always)]
     fn from_frame(frame: NonNull<Frame>) -> Self {
@@ -295,10 +372,10 @@ impl LinkRef {
     /// `address` may be that of a link that is gone, so the result is made from the position.
     #[inline(always)]
     pub(super) fn innermost_at(address: usize) -> Option<Self> {
-        let frame = Position::current().frame_at(address + offset_of!(Link, frame))?;
-        // SAFETY: the position is past a link's address, so it is not the thread's. It names a
-        // frame, which is part of a running link (1).
-        Some(unsafe { Self::new(frame.byte_sub(offset_of!(Link, frame)).cast()) })
+        let position = Position::current();
+        // SAFETY: the position is past a link's address, so it is not the thread's and has no tag.
+        let link = || unsafe { Self::at(position) };
+        (position.as_ptr().addr() == address + offset_of!(Link, frame)).then(link)
     }
 
     /// The running fibers, innermost first, barriers or no.
@@ -348,14 +425,13 @@ impl LinkRef {
         self.parent().frame().map(Self::from_frame)
     }
 
-    /// Sets the state of the running fibers from this one to just inside `outermost`.
-    #[inline(always)]
-    pub(super) fn mark_out_to(mut self, outermost: Self, state: State) {
-        while self != outermost {
-            self.state.set(state);
+    /// Sets the state of the running fibers from the innermost to just inside this one.
+    #[cold]
+    pub(super) fn mark_inner(self, state: State) {
+        for link in Self::running().take_while(|link| *link != self) {
+            link.state.set(state);
             // The next poll may come after that panic. The host's flag speaks for the whole chain.
-            self.resumed_while_panicking.set(false);
-            self = self.parent().frame().map_or(outermost, Self::from_frame);
+            link.resumed_while_panicking.set(false);
         }
     }
 
@@ -386,7 +462,7 @@ impl LinkRef {
 
     /// Runs the fiber until it suspends or ends.
     ///
-    /// This and [`LinkRef::leave`] return the link as it came through the switch, in a register.
+    /// This and [`LinkRef::switch`] return the link as it came through the switch, in a register.
     /// Using that copy keeps the next switch from waiting on a load from the stack just arrived at.
     ///
     /// # Safety
@@ -394,30 +470,32 @@ impl LinkRef {
     /// The caller owns the link (2: one owner), which is suspended with its frames in place, and
     /// `message` is as invariant 6 (messages) says.
     #[inline(always)]
-    pub(super) unsafe fn run(self, message: Message) -> (Self, Message) {
-        self.frame.parent.set(Position::current());
+    pub(super) unsafe fn run(mut self, mut message: Message) -> (Self, Message) {
+        set_if_changed(&self.frame.parent, Position::current());
         // SAFETY: the slot holds the fiber's point, and whoever suspends into it hands it back (5:
         // no barrier).
         unsafe {
-            let (slot, reply) = switch::switch(self.slot(), message);
-            let link = Self::from_slot(slot);
-            link.parent().make_current();
-            if reply.is_null() && link.state.get() == State::OnThreadStack {
-                return (link, super::thread_stack::serve(link.as_ptr().cast()));
+            loop {
+                let (link, reply) = self.switch(message);
+                link.parent().make_current();
+                if link.has_suspended() || link.state.get() != State::OnThreadStack {
+                    return (link, reply);
+                }
+                super::thread_stack::serve();
+                (self, message) = (link, Message::uninit());
             }
-            (link, reply)
         }
     }
 
-    /// Suspends the chain out to this link, and returns when it is resumed.
+    /// Goes to the point in the slot. On a running link, that suspends the chain out to it.
     ///
     /// # Safety
     ///
     /// Invariants 5 (no barrier), 6 (messages) and 7 (finality) hold, and the caller makes its
     /// position current straight afterwards.
     #[inline(always)]
-    pub(super) unsafe fn leave(self, message: Message) -> (Self, Message) {
-        // SAFETY: the link is running, so its slot holds its resumer's point.
+    pub(super) unsafe fn switch(self, message: Message) -> (Self, Message) {
+        // SAFETY: the slot holds the point of the side that is not running.
         unsafe {
             let (slot, reply) = switch::switch(self.slot(), message);
             (Self::from_slot(slot), reply)
@@ -426,10 +504,8 @@ impl LinkRef {
 }
 
 pub(super) static STACK_HOOKS: Hooks = Hooks {
-    for_each_running: |visit| {
-        LinkRef::running().for_each(|link| visit(link.stack(), link.name.as_deref()))
-    },
     for_each_suspended: super::dormant::for_each_suspended,
+    for_each_running: |visit| LinkRef::running().for_each(|link| visit(link.stack(), link.name())),
     #[cfg(windows)]
     serve: switch::serve,
 };

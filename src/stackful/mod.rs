@@ -55,13 +55,17 @@ mod generator;
 pub(crate) mod leaks;
 mod lending;
 mod link;
+mod parcel;
 mod raw;
+mod resume;
 mod scoped;
 #[cfg(unix)]
 mod shared;
+mod shortcut;
 pub(crate) mod stack;
 mod suspend;
 mod switch;
+mod tagged;
 mod thread;
 mod thread_stack;
 
@@ -85,5 +89,5 @@ pub use thread_stack::on_thread_stack;
 
 pub(crate) use builder::or_panic;
 pub(crate) use lending::Loan;
-pub(crate) use raw::Shortcut;
-pub(crate) use suspend::{NoRoute, Route};
+pub(crate) use shortcut::Shortcut;
+pub(crate) use suspend::{NoRoute, Route, Site};

@@ -251,7 +251,7 @@ impl Sharer {
     fn of(link: &LinkRef) -> Option<&Self> {
         match &link.storage {
             Storage::Shared(sharer) => Some(sharer),
-            Storage::Own(_) => None,
+            Storage::Own(_) | Storage::Measured(_) => None,
         }
     }
 

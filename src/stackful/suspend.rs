@@ -6,28 +6,19 @@
 #![allow(unsafe_code)]
 
 use std::marker::PhantomData;
-use std::mem::ManuallyDrop;
+use std::mem::MaybeUninit;
 use std::panic::Location;
 use std::pin::Pin;
-use std::ptr;
-use std::task::{Context, Poll};
+use std::task::Poll;
 use std::thread::panicking;
 
 use super::cancel::Refusal;
 use super::link::{FiberId, FiberKind, Link, LinkRef, State};
+use super::parcel::Parcel;
 use super::switch::Message;
-use crate::chain::{self, Position, unlikely};
+use crate::chain::{PollBarrier, Position, likely};
 use crate::sys::errno::Errno;
 use crate::sys::exiting::is_inside_exit;
-
-/// The message that hands `value` to the other side.
-#[inline(always)]
-pub(super) fn address_of<T>(value: &mut ManuallyDrop<T>) -> Message {
-    match size_of::<T>() {
-        0 => ptr::dangling_mut::<T>().cast(),
-        _ => ptr::from_mut(value).cast(),
-    }
-}
 
 /// The right to suspend one fiber with its own types. It may outlive that fiber.
 pub(super) struct Port<Y, In> {
@@ -62,17 +53,17 @@ impl<Y, In> Port<Y, In> {
         if !is_usual {
             check_emit(self.id)?;
         }
-        let mut item = ManuallyDrop::new(item);
+        let mut place = MaybeUninit::uninit();
         // SAFETY: the innermost link has our id, so it is the one that we were made for (7: fresh
         // ids) and our pointer to it is still good. No barrier is up.
         unsafe {
-            let (link, input) = LinkRef::new(self.link).leave(address_of(&mut item));
+            let (link, input) = LinkRef::new(self.link).switch(Parcel::pack(item, &mut place));
             link.position().make_current();
             self.link = link.as_ptr();
-            if input.is_null() {
+            if link.is_cancelled() {
                 return Err(Refusal::on_cancellation(link));
             }
-            Ok(input.cast::<In>().read())
+            Ok(Parcel::unpack(input))
         }
     }
 }
@@ -152,9 +143,9 @@ pub(super) fn suspend() -> Result<(), Refusal> {
     };
     // SAFETY: the link is innermost, no barrier is up, and a manual fiber's item and input are `()`.
     unsafe {
-        let (link, input) = link.leave(ptr::dangling_mut());
+        let (link, _) = link.switch(Message::uninit());
         link.position().make_current();
-        if input.is_null() {
+        if link.is_cancelled() {
             return Err(Refusal::on_cancellation(link));
         }
     }
@@ -168,6 +159,9 @@ fn check_suspend() -> Result<LinkRef, Refusal> {
     let link = innermost_manual("suspend");
     check_innermost(link, "suspend").map(|()| link)
 }
+
+/// The line of the user's that a wait is reported at.
+pub(crate) type Site = &'static Location<'static>;
 
 /// Why a `wait` has no [`Route`].
 pub(crate) enum NoRoute {
@@ -186,73 +180,70 @@ impl Route {
     /// A `wait` needs no other test for cancellation: that closes the host, which this notices.
     #[inline(always)]
     #[track_caller]
-    pub(crate) fn find() -> Result<Self, NoRoute> {
-        match LinkRef::innermost_unbarred() {
-            Some(host) if host.kind == FiberKind::Host && host.is_open() && !panicking() => {
-                Ok(Self {
-                    innermost: host,
-                    host,
-                })
-            }
-            _ => Self::find_slowly(),
-        }
-    }
-
-    /// Taking the result apart here lets the usual route stay in registers.
-    #[inline(always)]
-    #[track_caller]
-    fn find_slowly() -> Result<Self, NoRoute> {
-        let Self { innermost, host } = find_route()?;
+    pub(crate) fn find(site: Site) -> Result<Self, NoRoute> {
+        let (innermost, host) = match LinkRef::innermost_unbarred() {
+            Some(host) if likely(host.is_open_host()) && likely(!panicking()) => (host, host),
+            _ => find_route(site)?,
+        };
         Ok(Self { innermost, host })
     }
 
-    /// As [`Route::find`], straight after a suspension, when the innermost fiber is still the same.
+    /// Polls `future`, and suspends while it is pending. `Pending` means that the host was resumed
+    /// in some unusual way, such as to be cancelled, and that the route must be found again.
     #[inline(always)]
     #[track_caller]
-    pub(crate) fn find_again(self) -> Result<Self, NoRoute> {
-        let host = self.host;
-        // Just after a resumption the host's flag is the thread's, and is cheaper to read.
-        if self.innermost == host && host.is_open() && !host.resumed_while_panicking.get() {
-            return Ok(self);
-        }
-        unlikely();
-        Self::find_slowly()
-    }
-
-    /// Polls `future`, and if it is pending, suspends until the host is polled again or dropped.
-    #[inline(always)]
-    #[track_caller]
-    pub(crate) fn poll_or_suspend<F: Future>(&self, future: Pin<&mut F>) -> Poll<F::Output> {
-        let Self { innermost, host } = *self;
-        // SAFETY: the host is running and not cancelled, so this is the context of a poll that is
-        // in progress (6: messages). The barrier keeps that poll from returning while we borrow it.
-        let context = unsafe { &mut *host.context.get().cast::<Context<'_>>() };
+    pub(crate) fn wait<F: Future>(self, mut future: Pin<&mut F>, site: Site) -> Poll<F::Output> {
+        let mut context = self.host.context();
         // A poll that comes to nothing may leave `EAGAIN`, which a blocking call would not.
         let errno = Errno::save();
-        if let Poll::Ready(output) = chain::while_polling(|| future.poll(context)) {
-            return Poll::Ready(output);
-        }
-        // The future may have taken a guard. It can have changed nothing else that was checked.
-        if !innermost.is_open() {
-            check_guards(&innermost);
-        }
-        host.waiting_at.set(Some(Location::caller()));
-        innermost.mark_out_to(host, State::MidChain);
-        // SAFETY: no barrier lies between here and the host (5: no barrier).
+        // SAFETY: the route has just been found, so no barrier but this one lies between here and
+        // the host (5: no barrier). The host is running and not cancelled, so its context is that
+        // of a poll in progress (6: messages), which the barrier keeps from returning meanwhile.
         unsafe {
-            let (host, _) = host.leave(ptr::dangling_mut());
-            innermost.position().make_current();
-            host.waiting_at.set(None);
-            innermost.mark_out_to(host, State::Started);
+            let mut barrier = PollBarrier::raise(self.innermost.position());
+            loop {
+                if let Poll::Ready(output) = future.as_mut().poll(&mut *context) {
+                    return Poll::Ready(output);
+                }
+                let innermost = LinkRef::at(barrier.position());
+                let host = match likely(innermost.is_open_host()) {
+                    true => innermost,
+                    false => prepare_chain(innermost),
+                };
+                host.waiting_at.set(Some(site));
+                let (host, _) = barrier.across(|| host.switch(Message::uninit()));
+                host.waiting_at.set(None);
+                if !likely(LinkRef::at(barrier.position()) == host) {
+                    host.mark_inner(State::Started);
+                }
+                errno.restore();
+                // Just after a resumption the host's flag is the thread's, and is cheaper to read.
+                if !likely(!host.is_cancelled() && !host.resumed_while_panicking.get()) {
+                    return Poll::Pending;
+                }
+                context = host.context();
+            }
         }
-        errno.restore();
-        Poll::Pending
     }
 }
 
+/// Readies the fibers of a route for a suspension, after a poll, and returns its host.
+#[cold]
+#[track_caller]
+fn prepare_chain(innermost: LinkRef) -> LinkRef {
+    // The future may have taken a guard. It can have changed nothing else that was checked.
+    check_guards(&innermost);
+    let host = LinkRef::running().find(|link| link.kind.is_host());
+    let host = host.expect("a route ends at a host");
+    host.mark_inner(State::MidChain);
+    host
+}
+
+/// Returns the innermost fiber and the host.
+#[cold]
 #[inline(never)]
 #[track_caller]
-fn find_route() -> Result<Route, NoRoute> {
+fn find_route(site: Site) -> Result<(LinkRef, LinkRef), NoRoute> {
     let mut beyond = Position::current();
     let mut passed = None;
     let mut all_open = true;
@@ -262,7 +253,7 @@ fn find_route() -> Result<Route, NoRoute> {
         }
         passed = Some((passed.map_or(link, |(innermost, _)| innermost), link));
         all_open &= link.is_open();
-        if link.kind == FiberKind::Host || link.shares_stack() {
+        if link.kind.is_host() || link.shares_stack() {
             break;
         }
         beyond = link.parent();
@@ -285,16 +276,17 @@ fn find_route() -> Result<Route, NoRoute> {
         }
     }
     match passed {
-        Some((innermost, host)) if host.kind == FiberKind::Host => Ok(Route { innermost, host }),
+        Some((innermost, host)) if host.kind.is_host() => Ok((innermost, host)),
         _ if !beyond.is_barred() => Err(NoRoute::NoHost),
         _ if panicking() || is_inside_exit() => Err(NoRoute::Refused(Refusal::in_destructor())),
         _ => {
             check_not_moved(beyond, "wait");
             panic!(
-                "`wait`, or a method of `SyncIo`, was called from async code (a future that an executor \
-             or another `wait` is polling), which cannot be suspended; use `.await` there, or run \
-             this code in `spawn_fiber` or `stackful::awaitable`. If it is a destructor, such as that \
-             of a `BufWriter<SyncIo>`, flush or drop the value on a fiber"
+                "`wait`, `fiber_scope` or a method of `SyncIo` (see {site}) was called from async \
+                 code (a future that an executor or another `wait` is polling), which cannot be \
+                 suspended; use `.await` there, or run this code in `spawn_fiber` or \
+                 `stackful::awaitable`. If it is a destructor, such as that of a \
+                 `BufWriter<SyncIo>`, flush or drop the value on a fiber"
             )
         }
     }

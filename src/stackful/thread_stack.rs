@@ -14,7 +14,7 @@ use std::ptr;
 
 use super::cancel::rethrow;
 use super::link::{LinkRef, State};
-use super::switch::{self, Message};
+use super::switch::Message;
 use crate::chain::Position;
 
 /// What the resumer is to run. It does not unwind.
@@ -77,31 +77,20 @@ fn call_on_thread_stack(call: Call<'_>) {
     // SAFETY: the resumer runs nothing but the call before it comes back (6: messages), so neither
     // a barrier nor a cancellation can tell that the chain was suspended.
     unsafe {
-        outermost.leave(ptr::null_mut());
+        outermost.switch(Message::uninit());
         here.make_current();
     }
     outermost.state.set(state);
 }
 
-/// Runs each call that `link` hands over, and returns its next real message.
+/// Runs the call that a chain has handed over. It cannot unwind, so callers need no landing pad.
 ///
 /// # Safety
 ///
-/// The caller has resumed `link`, which has come back in the state `OnThreadStack`.
+/// The caller has resumed a link, which has come back in the state `OnThreadStack`.
 #[cold]
 #[inline(never)]
-pub(super) unsafe extern "C" fn serve(link: *mut ()) -> Message {
-    // SAFETY: the call is on a stack that stays as it is until the switch, and the slot holds the
-    // point that waits for it.
-    unsafe {
-        let link = LinkRef::new(link.cast());
-        loop {
-            (*CALL.get().cast::<Call<'_>>())();
-            let (_, message) = switch::switch(link.slot(), ptr::null_mut());
-            link.parent().make_current();
-            if link.state.get() != State::OnThreadStack {
-                return message;
-            }
-        }
-    }
+pub(super) unsafe extern "C" fn serve() {
+    // SAFETY: the call is on a stack that stays as it is until the link is resumed.
+    unsafe { (*CALL.get().cast::<Call<'_>>())() }
 }

@@ -50,7 +50,7 @@ mod os {
         }
 
         #[inline(always)]
-        pub(crate) fn restore(self) {
+        pub(crate) fn restore(&self) {
             // SAFETY: as above.
             unsafe { &*PLACE.get() }.store(self.0, Relaxed);
         }
@@ -98,7 +98,7 @@ mod os {
         }
 
         #[inline]
-        pub(crate) fn restore(self) {
+        pub(crate) fn restore(&self) {
             // SAFETY: as above.
             unsafe { *_errno() = self.0 };
         }

@@ -1,17 +1,17 @@
 //! Children that borrow, in synchronous code.
 
-use std::convert::Infallible;
 use std::future::poll_fn;
 use std::panic::Location;
 
 use super::FiberScope;
 use crate::rt::driver::clock;
 use crate::rt::task::run_fiber_scope;
-use crate::{Awaitable, Cancelled};
+use crate::stackful::Route;
+use crate::wait::{Cancelled, Form, try_wait_as};
 
 /// As [`scope`](super::scope()), on a fiber or a plain thread. Its fibers may borrow too.
 ///
-/// It [waits](Awaitable::wait) until `body` and all the children have ended. `body` runs on a fiber of
+/// It [waits](crate::Awaitable::wait) until `body` and all the children have ended. `body` runs on a fiber of
 /// its own, so that the children run whenever it waits. If the caller is cancelled, so are they all,
 /// before the caller unwinds.
 ///
@@ -32,19 +32,15 @@ use crate::{Awaitable, Cancelled};
 ///
 /// # Panics
 ///
-/// As [`scope`](super::scope()) and [`wait`](Awaitable::wait) do, and if there is no stack for `body`.
+/// As [`scope`](super::scope()) and [`wait`](crate::Awaitable::wait) do, and if there is no stack for `body`.
 #[track_caller]
 pub fn fiber_scope<'env, T>(
     body: impl for<'scope> FnOnce(&'scope FiberScope<'scope, 'env>) -> T,
 ) -> T {
-    let Ok(output) = run_fiber_scope(body, Location::caller(), clock::now, |poll| {
-        poll_fn(poll).wait();
-        Ok::<_, Infallible>(())
-    });
-    output
+    run(body, Form::Plain).expect("a plain wait unwinds when it is cancelled")
 }
 
-/// As [`fiber_scope`], but reports cancellation as [`try_wait`](Awaitable::try_wait) does.
+/// As [`fiber_scope`], but reports cancellation as [`try_wait`](crate::Awaitable::try_wait) does.
 ///
 /// # Errors
 ///
@@ -53,7 +49,19 @@ pub fn fiber_scope<'env, T>(
 pub fn try_fiber_scope<'env, T>(
     body: impl for<'scope> FnOnce(&'scope FiberScope<'scope, 'env>) -> T,
 ) -> Result<T, Cancelled> {
-    run_fiber_scope(body, Location::caller(), clock::now, |poll| {
-        poll_fn(poll).try_wait()
+    run(body, Form::Try)
+}
+
+#[inline(always)]
+#[track_caller]
+fn run<'env, T>(
+    body: impl for<'scope> FnOnce(&'scope FiberScope<'scope, 'env>) -> T,
+    form: Form,
+) -> Result<T, Cancelled> {
+    let site = Location::caller();
+    // Where it is wrong to wait, this panics at the caller's line, which the closure cannot.
+    _ = Route::find(site);
+    run_fiber_scope(body, site, clock::now, |poll| {
+        try_wait_as(poll_fn(poll), form, site)
     })
 }

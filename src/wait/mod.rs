@@ -5,13 +5,14 @@ mod in_place;
 #[cfg_attr(not(feature = "rt"), path = "without_runtime.rs")]
 mod thread;
 
+use std::panic::Location;
 use std::pin::{Pin, pin};
 use std::task::{Context, Poll};
 use std::time::Instant;
 
 pub use crate::stackful::cancel::Cancelled;
 use crate::stackful::cancel::Refusal;
-use crate::stackful::{NoRoute, Route};
+use crate::stackful::{NoRoute, Route, Site};
 use in_place::{Scope, wait_in_place};
 use thread::block_until;
 
@@ -75,15 +76,13 @@ impl<F: IntoFuture> Awaitable for F {
     fn wait(self) -> Self::Output {
         #[cfg(windows)]
         let _error = crate::sys::errno::LastError::keep();
-        let mut future = pin!(self.into_future());
-        let mut found = Route::find();
+        let (mut future, site) = (pin!(self.into_future()), Location::caller());
         loop {
-            match found {
+            match Route::find(site) {
                 Ok(route) => {
-                    if let Poll::Ready(output) = route.poll_or_suspend(future.as_mut()) {
+                    if let Poll::Ready(output) = route.wait(future.as_mut(), site) {
                         return output;
                     }
-                    found = route.find_again();
                 }
                 Err(no_route) => match without_suspending(future, no_route, Form::Plain) {
                     Ok(output) => return output,
@@ -95,7 +94,7 @@ impl<F: IntoFuture> Awaitable for F {
 
     #[inline(always)]
     fn try_wait(self) -> Result<Self::Output, Cancelled> {
-        try_wait_as(self.into_future(), Form::Try)
+        try_wait_as(self.into_future(), Form::Try, Location::caller())
     }
 }
 
@@ -110,21 +109,26 @@ pub(crate) enum Form {
 
 #[inline(always)]
 #[track_caller]
-pub(crate) fn try_wait_as<F: Future>(future: F, form: Form) -> Result<F::Output, Cancelled> {
+pub(crate) fn try_wait_as<F: Future>(
+    future: F,
+    form: Form,
+    site: Site,
+) -> Result<F::Output, Cancelled> {
     #[cfg(windows)]
     let _error = crate::sys::errno::LastError::keep();
     let mut future = pin!(future);
-    let mut found = Route::find();
     loop {
-        match found {
+        match Route::find(site) {
             Ok(route) => {
-                if let Poll::Ready(output) = route.poll_or_suspend(future.as_mut()) {
+                if let Poll::Ready(output) = route.wait(future.as_mut(), site) {
                     return Ok(output);
                 }
-                found = route.find_again();
             }
             Err(no_route) => {
-                return without_suspending(future, no_route, form).map_err(Refusal::into_error);
+                return match without_suspending(future, no_route, form) {
+                    Err(refusal) if form == Form::Plain => refusal.unwind(),
+                    outcome => outcome.map_err(Refusal::into_error),
+                };
             }
         }
     }

@@ -7,11 +7,13 @@ mod cancellation;
 mod carried;
 mod cleanup;
 mod exiting;
+mod items;
 mod manual;
 mod reentry;
 mod scoped;
 #[cfg(unix)]
 mod shared_stack;
+mod sites;
 mod spans;
 mod stack_use;
 mod support;

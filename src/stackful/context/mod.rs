@@ -14,7 +14,7 @@ mod spans;
 use std::any::Any;
 use std::cell::Cell;
 
-use crate::chain::while_polling;
+use crate::chain::{likely, while_polling};
 use crate::sys::cxx::Exceptions;
 use crate::sys::errno;
 use crate::sys::panics::drop_payload;
@@ -36,7 +36,10 @@ pub(super) fn keep_first(failure: &mut Failure, later: Failure) {
 /// Whether the thread has none of this state.
 #[inline(always)]
 pub(super) fn is_blank() -> bool {
-    Exceptions::are_absent() && Rounding::is_default() && spans::are_off() && hooks::are_absent()
+    likely(Exceptions::are_absent())
+        && likely(Rounding::is_default())
+        && likely(spans::are_off())
+        && likely(hooks::are_absent())
 }
 
 /// As [`is_blank`], for a host that skipped its arrival and has returned. It has no exception left
@@ -69,7 +72,7 @@ impl Carried {
     /// Whether the host can be resumed with no call of [`Carried::arrive`].
     #[inline(always)]
     pub(super) fn can_skip_arrival(&self) -> bool {
-        self.is_empty() && is_blank()
+        likely(self.is_empty()) && is_blank()
     }
 
     #[inline(always)]

@@ -143,7 +143,6 @@ pub(crate) unsafe fn finish(slot: *mut Point) {
             "br x16",
             show_callers!(),
             in("x0") slot,
-            in("x1") 0_usize,
             options(noreturn),
         );
     }

@@ -15,7 +15,7 @@
 //! | `Point::fiber` | the Win32 fiber of the suspended side (Windows only) |
 //! | `prepare(slot, stack, top, entry)` | makes the first switch call `entry` on `stack`, below `top` |
 //! | `switch(slot, message)` | exchanges; returns the slot and the message that came back |
-//! | `finish(slot)` | ends the fiber with a null message, at once or else when `entry` returns |
+//! | `finish(slot)` | ends the fiber with any message, at once or else when `entry` returns |
 //!
 //! Under AddressSanitizer or ThreadSanitizer, `sanitizers` wraps these in the same interface.
 //!
@@ -80,7 +80,7 @@ pub(crate) use machine::{Point, finish, prepare, switch};
 pub(crate) use sanitizers::{Point, finish, prepare, switch};
 
 /// What one side tells the other. The switch carries it and never looks at it.
-pub(crate) type Message = *mut ();
+pub(crate) type Message = std::mem::MaybeUninit<*mut ()>;
 
 /// The outermost function of a fiber. It receives its slot and the first message.
 pub(crate) type Entry = unsafe extern "C" fn(slot: *mut Point, message: Message);

@@ -71,7 +71,7 @@ impl Point {
 
 thread_local! {
     static CARRIED: Cell<(*mut Point, Message)> =
-        const { Cell::new((ptr::null_mut(), ptr::null_mut())) };
+        const { Cell::new((ptr::null_mut(), Message::uninit())) };
     static STARTING: Cell<Option<Entry>> = const { Cell::new(None) };
 }
 
@@ -120,7 +120,7 @@ pub(crate) unsafe fn switch(slot: *mut Point, message: Message) -> (*mut Point, 
 /// As [`switch`], and nothing on this stack is needed again (3: entry protocol).
 #[inline(always)]
 pub(crate) unsafe fn finish(slot: *mut Point) {
-    CARRIED.set((slot, ptr::null_mut()));
+    CARRIED.set((slot, Message::uninit()));
     // SAFETY: the slot of a running fiber holds its resumer's point.
     unsafe {
         if let Place::Saved(next) = (*slot).place {

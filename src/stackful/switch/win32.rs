@@ -43,7 +43,7 @@ impl Point {
 
 thread_local! {
     static CARRIED: Cell<(*mut Point, Message, Option<Entry>)> =
-        const { Cell::new((ptr::null_mut(), ptr::null_mut(), None)) };
+        const { Cell::new((ptr::null_mut(), Message::uninit(), None)) };
     static ANCHOR: Anchor = const { Anchor };
 }
 
@@ -121,7 +121,7 @@ pub(crate) unsafe fn serve() -> ! {
         // entry returns (1: fixed slot; 3: entry protocol).
         unsafe {
             entry(slot, message);
-            CARRIED.set((slot, ptr::null_mut(), None));
+            CARRIED.set((slot, Message::uninit(), None));
             SwitchToFiber((*slot).fiber);
         }
     }

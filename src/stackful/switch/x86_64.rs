@@ -145,7 +145,6 @@ pub(crate) unsafe fn finish(slot: *mut Point) {
             "jmp rax",
             show_callers!(),
             in("rdi") slot,
-            in("rsi") 0_usize,
             options(noreturn),
         );
     }

@@ -1,0 +1,73 @@
+//! An owner's pointer to its link.
+
+#![allow(unsafe_code)]
+
+use super::link::{Link, LinkRef};
+use super::thread;
+use crate::chain::likely;
+
+/// A link's address, or else what is left to know of a finished fiber. One test of its low bits
+/// sends finished and unusual fibers down the slow path.
+#[derive(Clone, Copy)]
+pub(super) struct TaggedLink(*mut Link);
+
+impl TaggedLink {
+    /// The fiber shares its stack, or has ended through a [`Shortcut`](super::Shortcut).
+    const UNUSUAL: usize = 1;
+    const FINISHED: usize = 2;
+    const TAGS: usize = Self::UNUSUAL | Self::FINISHED;
+
+    #[inline(always)]
+    pub(super) fn usual(link: LinkRef) -> Self {
+        Self(link.as_ptr())
+    }
+
+    #[inline(always)]
+    pub(super) fn unusual(link: LinkRef) -> Self {
+        Self(link.as_ptr().map_addr(|at| at | Self::UNUSUAL))
+    }
+
+    /// What takes the place of the pointer to `link`, before that is released.
+    #[inline(always)]
+    pub(super) fn finished(link: LinkRef) -> Self {
+        let mark = link.high_water_mark().unwrap_or(0);
+        let mark = mark.next_multiple_of(Self::TAGS + 1);
+        Self(std::ptr::without_provenance_mut(mark | Self::FINISHED))
+    }
+
+    /// With an `Option` in place of this, the optimiser leaves in tests for null.
+    #[inline(always)]
+    pub(super) fn has_no_tag(self) -> bool {
+        self.0.addr() & Self::TAGS == 0
+    }
+
+    /// Whether it has no tag, and the thread may take the fast path too.
+    #[inline(always)]
+    pub(super) fn is_usual(self) -> bool {
+        likely(self.0.addr() & (Self::TAGS | thread::slow_path_mask()) == 0)
+            && likely(!std::thread::panicking())
+    }
+
+    /// # Safety
+    ///
+    /// It has no tag.
+    #[inline(always)]
+    pub(super) unsafe fn link_unchecked(self) -> LinkRef {
+        // SAFETY: the pointer is marked finished before its link is released.
+        unsafe { LinkRef::new(self.0) }
+    }
+
+    #[inline(always)]
+    pub(super) fn link(self) -> Option<LinkRef> {
+        // SAFETY: this takes off the only tag that is left.
+        let link = || unsafe { Self(self.0.map_addr(|at| at & !Self::UNUSUAL)).link_unchecked() };
+        (self.0.addr() & Self::FINISHED == 0).then(link)
+    }
+
+    pub(super) fn high_water_mark(self) -> Option<usize> {
+        match self.link() {
+            Some(link) => link.high_water_mark(),
+            None => Some(self.0.addr() & !Self::TAGS).filter(|mark| *mark > 0),
+        }
+    }
+}
