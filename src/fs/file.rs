@@ -12,14 +12,14 @@ use std::time::SystemTime;
 
 use futures_io::{AsyncRead, AsyncSeek, AsyncWrite};
 
-use super::OpenOptions;
 use super::handle::{Handle, MAX_TRANSFER};
 use super::job::Job;
 use super::order::{self, Sight};
 use super::sequential::Sequential;
 use super::syncs::{Extent, Syncs};
+use super::{OpenOptions, gather};
 use crate::rt::driver::allows_new_system_calls;
-use crate::sys::file::{self as sys, Mount, cached, uninterrupted, write_all_at};
+use crate::sys::file::{self as sys, Mount, cached};
 
 /// An open file.
 ///
@@ -28,7 +28,7 @@ use crate::sys::file::{self as sys, Mount, cached, uninterrupted, write_all_at};
 /// use [`into_std`](Self::into_std) and [`from_std`](Self::from_std).
 ///
 /// A write completes only when the operating system has the bytes. So its error reaches its own
-/// caller, and there is nothing to flush before a drop. Each write is a trip to another thread:
+/// caller, and there is nothing to flush before a drop. Each write waits for another thread:
 /// gather small ones in a [`BufWriter`](futures_util::io::BufWriter).
 ///
 /// # Cancellation
@@ -149,7 +149,7 @@ impl File {
         poll_fn(|context| crate::rt::task::poll_budget(context)).await;
         Ok(Self {
             handle: self.handle.try_clone()?,
-            sequential: self.sequential.duplicate(),
+            sequential: self.sequential.duplicate(&self.handle),
             syncs: self.syncs.get_or_init(Syncs::default).clone().into(),
             started_seek: None,
         })
@@ -231,9 +231,10 @@ impl File {
     /// In a file that was opened to append, Linux and Windows write at the end instead.
     pub async fn write_at(&self, bytes: &[u8], offset: u64) -> io::Result<usize> {
         self.handle.check_offset(offset)?;
-        let bytes = (self.handle).stage_write(&bytes[..bytes.len().min(MAX_TRANSFER)]);
-        let write = move |file: &_| uninterrupted(|| sys::write_at(file, &bytes, offset));
-        self.change(write).await
+        let bytes = &bytes[..bytes.len().min(MAX_TRANSFER)];
+        self.sequential.note_change();
+        let written = self.handle.write_at(bytes, offset, gather::Extent::AnyPart);
+        Ok(written.await?.len())
     }
 
     /// Writes all of `bytes` at `offset`, from a copy of them. If it is cancelled, it writes all or
@@ -243,8 +244,9 @@ impl File {
             return Ok(());
         }
         self.handle.check_offset(offset)?;
-        let bytes = self.handle.stage_write(bytes);
-        (self.change(move |file| write_all_at(file, &bytes, offset))).await
+        self.sequential.note_change();
+        let written = self.handle.write_at(bytes, offset, gather::Extent::Whole);
+        written.await.map(drop)
     }
 
     /// Cuts the file, or extends it with zeros, to `length`, leaving the cursor alone.

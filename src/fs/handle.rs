@@ -6,6 +6,7 @@ use std::io::{self, ErrorKind, IsTerminal, Seek};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use super::buffer::Buffer;
+use super::gather::{Extent, QueuedWrite};
 use super::job::Job;
 use super::order::{self, Sight};
 use crate::sys::file::{self as sys, FileId, Mode, Mount, cached};
@@ -151,6 +152,18 @@ impl Handle {
         }
     }
 
+    /// Starts a change that writes `bytes` at `offset`, and gives those that it wrote.
+    pub(super) fn write_at(&self, bytes: &[u8], offset: u64, extent: Extent) -> Job<Buffer> {
+        let bytes = self.stage_writes(std::iter::once(bytes));
+        // To a file of the kernel's or of another program's, each call may be a message.
+        if self.is_stored && matches!(self.mount(), Mount::Local | Mount::Overlay) {
+            let (job, write) = QueuedWrite::new(&self.file, bytes, offset, extent);
+            order::write_file(self.id, write);
+            return job;
+        }
+        (self.change(move |file| extent.write(file, bytes, 0, offset))).skip_if_dropped()
+    }
+
     /// Runs `work` on a blocking thread, after this thread's earlier syncs of the file.
     pub(super) fn sync(
         &self,
@@ -172,12 +185,7 @@ impl Handle {
         }
     }
 
-    /// A copy of `bytes` for a blocking thread to write.
-    pub(super) fn stage_write(&self, bytes: &[u8]) -> Buffer {
-        self.stage_writes(std::iter::once(bytes))
-    }
-
-    /// The same for bytes that are in several pieces.
+    /// A copy of `pieces`, joined, for a blocking thread to write.
     pub(super) fn stage_writes<'a>(
         &self,
         pieces: impl Iterator<Item = &'a [u8]> + Clone,

@@ -20,12 +20,15 @@ impl<T: Send + 'static> Job<T> {
     /// A job, and the work that somebody must start for it to end.
     pub(super) fn prepare(work: impl FnOnce() -> io::Result<T> + Send + 'static) -> (Self, Work) {
         let (work, handle) = Work::blocking(work);
-        let job = Self {
+        (Self::awaiting(handle), work)
+    }
+
+    pub(super) fn awaiting(handle: RemoteJoinHandle<io::Result<T>>) -> Self {
+        Self {
             handle,
             is_skipped_if_dropped: false,
             is_unordered: false,
-        };
-        (job, work)
+        }
     }
 
     /// `group` stands for the file, all of whose jobs take only a share of the threads.
@@ -65,6 +68,12 @@ impl<T> Drop for Job<T> {
             self.handle.abort();
         }
     }
+}
+
+/// The same error, for one more of the callers whom it concerns.
+pub(super) fn copy_of(error: &io::Error) -> io::Error {
+    let described = || io::Error::new(error.kind(), error.to_string());
+    (error.raw_os_error()).map_or_else(described, io::Error::from_raw_os_error)
 }
 
 /// Polls the future in `slot`, if there is one, and empties the slot once it is ready.

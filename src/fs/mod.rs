@@ -33,6 +33,7 @@ mod dir_builder;
 #[cfg(unix)]
 mod fifo;
 mod file;
+mod gather;
 mod handle;
 mod job;
 mod open_options;

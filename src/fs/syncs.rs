@@ -5,6 +5,7 @@ use std::io;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use super::handle::Handle;
+use super::job::copy_of;
 use super::order::Sight;
 
 #[derive(Clone, Copy)]
@@ -69,10 +70,6 @@ impl Syncs {
             history.latest_failure = Some(error);
         }
     }
-}
-
-fn copy_of(error: &io::Error) -> io::Error {
-    (error.raw_os_error()).map_or_else(|| error.kind().into(), io::Error::from_raw_os_error)
 }
 
 #[cfg(all(test, target_os = "linux", not(twoply_loom)))]

@@ -87,6 +87,12 @@ pub(crate) fn is_blocked_with_no_thread_free() -> bool {
     (Threads::include_this_one() || NOTES.get().is_some()) && THREADS.get().are_all_taken()
 }
 
+/// Whether work is queued that no thread is on its way to.
+#[cfg(feature = "fs")]
+pub(crate) fn has_backlog() -> bool {
+    THREADS.get().has_backlog()
+}
+
 impl Job {
     /// A job that calls `body` on the thread that starts it.
     #[track_caller]

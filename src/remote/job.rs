@@ -29,12 +29,7 @@ impl Job {
         F: Send + 'static,
         T: Send + 'static,
     {
-        let cell = Arc::new(JobCell {
-            body: Mutex::new(Some(body)),
-            progress: Progress::new(),
-            site,
-            launch,
-        });
+        let cell = JobCell::new(body, site, launch);
         (Self(Some(cell.clone())), RemoteJoinHandle::new(cell))
     }
 
@@ -85,6 +80,19 @@ pub(super) struct JobCell<F, T> {
 }
 
 impl<F, T> JobCell<F, T> {
+    pub(super) fn new(
+        body: F,
+        site: &'static Location<'static>,
+        launch: fn(Arc<Self>),
+    ) -> Arc<Self> {
+        Arc::new(Self {
+            body: Mutex::new(Some(body)),
+            progress: Progress::new(),
+            site,
+            launch,
+        })
+    }
+
     /// Takes the closure, and with it the duty to call [`Progress::finish`].
     pub(super) fn claim(&self) -> Option<F> {
         lock(&self.body).take()

@@ -6,6 +6,8 @@ pub(crate) mod event;
 mod handle;
 mod job;
 mod join;
+#[cfg(feature = "fs")]
+mod request;
 mod task;
 mod threads;
 
@@ -14,3 +16,5 @@ pub use blocking::{set_max_blocking_threads, spawn_blocking};
 pub use handle::Handle;
 pub(crate) use job::Job;
 pub use join::RemoteJoinHandle;
+#[cfg(feature = "fs")]
+pub(crate) use {blocking::has_backlog, request::Request};

@@ -3,10 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::io;
 use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering};
-use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 
-use super::Target;
 use super::footprint::{Contested, Footprint, Use};
+use super::lane::Lane;
+use super::lanes::Lanes;
+use super::{Sight, Target};
 use crate::fs::job::Job;
 use crate::remote::{Job as Work, on_blocking_thread};
 use crate::rt::context::hold_clock;
@@ -16,11 +18,18 @@ use crate::sys::file::FileId;
 /// After this many steps in a row, a blocking thread lets other work have a turn.
 const STEPS_PER_TRIP: usize = 64;
 
-/// Counts the starts and the ends of every thread's changes to the files that share each slot.
+/// Counts every thread's changes to the files that share each slot.
 static VERSIONS: [AtomicU32; 256] = [const { AtomicU32::new(0) }; 256];
 
 pub(super) fn version(file: FileId) -> &'static AtomicU32 {
     &VERSIONS[file.0 as usize % VERSIONS.len()]
+}
+
+/// Comes before anybody hears that a change which claims `key` is done.
+pub(super) fn note_change(key: Key) {
+    if let Key::File(file) = key {
+        version(file).fetch_add(1, Ordering::Release);
+    }
 }
 
 /// Something that a change can claim. Names go by a hash of themselves and their folder.
@@ -44,21 +53,31 @@ pub(super) enum Key {
     Passage(u64),
 }
 
+impl Key {
+    /// The claims that a lane with this one must follow.
+    fn lane_follows(self) -> Vec<Self> {
+        match self {
+            Self::File(file) => Sight::Everything.keys(file),
+            other => vec![other],
+        }
+    }
+}
+
 /// Earlier calls have lower ones.
-type Ticket = u64;
+pub(super) type Ticket = u64;
 
 struct Step {
     ticket: Ticket,
     after: Vec<Key>,
-    work: Work,
     stage: Stage,
 }
 
 enum Stage {
-    Unplaced(Vec<(Target, Use)>),
-    Placed,
+    Unplaced(Vec<(Target, Use)>, Work),
+    Placed(Work),
+    Lane(Arc<Lane>),
     /// Not a change: the work only tells a caller that it may look.
-    Turn,
+    Turn(Work),
 }
 
 struct Change {
@@ -66,7 +85,7 @@ struct Change {
     by_path: bool,
     /// Steps that wait for one of the claims.
     followers: Vec<Step>,
-    _hold: ClockHold,
+    _hold: Option<ClockHold>,
 }
 
 #[derive(Default)]
@@ -82,6 +101,7 @@ struct State {
 
 #[derive(Default)]
 pub(super) struct Ledger {
+    pub(super) lanes: Lanes,
     state: Mutex<State>,
     progress: Condvar,
     changes: AtomicUsize,
@@ -109,8 +129,8 @@ impl State {
         let claim_on = |key: &Key| self.latest_claim(*key, step.ticket);
         if let Some(earlier) = step.after.iter().find_map(claim_on) {
             self.change(earlier).followers.push(step);
-        } else if let Stage::Turn = step.stage {
-            aftermath.turns.push(step.work);
+        } else if let Stage::Turn(work) = step.stage {
+            aftermath.turns.push(work);
         } else {
             self.ready.push_back(step);
             aftermath.newly_ready += 1;
@@ -151,58 +171,70 @@ impl Ledger {
             .iter()
             .find_map(|key| state.latest_claim(*key, ticket))?;
         let (job, work) = Job::prepare(|| Ok(()));
-        let (after, stage) = (keys, Stage::Turn);
         state.change(earlier).followers.push(Step {
             ticket,
-            after,
-            work,
-            stage,
+            after: keys,
+            stage: Stage::Turn(work),
         });
         Some(job)
     }
 
-    pub(super) fn start(&'static self, footprint: Footprint, work: Work) {
-        self.enter(footprint, Stage::Placed, work);
+    /// Whether a lane that starts now with this claim must follow a change.
+    pub(super) fn holds_up(&self, claim: Key) -> bool {
+        let is_claimed = |key| self.is_claimed(key, Ticket::MAX);
+        // `Unplaced` is asked about first, since it turns into the others.
+        self.is_busy() && claim.lane_follows().into_iter().any(is_claimed)
+    }
+
+    pub(super) fn start_lane(&'static self, lane: Arc<Lane>, claim: Key, hold: Option<ClockHold>) {
+        self.start(claim.lane_follows(), claim, Stage::Lane(lane), hold);
     }
 
     pub(super) fn start_unplaced(&'static self, paths: Vec<(Target, Use)>, work: Work) {
-        let (after, claims) = (vec![Key::Unplaced], vec![Key::Unplaced]);
-        self.enter(Footprint { after, claims }, Stage::Unplaced(paths), work);
+        self.lanes.close();
+        let (stage, hold) = (Stage::Unplaced(paths, work), Some(hold_clock()));
+        self.start(vec![Key::Unplaced], Key::Unplaced, stage, hold);
     }
 
-    fn enter(&'static self, Footprint { after, claims }: Footprint, stage: Stage, work: Work) {
-        let by_path = matches!(stage, Stage::Unplaced(_));
+    fn start(&'static self, after: Vec<Key>, claim: Key, stage: Stage, hold: Option<ClockHold>) {
+        let (mut state, mut aftermath) = (self.state(), Aftermath::default());
+        let ticket = self.enter(&mut state, claim, hold);
+        state.file(
+            Step {
+                ticket,
+                after,
+                stage,
+            },
+            &mut aftermath,
+        );
+        self.carry_on(state, aftermath, false);
+    }
+
+    /// Enters a change that a thread is making already, and that the thread will [`end`](Self::end).
+    pub(super) fn adopt(&self, claim: Key, hold: Option<ClockHold>) -> Ticket {
+        self.enter(&mut self.state(), claim, hold)
+    }
+
+    fn enter(&self, state: &mut State, claim: Key, hold: Option<ClockHold>) -> Ticket {
+        let (ticket, by_path) = (state.next_ticket, claim == Key::Unplaced);
         let change = Change {
-            claims: Vec::new(),
+            claims: vec![claim],
             by_path,
             followers: Vec::new(),
-            _hold: hold_clock(),
+            _hold: hold,
         };
-        let mut state = self.state();
-        let ticket = state.next_ticket;
         state.next_ticket += 1;
         state.changes.insert(ticket, change);
+        state.claims.insert((claim, ticket));
         self.changes.fetch_add(1, Ordering::Relaxed);
         (self.changes_by_path).fetch_add(by_path.into(), Ordering::Relaxed);
-        let mut aftermath = self.set_claims(&mut state, ticket, claims);
-        let step = Step {
-            ticket,
-            after,
-            work,
-            stage,
-        };
-        state.file(step, &mut aftermath);
-        self.carry_on(state, aftermath, false);
+        ticket
     }
 
     /// Replaces a change's claims, and looks again at the steps that waited for the old ones.
     fn set_claims(&self, state: &mut State, ticket: Ticket, claims: Vec<Key>) -> Aftermath {
         let old = std::mem::take(&mut state.change(ticket).claims);
-        for key in old.iter().chain(&claims) {
-            if let Key::File(file) = key {
-                version(*file).fetch_add(1, Ordering::Release);
-            }
-        }
+        old.iter().chain(&claims).copied().for_each(note_change);
         for key in old {
             state.claims.remove(&(key, ticket));
         }
@@ -240,30 +272,58 @@ impl Ledger {
 
     /// Takes one ready step, and says whether the caller, if it `is_free`, owes another.
     fn step(&'static self, permission: io::Result<()>, is_free: bool) -> bool {
-        let Some(mut step) = self.state().ready.pop_front() else {
+        let Some(Step { ticket, stage, .. }) = self.state().ready.pop_front() else {
             return false;
         };
-        let ticket = step.ticket;
-        if let (Stage::Unplaced(paths), Ok(())) = (&step.stage, &permission) {
-            let is_claimed = |key| self.is_claimed(key, ticket);
-            let mut footprint = Footprint::default();
-            let mut walks = paths.iter();
-            let walked = walks
-                .try_for_each(|(path, usage)| footprint.add(&path.path(), *usage, &is_claimed));
-            let (mut state, mut aftermath) = (self.state(), Aftermath::default());
-            match walked {
-                Err(Contested(name)) => step.after = vec![name],
-                Ok(()) => {
-                    aftermath = self.set_claims(&mut state, ticket, footprint.claims);
-                    (step.after, step.stage) = (footprint.after, Stage::Placed);
-                }
+        let mut turns = Vec::new();
+        match stage {
+            Stage::Unplaced(paths, work) if permission.is_ok() => {
+                return self.place(ticket, paths, work, is_free);
             }
-            state.file(step, &mut aftermath);
-            return self.carry_on(state, aftermath, is_free);
+            Stage::Lane(lane) => turns = lane.run_entered(&permission),
+            Stage::Unplaced(_, work) | Stage::Placed(work) | Stage::Turn(work) => {
+                work.run_if(permission);
+            }
         }
-        step.work.run_if(permission);
+        self.end(ticket, turns, is_free)
+    }
+
+    /// Follows a change's paths, to learn what it must claim and wait for.
+    fn place(
+        &'static self,
+        ticket: Ticket,
+        paths: Vec<(Target, Use)>,
+        work: Work,
+        is_free: bool,
+    ) -> bool {
+        let is_claimed = |key| self.is_claimed(key, ticket);
+        let mut footprint = Footprint::default();
+        let walked = (paths.iter())
+            .try_for_each(|(path, usage)| footprint.add(&path.path(), *usage, &is_claimed));
+        let (mut state, mut aftermath) = (self.state(), Aftermath::default());
+        let (after, stage) = match walked {
+            Err(Contested(name)) => (vec![name], Stage::Unplaced(paths, work)),
+            Ok(()) => {
+                aftermath = self.set_claims(&mut state, ticket, footprint.claims);
+                (footprint.after, Stage::Placed(work))
+            }
+        };
+        state.file(
+            Step {
+                ticket,
+                after,
+                stage,
+            },
+            &mut aftermath,
+        );
+        self.carry_on(state, aftermath, is_free)
+    }
+
+    /// Gives up the claims of a change that is done, and then announces `turns`.
+    pub(super) fn end(&'static self, ticket: Ticket, turns: Vec<Work>, is_free: bool) -> bool {
         let mut state = self.state();
         let mut aftermath = self.set_claims(&mut state, ticket, Vec::new());
+        aftermath.turns.extend(turns);
         // Kept until its followers have been woken, as it holds their clock.
         let mut change = state.changes.remove(&ticket).expect("it was not done");
         // These waited for `Key::Anything`, which lasts as long as the change.
@@ -279,6 +339,10 @@ impl Ledger {
     /// thread may be taken by work that never ends.
     #[cold]
     pub(super) fn finish_changes(&'static self) {
+        self.lanes.close();
+        if !self.is_busy() {
+            return;
+        }
         let mut state = self.state();
         let end = state.next_ticket;
         while state.changes.range(..end).next().is_some() {

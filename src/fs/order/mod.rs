@@ -12,8 +12,11 @@
 //! ```
 //!
 //! Nobody knows what an unplaced change touches, so every later call waits until it is placed.
+//! Changes by handle share a ticket with the others in their `lane`, if they need one at all.
 
 mod footprint;
+mod lane;
+mod lanes;
 mod ledger;
 mod registry;
 mod target;
@@ -21,11 +24,14 @@ mod target;
 use std::io;
 use std::path::Path;
 
+use super::gather::QueuedWrite;
 use super::job::Job;
 use crate::sys::file::FileId;
 pub(super) use footprint::Use;
 use footprint::{Contested, Footprint};
-use ledger::{Key, Ledger};
+use lane::Item;
+use ledger::{Key, Ledger, Ticket};
+pub(super) use registry::changes_started;
 pub(super) use target::Target;
 
 /// What a call on an open file looks at.
@@ -44,18 +50,23 @@ impl Sight {
     }
 }
 
-/// This thread's ledger, unless it has no change under way.
-#[inline]
-fn busy_ledger() -> Option<&'static Ledger> {
-    registry::existing().filter(|ledger| ledger.is_busy())
-}
-
 /// Starts a change to an open file.
 pub(super) fn change_file<T: Send + 'static>(
     file: FileId,
     work: impl FnOnce() -> io::Result<T> + Send + 'static,
 ) -> Job<T> {
-    start_placed(Sight::Everything.keys(file), Key::File(file), work)
+    let (job, work) = Job::prepare(move || {
+        let outcome = work();
+        ledger::note_change(Key::File(file));
+        outcome
+    });
+    start_in_lane(Key::File(file), Item::Change(work));
+    job
+}
+
+/// The same for a write that may share a system call with its neighbours.
+pub(super) fn write_file(file: FileId, write: QueuedWrite) {
+    start_in_lane(Key::File(file), Item::Write(write));
 }
 
 /// Starts a sync, which waits for other syncs only, and holds up nothing else.
@@ -63,19 +74,16 @@ pub(super) fn sync_file(
     file: FileId,
     work: impl FnOnce() -> io::Result<()> + Send + 'static,
 ) -> Job<()> {
-    start_placed(vec![Key::Sync(file)], Key::Sync(file), work)
+    let (job, work) = Job::prepare(work);
+    start_in_lane(Key::Sync(file), Item::Change(work));
+    job
 }
 
-fn start_placed<T: Send + 'static>(
-    after: Vec<Key>,
-    claim: Key,
-    work: impl FnOnce() -> io::Result<T> + Send + 'static,
-) -> Job<T> {
-    let (job, work) = Job::prepare(work);
-    let claims = vec![claim];
-    let footprint = Footprint { after, claims };
-    registry::start(work, |ledger, work| ledger.start(footprint, work));
-    job
+fn start_in_lane(claim: Key, item: Item) {
+    registry::start(|ledger| match ledger {
+        Ok(ledger) => ledger.lanes.push(ledger, claim, item),
+        Err(error) => item.refuse(error),
+    });
 }
 
 /// Starts a change by path.
@@ -84,15 +92,33 @@ pub(super) fn change_paths<T: Send + 'static>(
     work: impl FnOnce() -> io::Result<T> + Send + 'static,
 ) -> Job<T> {
     let (job, work) = Job::prepare(work);
-    registry::start(work, |ledger, work| ledger.start_unplaced(paths, work));
+    registry::start(|ledger| match ledger {
+        Ok(ledger) => ledger.start_unplaced(paths, work),
+        Err(error) => work.run_if(Err(error)),
+    });
     job
 }
 
 /// Ends when the changes that a call on `file` could see are done. `None` if there are none.
 #[inline]
 pub(super) fn turn(file: FileId, sight: Sight) -> Option<Job<()>> {
-    let ledger = busy_ledger()?;
-    ledger.turn(ledger.next_ticket(), sight.keys(file))
+    let ledger = registry::existing()?;
+    // A busy lane is behind whatever the ledger had for its file.
+    let in_ledger = || {
+        ledger
+            .is_busy()
+            .then(|| ledger.turn(ledger.next_ticket(), sight.keys(file)))
+    };
+    ledger.lanes.turn(Key::File(file)).or_else(|| in_ledger()?)
+}
+
+/// Whether this thread has no change under way to `file`, or by any path.
+pub(super) fn is_at_rest(file: FileId) -> bool {
+    let is_changing = |ledger: &Ledger| {
+        let key = Key::File(file);
+        ledger.lanes.is_busy(key) || (ledger.is_busy() && ledger.is_claimed(key, Ticket::MAX))
+    };
+    no_path_is_changing() && !registry::existing().is_some_and(is_changing)
 }
 
 /// A number that differs once a change to `file` has been placed or done, and seldom otherwise.
@@ -100,14 +126,9 @@ pub(super) fn version(file: FileId) -> u32 {
     ledger::version(file).load(std::sync::atomic::Ordering::Acquire)
 }
 
-/// How many changes this thread has started.
-pub(super) fn changes_started() -> u64 {
-    registry::existing().map_or(0, Ledger::next_ticket)
-}
-
 /// Whether paths lead where they will once this thread's changes are done.
 pub(super) fn no_path_is_changing() -> bool {
-    busy_ledger().is_none_or(|ledger| !ledger.is_changing_paths())
+    registry::existing().is_none_or(|ledger| !ledger.is_changing_paths())
 }
 
 /// Runs `work`, which changes nothing, once the changes that it could see through `path` are done.
@@ -116,7 +137,8 @@ pub(super) async fn look<T: Send + 'static>(
     work: impl FnOnce(&Path) -> io::Result<T> + Clone + Send + 'static,
 ) -> io::Result<T> {
     let group = footprint::hash_of(path);
-    let Some(ledger) = busy_ledger() else {
+    let ledger = registry::existing().inspect(|ledger| ledger.lanes.close());
+    let Some(ledger) = ledger.filter(|ledger| ledger.is_busy()) else {
         let path = path.to_owned();
         return Job::start(group, move || work(&path))
             .skip_if_dropped()

@@ -9,7 +9,6 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError, RwLock};
 
 use super::ledger::Ledger;
-use crate::remote::Job as Work;
 use crate::sys::file as sys;
 use crate::sys::fork::{PerProcess, Process};
 use crate::sys::thread_end::{Stage, release_at};
@@ -31,6 +30,7 @@ static REGISTRY: PerProcess<Registry> = PerProcess::new();
 
 thread_local! {
     static LEDGER: Cell<Option<(Process, &'static Ledger)>> = const { Cell::new(None) };
+    static STARTED: Cell<u64> = const { Cell::new(0) };
     static IS_EXITING_HERE: Cell<bool> = const { Cell::new(false) };
 }
 
@@ -45,14 +45,20 @@ pub(super) fn existing() -> Option<&'static Ledger> {
     process.is_current().then_some(ledger)
 }
 
-/// Has `enter` put `work` in this thread's ledger, unless an exit would cut it short.
-pub(super) fn start(work: Work, enter: impl FnOnce(&'static Ledger, Work)) {
+/// How many changes this thread has started.
+pub(in crate::fs) fn changes_started() -> u64 {
+    STARTED.get()
+}
+
+/// Has `enter` put a change in this thread's ledger, or gives it the reason not to: an exit would cut it short.
+pub(super) fn start(enter: impl FnOnce(io::Result<&'static Ledger>)) {
+    STARTED.set(STARTED.get() + 1);
     let ledger = existing().unwrap_or_else(take_ledger);
     let is_exiting = (REGISTRY.get().is_exiting.read()).unwrap_or_else(PoisonError::into_inner);
     if *is_exiting && !IS_EXITING_HERE.get() {
-        return work.run_if(Err(io::Error::other("the process is exiting")));
+        return enter(Err(io::Error::other("the process is exiting")));
     }
-    enter(ledger, work);
+    enter(Ok(ledger));
 }
 
 #[cold]
@@ -63,7 +69,8 @@ fn take_ledger() -> &'static Ledger {
     if !IS_HOOKED.swap(true, Ordering::Relaxed) {
         sys::at_exit(finish_all_changes);
     }
-    let idle = ledgers.spare.extract_if(.., |it| !it.is_busy()).next();
+    let is_idle = |it: &mut &Ledger| it.lanes.are_idle() && !it.is_busy();
+    let idle = ledgers.spare.extract_if(.., is_idle).next();
     let ledger = idle.unwrap_or_else(|| {
         let ledger = &*Box::leak(Box::default());
         ledgers.all.push(ledger);
@@ -80,7 +87,7 @@ fn take_ledger() -> &'static Ledger {
 
 /// Blocks until the changes that this thread has started are done.
 fn finish_changes() {
-    if let Some(ledger) = existing().filter(|ledger| ledger.is_busy()) {
+    if let Some(ledger) = existing() {
         ledger.finish_changes();
     }
 }

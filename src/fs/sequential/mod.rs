@@ -57,7 +57,8 @@ impl Sequential {
     }
 
     /// For a clone of the file.
-    pub(super) fn duplicate(&self) -> Self {
+    pub(super) fn duplicate(&self, handle: &Handle) -> Self {
+        self.write.keep_end(handle);
         let clones = self.clones.another();
         if let Some(shared) = clones.unread().filter(|it| it.borrow().is_empty()) {
             shared.swap(&self.stream_read.unread);
@@ -124,6 +125,7 @@ impl Sequential {
             shared_cursor::report_stream();
             return self.poll_stream(handle, context, target);
         }
+        self.write.keep_end(handle);
         self.notice_clones();
         let count = ready!((self.stored_read).poll(handle, &self.cursor, context, target))?;
         self.clones.note_move();
@@ -180,6 +182,7 @@ impl Sequential {
         target: SeekFrom,
     ) -> Poll<io::Result<u64>> {
         handle.check_seekable()?;
+        self.write.keep_end(handle);
         ready!(self.poll_flush(context))?;
         let is_from_end = matches!(target, SeekFrom::End(_));
         let position = loop {

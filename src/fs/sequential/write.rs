@@ -24,8 +24,8 @@ const MOST_FOR_A_STREAM: usize = 128 << 10;
 /// Bytes that the system has, and that no caller has been told of.
 struct Written {
     bytes: Buffer,
-    /// In a stored file, the offset just after them.
-    end: u64,
+    /// The offset just after them. `None` in a stream, or while the system's cursor is still there.
+    end: Option<u64>,
     /// Why a stored file took no more. A caller who learns the count will meet this by itself.
     shortfall: Option<io::Error>,
 }
@@ -34,6 +34,9 @@ struct Written {
 pub(super) struct Write {
     job: Option<Job<Written>>,
     written: Option<Written>,
+    /// Finds where the write ends, ahead of a call that moves the cursor.
+    end: Cell<Option<Job<u64>>>,
+    needs_end: Cell<bool>,
     /// This handle has changed the file since, so the bytes may no longer be there.
     is_doubted: Cell<bool>,
     #[cfg(unix)]
@@ -50,13 +53,23 @@ impl Write {
         self.job.is_none() && self.written.is_none()
     }
 
+    /// Comes before any other use of the cursor. Most writes are acknowledged before there is one, and
+    /// so save a system call.
+    #[inline]
+    pub(super) fn keep_end(&self, handle: &Handle) {
+        if self.needs_end.take() {
+            self.end
+                .set(Some(handle.change(|mut file| file.stream_position())));
+        }
+    }
+
     /// A seek to elsewhere shows that the caller gave up, unless every write goes to the end.
     pub(super) fn note_seek(&mut self, handle: &Handle, target: SeekFrom, position: u64) {
         self.written.take_if(|written| match target {
             _ if handle.mode.appends => false,
             SeekFrom::Start(_) => true,
             SeekFrom::Current(distance) => distance != 0,
-            SeekFrom::End(_) => position != written.end,
+            SeekFrom::End(_) => Some(position) != written.end,
         });
     }
 
@@ -73,6 +86,11 @@ impl Write {
             Some(Err(error)) if cfg!(unix) && error.kind() == ErrorKind::WouldBlock => {}
             Some(written) => self.written = Some(written?),
             None => {}
+        }
+        if let Some(end) = ready!(poll_slot(self.end.get_mut(), context))
+            && let Some(written) = &mut self.written
+        {
+            written.end = Some(end?);
         }
         Poll::Ready(Ok(()))
     }
@@ -102,6 +120,8 @@ impl Write {
                 } else {
                     written.bytes.consume(count);
                     self.written = Some(written).filter(|rest| !rest.bytes.is_empty());
+                    self.needs_end
+                        .update(|needs| needs && self.written.is_some());
                     return Poll::Ready(Ok(count));
                 }
             }
@@ -129,6 +149,11 @@ impl Write {
                 Some(lock) => Written::after_std(&mut lock(), bytes, |bytes| write(file, bytes)),
                 None => write(file, bytes),
             })));
+            self.needs_end.set(handle.is_stored);
+            // A clone may move the cursor at any time.
+            if handle.has_clones() {
+                self.keep_end(handle);
+            }
         }
     }
 }
@@ -156,10 +181,9 @@ impl Written {
                 Err(error) => shortfall = Some(error),
             }
         }
-        let (bytes, end) = (bytes.truncated(count), file.stream_position()?);
         Ok(Self {
-            bytes,
-            end,
+            bytes: bytes.truncated(count),
+            end: None,
             shortfall,
         })
     }
@@ -168,7 +192,7 @@ impl Written {
         let count = write_to_stream(file, &bytes)?;
         Ok(Self {
             bytes: bytes.truncated(count),
-            end: 0,
+            end: None,
             shortfall: None,
         })
     }
@@ -188,21 +212,22 @@ impl Written {
         stream.flush()?;
         Ok(Self {
             bytes,
-            end: 0,
+            end: None,
             shortfall: None,
         })
     }
 
     /// Sees to it that the bytes are in the file, once.
     fn restore(mut self, mut file: &File, appends: bool) -> io::Result<Self> {
-        let start = self.end.saturating_sub(self.bytes.len() as u64);
+        let end = self.end.map_or_else(|| file.stream_position(), Ok)?;
+        let start = end.saturating_sub(self.bytes.len() as u64);
         if !appends {
             write_all_at(file, &self.bytes, start)?;
         } else if let length = file.metadata()?.len()
-            && length < self.end
+            && length < end
         {
             file.write_all(&self.bytes[length.saturating_sub(start) as usize..])?;
-            self.end = file.stream_position()?;
+            self.end = Some(file.stream_position()?);
         }
         Ok(self)
     }

@@ -3,9 +3,9 @@
 #![deny(unsafe_code)]
 
 use std::cell::Cell;
-use std::fs::File;
-use std::io::{self, IoSliceMut, Read};
-use std::os::unix::fs::FileExt;
+use std::fs::{File, Metadata};
+use std::io::{self, IoSlice, IoSliceMut, Read};
+use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::Path;
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -104,10 +104,41 @@ pub(crate) fn open(path: &Path) -> Option<(File, FileId, u64)> {
     Some(opened)
 }
 
+/// Gives how many bytes it wrote, which is none if there was an error. This can wait.
+pub(crate) fn write_vectored_at(file: &File, slices: &[IoSlice<'_>], offset: u64) -> usize {
+    rustix::io::pwritev(file, slices, offset).unwrap_or(0)
+}
+
+/// A local file system. It describes a file that it has just described without waiting.
+#[derive(Clone, Copy)]
+pub(crate) struct LocalDevice(u64);
+
+impl LocalDevice {
+    /// That of a folder, if it is on one. This can wait.
+    pub(crate) fn of(folder: &Path) -> Option<Self> {
+        let flags = OFlags::PATH | OFlags::DIRECTORY | OFlags::CLOEXEC;
+        let folder = File::from(fs::open(folder, flags, fs::Mode::empty()).ok()?);
+        survey(&folder);
+        let status = Status::of(&folder).filter(|status| status.mount() == Mount::Local)?;
+        Some(Self(status.device()))
+    }
+
+    /// The id of the file that `metadata` describes, if it is on this device.
+    pub(crate) fn id_of(self, metadata: &Metadata) -> Option<FileId> {
+        (metadata.dev() == self.0).then(|| FileId::new(self.0, metadata.ino()))
+    }
+}
+
 /// The mounts that have been surveyed, each in the slot that its id selects: a key, and the kind.
 static MOUNTS: [AtomicU64; 61] = [const { AtomicU64::new(0) }; 61];
-const KINDS: [Mount; 4] = [Mount::Unknown, Mount::Local, Mount::Remote, Mount::Other];
-const KIND_BITS: u64 = 3;
+const KINDS: [Mount; 5] = [
+    Mount::Unknown,
+    Mount::Local,
+    Mount::Remote,
+    Mount::Overlay,
+    Mount::Other,
+];
+const KIND_BITS: u64 = 7;
 
 /// Learns what kind of mount holds `file`. This can wait on a file server.
 pub(crate) fn survey(file: &File) {
@@ -123,6 +154,7 @@ pub(crate) fn survey(file: &File) {
         0x0102_1997,
         0x6b41_4653,
     ];
+    const OVERLAY: u32 = 0x794c_7630;
 
     let Some(status) = Status::of(file).filter(|status| status.mount() == Mount::Unknown) else {
         return;
@@ -130,6 +162,7 @@ pub(crate) fn survey(file: &File) {
     let kind = match fs::fstatfs(file).map(|system| system.f_type as u32) {
         Ok(magic) if LOCAL.contains(&magic) => Mount::Local,
         Ok(magic) if REMOTE.contains(&magic) => Mount::Remote,
+        Ok(OVERLAY) => Mount::Overlay,
         _ => Mount::Other,
     };
     let (slot, key) = status.mount_slot();
@@ -162,9 +195,12 @@ impl Status {
         (status.stx_mask & MOUNT_ID.bits() != 0).then_some(Self(status))
     }
 
+    fn device(&self) -> u64 {
+        fs::makedev(self.0.stx_dev_major, self.0.stx_dev_minor)
+    }
+
     fn id(&self) -> FileId {
-        let device = fs::makedev(self.0.stx_dev_major, self.0.stx_dev_minor);
-        FileId::new(device, self.0.stx_ino)
+        FileId::new(self.device(), self.0.stx_ino)
     }
 
     fn kind(&self) -> FileType {

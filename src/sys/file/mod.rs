@@ -53,6 +53,8 @@ pub(crate) enum Mount {
     Local,
     /// A server or another program answers for it, even when a file is closed.
     Remote,
+    /// It is overlayfs, which keeps what is written but cannot promise not to wait.
+    Overlay,
     Other,
 }
 

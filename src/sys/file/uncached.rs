@@ -1,7 +1,7 @@
 //! Stands for `cached` on systems that cannot promise that a file operation will not wait.
 
-use std::fs::File;
-use std::io;
+use std::fs::{File, Metadata};
+use std::io::{self, IoSlice};
 use std::path::Path;
 
 use super::{FileId, Mount};
@@ -21,6 +21,23 @@ impl Reader {
 
 pub(crate) fn open(_: &Path) -> Option<(File, FileId, u64)> {
     None
+}
+
+pub(crate) fn write_vectored_at(_: &File, _: &[IoSlice<'_>], _: u64) -> usize {
+    0
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum LocalDevice {}
+
+impl LocalDevice {
+    pub(crate) fn of(_: &Path) -> Option<Self> {
+        None
+    }
+
+    pub(crate) fn id_of(self, _: &Metadata) -> Option<FileId> {
+        match self {}
+    }
 }
 
 pub(crate) fn describe(_: &File) -> Option<(FileId, bool)> {
