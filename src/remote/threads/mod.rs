@@ -52,6 +52,9 @@ struct State {
     alive: usize,
     /// Threads that have been started or called, and have yet to look at the queue.
     coming: usize,
+    /// How many threads have begun work since an errand last ended. One more than this may be coming
+    /// at once, so quick errands share a few threads, and those that block soon have one each.
+    stalled: usize,
     /// The latest to fall asleep is called first, so that a trickle of work lets the others end.
     asleep: Vec<Arc<Condvar>>,
     linger: Linger,
@@ -91,7 +94,7 @@ impl Threads {
             return group.waiting.push_back(errand);
         }
         let mut called = None;
-        if state.coming <= state.queue.len() {
+        if state.coming <= state.queue.len().min(state.stalled) {
             match self.find_thread(&mut state) {
                 Ok(sleeper) => called = sleeper,
                 Err(error) if state.alive == 0 => {
@@ -143,9 +146,16 @@ impl Threads {
             state.coming += 1;
             sleeper.notify_one();
         }
-        for _ in state.coming..state.queue.len() {
-            if self.find_thread(&mut state).is_err() {
-                break;
+        self.call_up_to(usize::MAX, &mut state);
+    }
+
+    /// Has a thread come for each errand in the queue, or for `most` of them.
+    fn call_up_to(&'static self, most: usize, state: &mut State) {
+        for _ in state.coming..state.queue.len().min(most) {
+            match self.find_thread(state) {
+                Ok(Some(sleeper)) => sleeper.notify_one(),
+                Ok(None) if state.alive < self.limit() => {}
+                Ok(None) | Err(_) => break,
             }
         }
     }
@@ -155,22 +165,33 @@ impl Threads {
         IS_SERVING.get()
     }
 
-    pub(super) fn are_all_taken(&self) -> bool {
+    /// Whether an errand is left without a thread, once all that can be had have been called.
+    pub(super) fn are_all_taken(&'static self) -> bool {
+        self.call_up_to(usize::MAX, &mut self.state());
+        self.has_backlog()
+    }
+
+    pub(super) fn has_backlog(&self) -> bool {
         let state = self.state();
         state.queue.len() > state.coming
     }
 
-    fn serve(&self) {
+    fn serve(&'static self) {
         IS_SERVING.set(true);
         let (bell, mut state) = (Arc::new(Condvar::new()), self.state());
         loop {
             state.coming -= 1;
+            let mut has_just_come = true;
             while state.alive <= self.limit()
                 && let Some((group, errand)) = state.queue.pop_front()
             {
+                // This errand may never end, so the rest must have a thread coming.
+                state.stalled += usize::from(std::mem::take(&mut has_just_come));
+                self.call_up_to(state.stalled.max(1), &mut state);
                 drop(state);
                 errand(Ok(()));
                 state = self.state();
+                state.stalled = 0;
                 if let Some(group) = group {
                     state.admit_next(group);
                 }

@@ -55,11 +55,25 @@ fn a_group_takes_only_its_share_of_the_threads() {
     let threads = threads(16, |_| ());
     let gates: Vec<_> = (0..20).map(|_| block(threads, Some(7))).collect();
     let last = report(threads, Some(7));
+    wait_until(|| threads.state().queue.is_empty());
     assert_eq!(threads.state().alive, 2);
     report(threads, Some(8)).recv().unwrap().unwrap();
     drop(gates);
     last.recv().unwrap().unwrap();
     wait_until(|| threads.state().groups.is_empty());
+}
+
+#[test]
+fn errands_that_wait_for_each_other_all_get_a_thread() {
+    let (threads, all) = (threads(64, |_| ()), Arc::new(std::sync::Barrier::new(21)));
+    for _ in 0..3 {
+        for _ in 0..20 {
+            let all = all.clone();
+            threads.submit(None, Box::new(|_| ()));
+            threads.submit(None, Box::new(move |_| _ = all.wait()));
+        }
+        all.wait();
+    }
 }
 
 #[test]
