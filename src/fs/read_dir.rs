@@ -1,4 +1,8 @@
 //! Listing a directory.
+//!
+//! Once a caller has asked for an entry's metadata, a blocking thread runs ahead and asks for that of
+//! the entries to come. Its answers would go stale, so they are not kept. But the system now has them
+//! in memory, and the caller can ask again in place. The row `files/list` pays for this.
 
 use std::collections::VecDeque;
 use std::ffi::OsString;
@@ -8,7 +12,9 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::pin::Pin;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::task::{Context, Poll, ready};
+use std::time::{Duration, Instant};
 
 use futures_core::Stream;
 
@@ -16,9 +22,17 @@ use super::job::Job;
 use super::job::poll_slot;
 use super::order;
 use crate::rt::task::poll_budget;
+use crate::sys::file::FileId;
+use crate::sys::file::cached::LocalDevice;
 
 /// How many entries one trip to a blocking thread brings.
 const BATCH: usize = 256;
+/// The same if it asks about each. The caller works on one batch while the thread fetches the next.
+const CACHED_BATCH: usize = 64;
+/// Fewer entries than this are not worth going back for.
+const FEW: usize = 3;
+/// How long the system is trusted to remember a file.
+const CACHED_FOR: Duration = Duration::from_millis(100);
 
 /// Lists a directory, in no particular order and without `.` and `..`. Cancelling it has no effect.
 ///
@@ -39,23 +53,68 @@ const BATCH: usize = 256;
 /// # std::io::Result::Ok(())
 /// ```
 pub async fn read_dir(path: impl AsRef<Path>) -> io::Result<ReadDir> {
-    let list = |path: &Path| Ok(Batch::read(std::fs::read_dir(path)?));
-    let batch = order::look(path.as_ref(), list).await?;
-    Ok(ReadDir { batch, next: None })
+    let list = |path: &Path| {
+        let source = Source {
+            returned: VecDeque::new(),
+            listing: Some(std::fs::read_dir(path)?),
+            wants_metadata: Arc::default(),
+            device: None,
+        };
+        Ok((source.wants_metadata.clone(), source.read()))
+    };
+    let (wants_metadata, batch) = order::look(path.as_ref(), list).await?;
+    Ok(ReadDir {
+        batch,
+        next: None,
+        wants_metadata,
+        has_gone_back: false,
+    })
 }
+
+type Entries = VecDeque<io::Result<DirEntry>>;
 
 struct Batch {
-    entries: VecDeque<io::Result<DirEntry>>,
-    /// `None` if these entries are the last.
-    rest: Option<std::fs::ReadDir>,
+    entries: Entries,
+    /// `None` while a blocking thread has it.
+    source: Option<Source>,
 }
 
-impl Batch {
-    fn read(mut listing: std::fs::ReadDir) -> Self {
-        let entries = listing.by_ref().take(BATCH);
-        let entries: VecDeque<_> = entries.map(|entry| entry.map(DirEntry::new)).collect();
-        let rest = (entries.len() == BATCH).then_some(listing);
-        Self { entries, rest }
+/// Where the entries after those of a batch come from.
+struct Source {
+    /// Entries that were fetched before anybody wanted metadata.
+    returned: Entries,
+    listing: Option<std::fs::ReadDir>,
+    wants_metadata: Arc<AtomicBool>,
+    /// `None` until it has been asked for.
+    device: Option<Option<LocalDevice>>,
+}
+
+impl Source {
+    fn has_more(&self) -> bool {
+        self.listing.is_some() || !self.returned.is_empty()
+    }
+
+    fn next(&mut self) -> Option<io::Result<DirEntry>> {
+        self.returned.pop_front().or_else(|| {
+            let entry = self.listing.as_mut()?.next();
+            self.listing.take_if(|_| entry.is_none());
+            Some(entry?.map(|entry| DirEntry::new(entry, &self.wants_metadata)))
+        })
+    }
+
+    fn read(mut self) -> Batch {
+        let wants_metadata = self.wants_metadata.load(Ordering::Relaxed);
+        let size = if wants_metadata { CACHED_BATCH } else { BATCH };
+        let mut entries: Entries = std::iter::from_fn(|| self.next()).take(size).collect();
+        let since = Instant::now();
+        for entry in entries.iter_mut().flatten().filter(|_| wants_metadata) {
+            let find_device = || LocalDevice::of(entry.path().parent()?);
+            if let Some(device) = *self.device.get_or_insert_with(find_device) {
+                entry.cache(device, since);
+            }
+        }
+        let source = Some(self);
+        Batch { entries, source }
     }
 }
 
@@ -63,6 +122,8 @@ impl Batch {
 pub struct ReadDir {
     batch: Batch,
     next: Option<Job<Batch>>,
+    wants_metadata: Arc<AtomicBool>,
+    has_gone_back: bool,
 }
 
 impl ReadDir {
@@ -77,17 +138,33 @@ impl ReadDir {
         context: &mut Context<'_>,
     ) -> Poll<io::Result<Option<DirEntry>>> {
         ready!(poll_budget(context));
-        if self.batch.entries.is_empty()
-            && let Some(rest) = self.batch.rest.take()
+        if self.wants_metadata.load(Ordering::Relaxed)
+            && !std::mem::replace(&mut self.has_gone_back, true)
+            && cfg!(target_os = "linux")
+            && self.batch.entries.len() >= FEW
+            && let Some(source) = &mut self.batch.source
         {
-            let (job, work) = Job::prepare(|| Ok(Batch::read(rest)));
+            source.returned = std::mem::take(&mut self.batch.entries);
+        }
+        if self.batch.entries.is_empty() {
+            self.fetch();
+            if let Some(batch) = ready!(poll_slot(&mut self.next, context)) {
+                self.batch = batch?;
+            }
+        }
+        if self.has_gone_back {
+            self.fetch();
+        }
+        Poll::Ready(self.batch.entries.pop_front().transpose())
+    }
+
+    /// Sends for the next batch, unless that has been done or there is none.
+    fn fetch(&mut self) {
+        if let Some(source) = self.batch.source.take_if(|source| source.has_more()) {
+            let (job, work) = Job::prepare(|| Ok(source.read()));
             work.queue_for_thread(None);
             self.next = Some(job);
         }
-        if let Some(batch) = ready!(poll_slot(&mut self.next, context)) {
-            self.batch = batch?;
-        }
-        Poll::Ready(self.batch.entries.pop_front().transpose())
     }
 }
 
@@ -102,19 +179,50 @@ impl Stream for ReadDir {
 impl_debug!(ReadDir);
 
 /// One entry of a [`ReadDir`].
-#[derive(Debug)]
 pub struct DirEntry {
     entry: Arc<std::fs::DirEntry>,
     /// Most file systems list it with the name, so it is not worth a trip of its own.
     file_type: Option<FileType>,
+    wants_metadata: Arc<AtomicBool>,
+    cached: Option<Cached>,
 }
 
+/// What an entry led to when a blocking thread asked.
+struct Cached {
+    device: LocalDevice,
+    file: FileId,
+    since: Instant,
+}
+
+impl_debug!(DirEntry, |this| { path: this.path(), file_type: this.file_type });
+
 impl DirEntry {
-    fn new(entry: std::fs::DirEntry) -> Self {
+    fn new(entry: std::fs::DirEntry, wants_metadata: &Arc<AtomicBool>) -> Self {
         Self {
             file_type: entry.file_type().ok(),
             entry: Arc::new(entry),
+            wants_metadata: wants_metadata.clone(),
+            cached: None,
         }
+    }
+
+    fn cache(&mut self, device: LocalDevice, since: Instant) {
+        let file = self.entry.metadata().ok().and_then(|it| device.id_of(&it));
+        self.cached = file.map(|file| Cached {
+            device,
+            file,
+            since,
+        });
+    }
+
+    /// `None` if that could wait, or a change of this thread's might alter the answer.
+    fn metadata_in_place(&self) -> Option<Metadata> {
+        let is_usable =
+            |it: &&Cached| it.since.elapsed() < CACHED_FOR && order::is_at_rest(it.file);
+        let cached = self.cached.as_ref().filter(is_usable)?;
+        let metadata = self.entry.metadata().ok()?;
+        // The name may have passed to another file, which is not at rest.
+        (cached.device.id_of(&metadata) == Some(cached.file)).then_some(metadata)
     }
 
     /// The path that was given to [`read_dir`], joined with the entry's name.
@@ -143,6 +251,11 @@ impl DirEntry {
 
     /// Describes it, without following a symbolic link. Cancelling it has no effect.
     pub async fn metadata(&self) -> io::Result<Metadata> {
+        poll_fn(|context| poll_budget(context)).await;
+        if let Some(metadata) = self.metadata_in_place() {
+            return Ok(metadata);
+        }
+        self.wants_metadata.store(true, Ordering::Relaxed);
         let entry = Arc::clone(&self.entry);
         order::look(&self.path(), move |_| entry.metadata()).await
     }
