@@ -4,7 +4,7 @@
 //! back and forth save both by staying awake, but one that waits in vain only burns a core, perhaps
 //! the very core that its peer needs. So a thread lingers only while both of these hold:
 //!
-//! - It is *in demand*: its last few waits were short, and other threads ended them.
+//! - It is *in demand*: its last few waits came close together, and other threads ended them.
 //! - It is *in credit*: lingering has saved more CPU time than it has cost.
 //!
 //! Neither of two threads can gain until both linger. So each is given a little credit at the same
@@ -17,6 +17,8 @@ use crate::sys::fork::PerProcess;
 /// Long enough for a peer that was asleep to answer.
 const LONGEST: Duration = Duration::from_micros(50);
 const BETWEEN_YIELDS: Duration = Duration::from_micros(3);
+/// A yield that takes longer than this has let another thread run.
+const BARE_YIELD: Duration = Duration::from_micros(2);
 
 // Credit is in nanoseconds.
 /// The CPU time of a sleep and of the call that ends it.
@@ -26,8 +28,8 @@ const MOST_CREDIT: i64 = 10_000_000;
 const GRANT: i64 = 100_000;
 const GRANT_PERIOD_MS: u64 = 32;
 
-/// A wait for two sleeping threads to wake each other counts as short.
-const SHORT_WAIT: Duration = Duration::from_micros(200);
+/// From the start of one wait to that of the next. Two sleeping threads wake each other in less.
+const SHORT_CYCLE: Duration = Duration::from_micros(200);
 const DEMAND_TO_LINGER: u8 = 4;
 const MOST_DEMAND: u8 = 8;
 
@@ -36,11 +38,12 @@ pub(crate) struct Linger {
     demand: u8,
     credit: i64,
     last_grant: u64,
-    /// When the wait in progress began. A thread that nobody hands work to reads no clock.
+    /// The latest wait was ended by a thread that ran in this one's place.
+    shares_core: bool,
+    /// When the latest wait began. A thread that nobody hands work to reads no clock.
     since: Option<Instant>,
 }
 
-#[derive(PartialEq)]
 pub(crate) enum Lingered {
     NotAtAll,
     /// Until this time.
@@ -60,21 +63,40 @@ impl Linger {
         if self.demand == 0 {
             return Lingered::NotAtAll;
         }
-        let since = *self.since.insert(Instant::now());
-        let patience = self.patience(since, || EPOCH.get().0);
-        let deadline = deadline.map_or(since + patience, |it| it.min(since + patience));
-        let (mut now, mut last_yield, mut has_paid) = (since, since, false);
-        while now < deadline && !has_paid {
-            // The peer may be queued on this core. While both are runnable, the system parts them.
-            if now - last_yield > BETWEEN_YIELDS {
-                std::thread::yield_now();
-                last_yield = now;
-            }
-            std::hint::spin_loop();
-            has_paid = is_over();
-            now = Instant::now();
+        let Some(epoch) = EPOCH.get().0 else {
+            return Lingered::NotAtAll;
+        };
+        let since = Instant::now();
+        let patience = self.patience(since, epoch);
+        if patience.is_zero() {
+            return Lingered::NotAtAll;
         }
-        self.settle(now - since, has_paid);
+        let deadline = deadline.map_or(since + patience, |it| it.min(since + patience));
+        let (mut now, mut lent, mut has_paid) = (since, Duration::ZERO, false);
+        let mut next_yield = if self.shares_core {
+            now
+        } else {
+            now + BETWEEN_YIELDS
+        };
+        while now < deadline && !has_paid {
+            // The peer may be queued on this core. While both stay runnable, the system parts them.
+            let yields = now >= next_yield;
+            match yields {
+                true => std::thread::yield_now(),
+                false => std::hint::spin_loop(),
+            }
+            has_paid = is_over();
+            let before = std::mem::replace(&mut now, Instant::now());
+            // A short turn of another thread's costs this one nothing. A whole time slice delays it.
+            self.shares_core = yields && (BARE_YIELD..LONGEST).contains(&(now - before));
+            if self.shares_core {
+                lent += now - before - BARE_YIELD;
+            }
+            if yields {
+                next_yield = now + BETWEEN_YIELDS;
+            }
+        }
+        self.settle(now - since - lent, has_paid);
         match has_paid {
             true => Lingered::UntilOver,
             false => Lingered::InVain(now),
@@ -84,17 +106,24 @@ impl Linger {
     /// Ends a wait. `was_handed_work` says that another thread ended it.
     #[inline]
     pub(crate) fn end(&mut self, was_handed_work: bool) {
-        let waited = self.since.take().map(|since| since.elapsed());
-        self.note(waited.unwrap_or_default(), was_handed_work);
+        self.demand = match was_handed_work {
+            true => MOST_DEMAND.min(self.demand + 1),
+            false => self.demand.saturating_sub(1),
+        };
     }
 
-    fn patience(&mut self, now: Instant, epoch: impl FnOnce() -> Option<Instant>) -> Duration {
+    fn patience(&mut self, now: Instant, epoch: Instant) -> Duration {
+        if self
+            .since
+            .replace(now)
+            .is_some_and(|last| now - last > SHORT_CYCLE)
+        {
+            self.demand = 0;
+        }
         if self.demand < DEMAND_TO_LINGER {
             return Duration::ZERO;
         }
-        if self.credit < GRANT
-            && let Some(epoch) = epoch()
-        {
+        if self.credit < GRANT {
             let period = (now - epoch).as_millis() as u64 / GRANT_PERIOD_MS + 1;
             let periods = period.saturating_sub(std::mem::replace(&mut self.last_grant, period));
             self.credit = GRANT.min(self.credit + GRANT * periods as i64);
@@ -105,17 +134,8 @@ impl Linger {
     fn settle(&mut self, spent: Duration, has_paid: bool) {
         if has_paid {
             self.credit += SAVING;
-            self.since = None;
         }
         self.credit = (self.credit - spent.as_nanos() as i64).clamp(-MOST_CREDIT, MOST_CREDIT);
-    }
-
-    fn note(&mut self, waited: Duration, was_handed_work: bool) {
-        self.demand = match was_handed_work {
-            _ if waited > SHORT_WAIT => 0,
-            true => MOST_DEMAND.min(self.demand + 1),
-            false => self.demand.saturating_sub(1),
-        };
     }
 }
 
@@ -139,13 +159,18 @@ mod tests {
 
     /// The time spent lingering over a simulated second of waits, whose lengths repeat `pattern`.
     fn time_awake(pattern: &[u32]) -> Duration {
+        time_awake_between(Duration::ZERO, pattern)
+    }
+
+    /// The same for a thread that does `work` after each wait.
+    fn time_awake_between(work: Duration, pattern: &[u32]) -> Duration {
         let (mut linger, start) = (Linger::default(), Instant::now());
         let (mut now, mut awake) = (start, Duration::ZERO);
         for wait in pattern.iter().cycle().map(|length| MICROSECOND * *length) {
-            let patience = linger.patience(now, || Some(start));
+            let patience = linger.patience(now, start);
             linger.settle(wait.min(patience), wait < patience);
-            linger.note(wait, true);
-            (now, awake) = (now + wait, awake + wait.min(patience));
+            linger.end(true);
+            (now, awake) = (now + wait + work, awake + wait.min(patience));
             if now - start > Duration::from_secs(1) {
                 break;
             }
@@ -162,6 +187,10 @@ mod tests {
     fn a_thread_that_is_woken_now_and_then_never_lingers() {
         assert_eq!(time_awake(&[1000]), Duration::ZERO);
         assert_eq!(time_awake(&[30, 30, 1000]), Duration::ZERO);
+        assert_eq!(
+            time_awake_between(MICROSECOND * 1000, &[30]),
+            Duration::ZERO
+        );
     }
 
     #[test]

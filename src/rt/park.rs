@@ -10,6 +10,8 @@
 //!   |  begin_polling                                  |
 //!   |   ----------> ON_HOST    ------------------>    |
 //!   |  leave_to_host                                  |
+//!   |   ----------> LINGERING  ------------------>    |
+//!   |  watch_for_token                                |
 //!   +<------------------------------------------------+
 //!                       take_token
 //! ```
@@ -28,6 +30,8 @@ const ON_CONDVAR: u8 = 2;
 const ON_POLLER: u8 = 3;
 /// Another scheduler has the thread, to run its own tasks or to sleep.
 const ON_HOST: u8 = 4;
+/// The thread does nothing but watch for a token, so an unpark need do nothing but leave one.
+const LINGERING: u8 = 5;
 
 /// A paused clock has looked at the holds, so the end of one is worth an unpark.
 const HOLDS_MATTER: usize = 1;
@@ -104,6 +108,16 @@ impl Parker {
     #[inline]
     pub(super) fn has_token(&self) -> bool {
         self.0.state.load(Ordering::Relaxed) == NOTIFIED
+    }
+
+    /// The same for a thread that asks again and again, and takes the token or sleeps afterwards.
+    #[inline]
+    pub(super) fn watch_for_token(&self) -> bool {
+        match self.0.state.load(Ordering::Relaxed) {
+            LINGERING => false,
+            NOTIFIED => true,
+            _ => !self.announce(LINGERING),
+        }
     }
 
     /// Announces how the thread is about to sleep. False if a token is waiting.

@@ -101,7 +101,7 @@ impl Driver {
         let mut linger = self.linger.get();
         let deadline = limit.map(|(start, timeout)| start + timeout);
         // I/O comes first, or a steady stream of unparks would keep it from its turn.
-        let is_over = || self.look_for_io() || self.parker.has_token();
+        let is_over = || self.look_for_io() || self.parker.watch_for_token();
         let was_unparked = match linger.begin(deadline, is_over) {
             Lingered::UntilOver => self.parker.take_token(),
             Lingered::InVain(now) => {
