@@ -8,27 +8,22 @@ use std::future::poll_fn;
 use std::io::{self, ErrorKind, Read};
 use std::path::Path;
 use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::task::{Context, Poll, ready};
-use std::time::Duration;
+use std::task::{Poll, ready};
 
 use super::handle::Handle;
-use super::job::poll_slot;
+use super::pauses::Pauses;
 use super::sequential::Sequential;
-use super::watcher::Watching;
 use super::{File, order};
 use crate::sys::file::{self as sys, FileId};
 use crate::sys::fork::PerProcess;
 use crate::sys::poll::{Direction, probe, set_nonblocking};
-
-const FIRST_PAUSE: Duration = Duration::from_micros(100);
-const LONGEST_PAUSE: Duration = Duration::from_millis(10);
 
 pub(super) async fn open(
     options: &fs::OpenOptions,
     path: &Path,
     only_reads: bool,
 ) -> io::Result<File> {
-    let mut pauses = Pauses(FIRST_PAUSE, None);
+    let mut pauses = Pauses::new();
     let file = loop {
         let options = options.clone();
         let attempt = move |path: &Path| {
@@ -115,19 +110,5 @@ impl Drop for Opening {
         {
             orphans().push(end);
         }
-    }
-}
-
-/// The next pause's length, and the one under way. They work under any executor and a paused clock.
-struct Pauses(Duration, Option<Watching>);
-
-impl Pauses {
-    fn poll(&mut self, context: &mut Context<'_>) -> Poll<io::Result<()>> {
-        if self.1.is_none() {
-            let pause = self.0;
-            self.0 = LONGEST_PAUSE.min(pause * 2);
-            self.1 = Some(Watching::start(move || crate::time::sleep(pause))?);
-        }
-        poll_slot(&mut self.1, context).map(|_| Ok(()))
     }
 }

@@ -95,6 +95,25 @@ mod full_disk {
                 assert_eq!(scratch.contents(), contents[..1000]);
                 twoply::fs::write(&scratch, &contents).await.unwrap_err();
 
+                let (file, gate) = (
+                    File::create(&scratch).await.unwrap(),
+                    stall_blocking_threads(),
+                );
+                let write = |at: usize| file.write_at(&contents[at..at + 400], at as u64);
+                let mut writes = futures::future::join_all([0, 400, 800, 1100].map(write));
+                assert!(poll_once(&mut writes).is_pending());
+                drop(gate);
+                let counts = writes
+                    .await
+                    .into_iter()
+                    .map(|it| it.map_err(|it| it.kind()));
+                let too_large = Err(ErrorKind::FileTooLarge);
+                assert_eq!(
+                    Vec::from_iter(counts),
+                    [Ok(400), Ok(400), Ok(200), too_large]
+                );
+                assert_eq!(scratch.contents(), contents[..1000]);
+
                 let mut file = File::create(&scratch).await.unwrap();
                 let gate = stall_blocking_threads();
                 assert!(poll_once(file.write(&contents)).is_pending());

@@ -95,3 +95,40 @@ fn a_listing_is_a_stream_of_entries_that_describe_themselves() -> io::Result<()>
         Ok(())
     })
 }
+
+#[test]
+fn an_entry_s_metadata_is_as_of_the_call_whoever_changed_the_file() -> io::Result<()> {
+    use futures::AsyncWriteExt;
+
+    use crate::support::{Scratch, poll_once};
+
+    let folder = Scratch::missing();
+    std::fs::create_dir(&folder)?;
+    for number in 0..300 {
+        std::fs::write(folder.as_ref().join(number.to_string()), "")?;
+    }
+    block_on(async {
+        let (mut entries, mut seen) = (fs::read_dir(&folder).await?, Vec::new());
+        while let Some(entry) = entries.next_entry().await? {
+            assert_eq!(entry.metadata().await?.len(), 0);
+            match seen.len() % 3 {
+                0 => std::fs::write(entry.path(), "new")?,
+                1 => drop(poll_once(fs::write(entry.path(), "new"))),
+                _ => {
+                    let mut file = fs::File::options().write(true).open(entry.path()).await?;
+                    drop(poll_once(file.write(b"new")));
+                }
+            }
+            // On Windows, std gives what the listing said.
+            assert_eq!(
+                entry.metadata().await?.len(),
+                if cfg!(unix) { 3 } else { 0 }
+            );
+            seen.push(entry.file_name());
+        }
+        seen.sort();
+        seen.dedup();
+        assert_eq!(seen.len(), 300);
+        Ok(())
+    })
+}

@@ -10,11 +10,13 @@ mod clones;
 mod failures;
 mod file;
 mod folders;
+mod locks;
 mod model;
 mod options;
 mod order;
 #[cfg(target_os = "linux")]
 mod page_cache;
+mod queued;
 #[cfg(unix)]
 mod special_files;
 #[cfg(unix)]

@@ -44,6 +44,13 @@ pub(crate) struct Mode {
     pub(crate) is_unusual: bool,
 }
 
+/// A kind of lock on a whole file.
+#[derive(Clone, Copy)]
+pub(crate) enum Lock {
+    Shared,
+    Exclusive,
+}
+
 /// What kind of file system holds a file.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Mount {

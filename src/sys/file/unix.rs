@@ -6,9 +6,9 @@ use std::os::fd::{AsRawFd, IntoRawFd};
 use std::os::unix::fs::{FileExt, FileTypeExt, MetadataExt, OpenOptionsExt};
 use std::path::Path;
 
-use rustix::fs::{OFlags, fcntl_getfl};
+use rustix::fs::{FlockOperation, OFlags, fcntl_getfl, flock};
 
-use super::{FileId, Mode, uninterrupted};
+use super::{FileId, Lock, Mode, uninterrupted};
 use crate::sys::poll::{Direction, probe};
 
 pub(crate) fn read_at(file: &File, target: &mut [u8], offset: u64) -> io::Result<usize> {
@@ -30,6 +30,22 @@ pub(crate) fn close(file: File) -> io::Result<()> {
         error if error.kind() == io::ErrorKind::Interrupted => Ok(()),
         error => Err(error),
     }
+}
+
+/// Says whether it took the lock.
+pub(crate) fn try_lock(file: &File, lock: Lock) -> io::Result<bool> {
+    let operation = match lock {
+        Lock::Shared => FlockOperation::NonBlockingLockShared,
+        Lock::Exclusive => FlockOperation::NonBlockingLockExclusive,
+    };
+    match uninterrupted(|| Ok(flock(file, operation)?)) {
+        Err(error) if error.kind() == io::ErrorKind::WouldBlock => Ok(false),
+        outcome => outcome.map(|()| true),
+    }
+}
+
+pub(crate) fn unlock(file: &File) -> io::Result<()> {
+    uninterrupted(|| Ok(flock(file, FlockOperation::Unlock)?))
 }
 
 fn id_of(metadata: &Metadata) -> FileId {

@@ -6,12 +6,14 @@ use std::os::windows::fs::{FileExt, OpenOptionsExt};
 use std::os::windows::io::AsRawHandle;
 use std::path::{Component, Path, Prefix};
 
+use windows_sys::Win32::Foundation::{ERROR_LOCK_VIOLATION, ERROR_NOT_LOCKED};
 use windows_sys::Win32::Storage::FileSystem::{
     BY_HANDLE_FILE_INFORMATION, FILE_FLAG_BACKUP_SEMANTICS, FILE_FLAG_OPEN_REPARSE_POINT,
-    FILE_TYPE_DISK, GetFileInformationByHandle, GetFileType,
+    FILE_TYPE_DISK, GetFileInformationByHandle, GetFileType, LOCKFILE_EXCLUSIVE_LOCK,
+    LOCKFILE_FAIL_IMMEDIATELY, LockFileEx, UnlockFile,
 };
 
-use super::{FileId, Mode};
+use super::{FileId, Lock, Mode};
 
 pub(crate) fn read_at(file: &File, target: &mut [u8], offset: u64) -> io::Result<usize> {
     keep_cursor(file, || file.seek_read(target, offset))
@@ -31,6 +33,45 @@ fn keep_cursor(mut file: &File, call: impl FnOnce() -> io::Result<usize>) -> io:
 pub(crate) fn close(file: File) -> io::Result<()> {
     drop(file);
     Ok(())
+}
+
+/// Says whether it took the lock.
+pub(crate) fn try_lock(file: &File, lock: Lock) -> io::Result<bool> {
+    let flags = match lock {
+        Lock::Shared => LOCKFILE_FAIL_IMMEDIATELY,
+        Lock::Exclusive => LOCKFILE_FAIL_IMMEDIATELY | LOCKFILE_EXCLUSIVE_LOCK,
+    };
+    // SAFETY: the handle is open, and zeroes are valid for the structure. The call does not wait, so
+    // it is over when it returns: `sys` invariant 1 (borrowed for the call).
+    let status = unsafe {
+        let mut start = std::mem::zeroed();
+        LockFileEx(
+            file.as_raw_handle(),
+            flags,
+            0,
+            u32::MAX,
+            u32::MAX,
+            &mut start,
+        )
+    };
+    is_done_unless(status, ERROR_LOCK_VIOLATION)
+}
+
+pub(crate) fn unlock(file: &File) -> io::Result<()> {
+    // SAFETY: the handle is open, and the call takes no pointer.
+    let unlock_one = || unsafe { UnlockFile(file.as_raw_handle(), 0, 0, u32::MAX, u32::MAX) };
+    // A handle may have several locks, and each call gives up one.
+    while is_done_unless(unlock_one(), ERROR_NOT_LOCKED)? {}
+    Ok(())
+}
+
+/// Whether the call that has just given `status` succeeded. Any failure but `expected` is an error.
+fn is_done_unless(status: i32, expected: u32) -> io::Result<bool> {
+    match io::Error::last_os_error() {
+        _ if status != 0 => Ok(true),
+        error if error.raw_os_error() == Some(expected as i32) => Ok(false),
+        error => Err(error),
+    }
 }
 
 /// What `path` leads to, if that is a file or a folder.
