@@ -13,6 +13,7 @@
 use std::time::{Duration, Instant};
 
 use crate::sys::fork::PerProcess;
+use crate::sys::thread::count_runnable;
 
 /// Long enough for a peer that was asleep to answer.
 const LONGEST: Duration = Duration::from_micros(50);
@@ -40,6 +41,8 @@ pub(crate) struct Linger {
     last_grant: u64,
     /// The latest wait was ended by a thread that ran in this one's place.
     shares_core: bool,
+    /// Found out when it is needed, and forgotten at each grant.
+    may_yield: Option<bool>,
     /// When the latest wait began. A thread that nobody hands work to reads no clock.
     since: Option<Instant>,
 }
@@ -63,11 +66,13 @@ impl Linger {
         if self.demand == 0 {
             return Lingered::NotAtAll;
         }
-        let Some(epoch) = EPOCH.get().0 else {
+        let machine = MACHINE.get();
+        // This is also so under a quota of less than two cores.
+        if machine.cores == 1 {
             return Lingered::NotAtAll;
-        };
+        }
         let since = Instant::now();
-        let patience = self.patience(since, epoch);
+        let patience = self.patience(since, machine.epoch);
         if patience.is_zero() {
             return Lingered::NotAtAll;
         }
@@ -80,7 +85,10 @@ impl Linger {
         };
         while now < deadline && !has_paid {
             // The peer may be queued on this core. While both stay runnable, the system parts them.
-            let yields = now >= next_yield;
+            let yields = now >= next_yield
+                && *self
+                    .may_yield
+                    .get_or_insert_with(|| machine.has_cores_for_all());
             match yields {
                 true => std::thread::yield_now(),
                 false => std::hint::spin_loop(),
@@ -127,6 +135,7 @@ impl Linger {
             let period = (now - epoch).as_millis() as u64 / GRANT_PERIOD_MS + 1;
             let periods = period.saturating_sub(std::mem::replace(&mut self.last_grant, period));
             self.credit = GRANT.min(self.credit + GRANT * periods as i64);
+            self.may_yield.take_if(|_| periods > 0);
         }
         LONGEST.min(Duration::from_nanos(self.credit.max(0) as u64))
     }
@@ -139,15 +148,31 @@ impl Linger {
     }
 }
 
-/// What grants are timed from. `None` if the process has one core, or a quota of less than two.
-struct Epoch(Option<Instant>);
+struct Machine {
+    cores: usize,
+    /// What grants are timed from.
+    epoch: Instant,
+}
 
-static EPOCH: PerProcess<Epoch> = PerProcess::new();
+static MACHINE: PerProcess<Machine> = PerProcess::new();
 
-impl Default for Epoch {
+impl Default for Machine {
     fn default() -> Self {
-        let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        Self((cores > 1 && !cfg!(twoply_loom)).then(Instant::now))
+        let cores = std::thread::available_parallelism()
+            .ok()
+            .filter(|_| !cfg!(twoply_loom));
+        Self {
+            cores: cores.map_or(1, usize::from),
+            epoch: Instant::now(),
+        }
+    }
+}
+
+impl Machine {
+    /// If not, a yield is likely to hand a whole time slice to a stranger. The rows of
+    /// `benches/peers` that end in `busy` pay for this.
+    fn has_cores_for_all(&self) -> bool {
+        count_runnable().is_none_or(|threads| threads <= self.cores)
     }
 }
 

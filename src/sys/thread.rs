@@ -1,4 +1,4 @@
-//! Settings of the current thread, each changed for the length of one call.
+//! Settings of the current thread, each changed for the length of one call, and its competition.
 
 #![allow(unsafe_code)]
 
@@ -23,6 +23,16 @@ pub(crate) fn without_timer_slack<T>(_timeout: Duration, sleep: impl FnOnce() ->
         }
     }
     sleep()
+}
+
+/// How many threads of any process are running or waiting for a core, where the system tells.
+pub(crate) fn count_runnable() -> Option<usize> {
+    if !cfg!(target_os = "linux") {
+        return None;
+    }
+    // It reads like "0.52 0.58 0.59 2/317 4242".
+    let load = std::fs::read_to_string("/proc/loadavg").ok()?;
+    load.split([' ', '/']).nth(3)?.parse().ok()
 }
 
 /// Runs `spawn` so that the thread which it starts takes none of the program's signals.
