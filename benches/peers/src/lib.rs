@@ -1,5 +1,6 @@
 //! One interface to every runtime, so that each workload is written once.
 
+pub mod hand_off;
 mod ours;
 mod theirs;
 

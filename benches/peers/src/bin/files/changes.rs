@@ -10,7 +10,8 @@ use compio::io::AsyncWriteAtExt;
 use futures::AsyncWriteExt;
 use harness::Target::{Level, Times};
 use harness::{Row, Stopwatch, process};
-use peers::{Compio, Fibers, Monoio, Runtime, Tasks, Tokio, join_all, on};
+use peers::hand_off::{self, Cores};
+use peers::{Compio, Fibers, Monoio, Needs, Runtime, Tasks, Tokio, join_all, on};
 use twoply::fs::{self, File};
 use twoply::io::SyncIo;
 
@@ -23,16 +24,47 @@ const ENTRIES: u64 = 1000;
 pub fn rows() -> Vec<Row> {
     let row = |name: &str, title: &str, target| Row::time(name, title).target(target);
     let shared = |name, title, target| row(name, title, target).batches_of(WRITERS);
-    vec![
-        appends(row("append", "append 100 B", Times(10.0)), false),
-        appends(row("append-cpu", "the same, in CPU time", Level), true),
+    let scarce = Cores::SCARCE.map(|(cores, suffix, place)| {
+        let row = row(
+            &format!("append-{suffix}"),
+            &format!("append 100 B, {place}"),
+            Level,
+        );
+        appends(row.count(2000).isolated(), cores, false)
+    });
+    let append = appends(
+        row("append", "append 100 B", Times(10.0)),
+        Cores::Idle,
+        false,
+    );
+    let mut rows = vec![
+        append.reference("floor: `write` and a bare hand-off", |count| {
+            let mut file = std::fs::File::create(output()).unwrap();
+            hand_off::bare(count, |_| file.write_all(&LINE).unwrap())
+        }),
+        appends(
+            row("append-cpu", "the same, in CPU time", Level),
+            Cores::Idle,
+            true,
+        ),
         writes(
             shared("write-32", "4 KiB `write_at`, 32 at a time", Level),
+            1,
             false,
         ),
         writes(
             shared("sync-32", "the same, each with a sync", Times(2.0)),
+            1,
             true,
+        ),
+        writes(
+            shared(
+                "write-apart",
+                "4 KiB `write_at`, 32 at a time, no two adjoining",
+                Level,
+            ),
+            2,
+            false,
         ),
         copies(row(
             "copy",
@@ -44,14 +76,25 @@ pub fn rows() -> Vec<Row> {
             "`read_dir` with metadata, an entry",
             Times(10.0),
         )),
-    ]
+    ];
+    rows.extend(scarce);
+    rows
 }
 
 fn output() -> PathBuf {
     harness::target_directory().join("output.bin")
 }
 
-fn appends(row: Row, in_cpu_time: bool) -> Row {
+fn appends(row: Row, cores: Cores, in_cpu_time: bool) -> Row {
+    /// Like `on!`, but the runtime is made on those cores too.
+    macro_rules! on_cores {
+        ($row:expr, $runtime:ty, $needs:ident, |$count:ident| $workload:expr) => {{
+            type R = $runtime;
+            $row.with(R::SIDE, R::NAME, move |$count| {
+                cores.run(|| R::run(Needs::$needs, $workload))
+            })
+        }};
+    }
     /// Every contender returns only once the system has the bytes.
     macro_rules! workload {
         ($count:ident, $create:expr, |$file:pat_param, $end:pat_param| $append:expr) => {
@@ -70,21 +113,21 @@ fn appends(row: Row, in_cpu_time: bool) -> Row {
             }
         };
     }
-    let row = on!(row, [Tasks], Io, |count| {
+    let row = on_cores!(row, Tasks, Io, |count| {
         workload!(count, File::create, |mut file, _| file
             .write_all(&LINE)
             .await)
     });
-    let row = on!(row, [Fibers], Io, |count| {
+    let row = on_cores!(row, Fibers, Io, |count| {
         let create = async |path| File::create(path).await.map(SyncIo::new);
         workload!(count, create, |mut file, _| file.write_all(&LINE))
     });
-    let row = on!(row, [Monoio], Io, |count| {
+    let row = on_cores!(row, Monoio, Io, |count| {
         workload!(count, monoio::fs::File::create, |file, end| {
             file.write_all_at(&LINE[..], end).await.0
         })
     });
-    on!(row, [Tokio], Tasks, |count| {
+    on_cores!(row, Tokio, Tasks, |count| {
         use tokio::io::AsyncWriteExt;
         workload!(count, tokio::fs::File::create, |mut file, _| {
             file.write_all(&LINE).await.and(file.flush().await)
@@ -92,7 +135,8 @@ fn appends(row: Row, in_cpu_time: bool) -> Row {
     })
 }
 
-fn writes(row: Row, syncs: bool) -> Row {
+/// Each writer has a block of its own, `stride` blocks after that of the one before.
+fn writes(row: Row, stride: u64, syncs: bool) -> Row {
     static BYTES: [u8; BLOCK] = [1; BLOCK];
     macro_rules! workload {
         ($count:ident, $create:expr, |$file:ident, $offset:ident| $write:expr) => {
@@ -101,11 +145,11 @@ fn writes(row: Row, syncs: bool) -> Row {
                 // The blocks exist beforehand, so that a sync has no metadata to write.
                 let whole = std::fs::File::options().write(true).open(output()).unwrap();
                 whole
-                    .write_all_at(&BYTES.repeat(WRITERS as usize), 0)
+                    .write_all_at(&BYTES.repeat((WRITERS * stride) as usize), 0)
                     .unwrap();
                 whole.sync_all().unwrap();
                 let writer = |number| {
-                    let ($file, $offset) = (file.clone(), number * BLOCK as u64);
+                    let ($file, $offset) = (file.clone(), number * stride * BLOCK as u64);
                     R::spawn(async move {
                         for _ in 0..$count / WRITERS {
                             $write.unwrap();
@@ -169,15 +213,19 @@ fn copies(row: Row) -> Row {
     })
 }
 
+fn listed() -> PathBuf {
+    let folder = harness::target_directory().join("listed");
+    if std::fs::create_dir(&folder).is_ok() {
+        (0..ENTRIES).for_each(|n| std::fs::write(folder.join(n.to_string()), "x").unwrap());
+    }
+    folder
+}
+
 fn listings(row: Row) -> Row {
     macro_rules! workload {
         ($count:ident, $read_dir:expr) => {
             async move {
-                let folder = harness::target_directory().join("listed");
-                if std::fs::create_dir(&folder).is_ok() {
-                    (0..ENTRIES)
-                        .for_each(|n| std::fs::write(folder.join(n.to_string()), "x").unwrap());
-                }
+                let folder = listed();
                 let (watch, mut bytes) = (Stopwatch::start(), 0);
                 for _ in 0..$count / ENTRIES {
                     let mut entries = R::wait($read_dir(&folder)).await.unwrap();
@@ -199,4 +247,10 @@ fn listings(row: Row) -> Row {
         count,
         tokio::fs::read_dir
     ))
+    .reference("floor: `std::fs`", |count| {
+        let (folder, watch) = (listed(), Stopwatch::start());
+        let entries = (0..count / ENTRIES).flat_map(|_| std::fs::read_dir(&folder).unwrap());
+        let lengths = entries.map(|entry| entry.unwrap().metadata().unwrap().len());
+        watch.stop(lengths.sum(), count)
+    })
 }

@@ -1,6 +1,7 @@
 //! Reading files, from the page cache and from the disk.
 
 mod changes;
+mod overlay;
 
 use std::fs::File;
 use std::io::{BufWriter, Write};
@@ -33,6 +34,7 @@ fn main() {
             Cache::Cold,
             32,
         ),
+        overlay::row(),
         whole_files(),
     ];
     harness::run_area(

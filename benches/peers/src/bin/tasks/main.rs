@@ -1,5 +1,6 @@
 //! Spawning, yielding and waking.
 
+mod hand_offs;
 mod lifecycle;
 mod scopes;
 mod workloads;
@@ -19,6 +20,7 @@ fn main() {
             ("tasks", headline()),
             ("tasks-scale", scale()),
             ("tasks-wide", lifecycle::rows()),
+            ("hand-offs", hand_offs::rows()),
             ("scopes", scopes::rows()),
         ],
     );
