@@ -62,7 +62,7 @@ impl Builder {
     /// Makes the fiber's [`high_water_mark`](super::high_water_mark) available.
     ///
     /// The fiber then gets an untouched stack from the system, which takes microseconds, in place
-    /// of a used one from the pool.
+    /// of a used one from the pool. It keeps every page that it touches until it ends, even when idle.
     #[inline]
     pub fn measure_stack(mut self, measure: bool) -> Self {
         self.measure_stack = measure;

@@ -31,7 +31,7 @@ pub(super) unsafe fn for_each_suspended(user: User, visit: Suspended<'_>) {
             User::Fiber(block) => visit_chain(LinkRef::new(block.as_ptr().cast()), visit),
             #[cfg(unix)]
             User::Shared(shared) => shared.cast::<super::shared::Shared>().as_ref().show(visit),
-            User::Pool | User::Unknown => {}
+            User::Returned | User::Pool | User::Unknown => {}
         }
     }
 }
@@ -50,8 +50,9 @@ fn visit_chain(outermost: LinkRef, visit: Suspended<'_>) {
         // SAFETY: a stack's user lasts while it has the stack (3: kept until ended).
         link = unsafe { LinkRef::new(block.as_ptr().cast()) };
     }
-    let has_run = outermost.take_sign_of_running();
+    let mut sign = None;
     while link == outermost || link.state.get() == State::MidChain {
+        let has_run = *sign.get_or_insert_with(|| outermost.take_sign_of_running());
         // The high-water mark is read from the pages.
         if !link.is_measured() {
             visit(link.stack(), stack_pointer, has_run);

@@ -229,9 +229,12 @@ pub(super) unsafe fn release(link: LinkRef) {
     // SAFETY: passed on to the caller. The link is not touched once its storage has been given up.
     unsafe {
         switch::retire(link.slot());
-        (&raw mut (*link.as_ptr()).extras).drop_in_place();
+        // The test is in line, where the drop would not be (`generators/fiber-create`).
+        if link.extras.get().is_some() {
+            (&raw mut (*link.as_ptr()).extras).drop_in_place();
+        }
         match (&raw const (*link.as_ptr()).storage).read() {
-            Storage::Own(stack) | Storage::Measured(stack) => drop(stack),
+            Storage::Own(stack) | Storage::Measured(stack) => stack.recycle(),
             #[cfg(unix)]
             Storage::Shared(sharer) => sharer.free(),
         }

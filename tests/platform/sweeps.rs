@@ -187,6 +187,24 @@ fn running_fibers_keep_their_frames_while_the_innermost_sweeps() {
     assert_eq!([outer.next(), outer.next()], [Some(0), Some(2)]);
 }
 
+#[test]
+fn a_task_that_has_waited_keeps_its_frames_while_its_own_generators_sweep() {
+    let inner = || {
+        yield_now().wait();
+        under_data(100, &mut || {
+            let started = Instant::now();
+            while started.elapsed() < TWO_SWEEPS {
+                assert_eq!(stackful::generator(|mut y| y.emit(1)).sum::<u8>(), 1);
+                std::thread::sleep(MOMENT);
+            }
+        });
+        yield_now().wait();
+        7
+    };
+    let outer = move || stackful::awaitable(inner).wait();
+    assert_eq!(block_on(async { spawn_fiber(outer).await.unwrap() }), 7);
+}
+
 #[cfg(unix)]
 #[test]
 fn a_shared_stack_keeps_the_frames_of_its_occupant_and_loses_the_rest() {

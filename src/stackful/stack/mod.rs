@@ -24,6 +24,7 @@
 mod age;
 mod overflow;
 mod pool;
+mod prefetch;
 mod shelf;
 mod sweep;
 #[cfg(unix)]
@@ -34,6 +35,7 @@ mod windows;
 use std::alloc::Layout;
 use std::cell::Cell;
 use std::io;
+use std::mem::ManuallyDrop;
 use std::ptr::NonNull;
 use std::sync::OnceLock;
 
@@ -53,6 +55,7 @@ pub(crate) const DEFAULT_SIZE: usize = 1 << 20;
 const MIN_SIZE: usize = 32 << 10;
 /// A tebibyte, or a gibibyte on 32-bit targets.
 const MAX_SIZE: usize = 1 << if usize::BITS > 32 { 40 } else { 30 };
+const CACHE_LINE: usize = 64;
 
 /// What a stack's signal handler, start routine and sweeps need from the code that runs fibers on it.
 pub(crate) struct Hooks {
@@ -72,6 +75,9 @@ pub(crate) type Suspended<'a> = &'a mut dyn FnMut(&Stack, *mut u8, bool);
 /// Who has a stack, and so can say how much of it is needed.
 #[derive(Clone, Copy)]
 pub(crate) enum User {
+    /// The pool, to which it has returned since a sweep last found it there.
+    Returned,
+    /// The pool, in which it has lain since a sweep.
     Pool,
     /// It has only just been taken.
     Unknown,
@@ -93,28 +99,28 @@ pub(crate) struct Stack(NonNull<Record>);
 struct Record {
     older: shelf::Neighbour,
     newer: shelf::Neighbour,
+    /// A guess at the stack that is needed a little after this one. It may dangle.
+    ahead: shelf::Neighbour,
     user: Cell<User>,
     size: usize,
     /// How many pages it held when it was last measured.
     pages: Cell<u32>,
     /// The pool's epoch when it was last measured on its return.
-    epoch: Cell<u32>,
-    /// It has returned to the pool since a sweep last found it there.
-    has_returned: Cell<bool>,
+    epoch: Cell<u16>,
     memory: os::Memory,
     age: age::Age,
 }
 
 impl Record {
-    fn new(memory: os::Memory, size: usize, epoch: u32) -> Self {
+    fn new(memory: os::Memory, size: usize, epoch: u16) -> Self {
         Self {
             older: Cell::new(None),
             newer: Cell::new(None),
+            ahead: Cell::new(None),
             user: Cell::new(User::Unknown),
             size,
             pages: Cell::new(1),
             epoch: Cell::new(epoch),
-            has_returned: Cell::new(false),
             memory,
             age: age::Age::default(),
         }
@@ -203,6 +209,13 @@ impl Stack {
         self.record().memory.fiber()
     }
 
+    /// Drops it in line, which the compiler would not (`generators/fiber-create`).
+    #[inline(always)]
+    pub(crate) fn recycle(self) {
+        // SAFETY: as in `drop`, which does not follow.
+        unsafe { pool::put(ManuallyDrop::new(self).0) }
+    }
+
     #[inline]
     fn record(&self) -> &Record {
         // SAFETY: this stack owns the record (1: one owner).
@@ -211,7 +224,6 @@ impl Stack {
 }
 
 impl Drop for Stack {
-    #[inline]
     fn drop(&mut self) {
         // SAFETY: this stack owns the record (1: one owner), and no frame lives on it (3: no live
         // frames).

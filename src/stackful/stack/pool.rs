@@ -18,29 +18,30 @@ use std::time::{Duration, Instant};
 
 use super::shelf::Shelf;
 use super::sweep::Sweep;
-use super::{MAX_SIZE, MIN_SIZE, Record, User, os};
+use super::{MAX_SIZE, MIN_SIZE, Record, User, os, prefetch};
 use crate::sys::thread_end::{Stage, release_at};
 
-/// An epoch lasts for this many faults, and one for each stack, which pays for measuring it.
+/// An epoch lasts for this many faults, and one for each page that waves have earned, which pays for
+/// measuring their stacks.
 const FAULT_BUDGET: u64 = 4096;
-/// Counting page faults is a system call, so it is done no more often than this. A thread that
-/// tidies less often than this can afford to at every occasion.
-const FAULT_PERIOD: Duration = Duration::from_millis(1);
-/// A busy thread tidies each time that stacks of this total size have returned.
-const TIDY_BYTES: usize = 32 << 20;
+/// Tidying takes a system call and perhaps a slice of a sweep, so it is done no more often than this.
+const TIDY_PERIOD: Duration = Duration::from_millis(1);
+/// A busy thread reads the clock for that at the latest when stacks of this total size have returned.
+const TIDY_BYTES: isize = 32 << 20;
 /// What one turn of a busy executor counts as.
-const TURN_BYTES: usize = TIDY_BYTES / 64;
+const TURN_BYTES: usize = TIDY_BYTES as usize / 64;
 const SIZES: usize = (MAX_SIZE / MIN_SIZE).ilog2() as usize + 1;
 
 pub(super) struct Pool {
-    bytes_until_tidy: Cell<usize>,
-    epoch: Cell<u32>,
+    bytes_until_tidy: Cell<isize>,
+    /// What that starts from.
+    stride: Cell<isize>,
+    epoch: Cell<u16>,
     life: Cell<Life>,
     /// Stacks in use, pooled or forgotten. It falls short once the pool has started afresh.
     allocated: Cell<usize>,
     faults_at_epoch: Cell<u64>,
-    faults_counted_at: Cell<Option<Instant>>,
-    tidied_at: Cell<Option<Instant>>,
+    next_tidy: Cell<Option<Instant>>,
     sweep: Sweep,
     shelves: [Shelf; SIZES],
 }
@@ -61,13 +62,26 @@ thread_local! {
     static POOL: Pool = const { Pool::new() };
 }
 
+/// The pool, for the length of one call from outside. With the work inside it, `with` is not inlined
+/// (`generators/fiber-create`).
+#[inline(always)]
+fn this_thread<'a>() -> &'a Pool {
+    // SAFETY: a thread-local outlasts any call on its thread.
+    unsafe { &*POOL.with(std::ptr::from_ref) }
+}
+
 /// Takes a pooled stack of `size`, which has been rounded up.
 #[inline]
 pub(super) fn take(size: usize) -> Option<NonNull<Record>> {
-    let record = POOL.with(|pool| pool.shelf(size).pop())?;
+    let shelf = this_thread().shelf(size);
+    let pointer = shelf.pop()?;
     // SAFETY: the shelf has just given the record up (1: one owner).
-    unsafe { record.as_ref() }.user.set(User::Unknown);
-    Some(record)
+    let record = unsafe { pointer.as_ref() };
+    record.user.set(User::Unknown);
+    if shelf.is_crowded() {
+        prefetch::ahead_of(record);
+    }
+    Some(pointer)
 }
 
 /// Gets a new stack of `size`, which has been rounded up, from the system.
@@ -96,22 +110,51 @@ pub(super) fn allocate(size: usize) -> io::Result<NonNull<Record>> {
 /// # Safety
 ///
 /// The caller gives up its ownership of the record, and no frame lives on the stack.
-#[inline]
+#[inline(always)]
 pub(super) unsafe fn put(pointer: NonNull<Record>) {
-    // SAFETY: the pool lasts for the length of this call. With the work inside it, `with` is not
-    // inlined (`generators/fiber-create`).
-    let pool = unsafe { &*POOL.with(std::ptr::from_ref) };
+    let pool = this_thread();
     // SAFETY: the caller owns the record, and the last use here comes before it can be released.
     let record = unsafe { pointer.as_ref() };
     let shelf = pool.shelf(record.size);
-    record.user.set(User::Pool);
-    record.has_returned.set(true);
+    record.user.set(User::Returned);
     // SAFETY: passed on to the caller.
     unsafe { shelf.push(pointer) };
-    let is_tidy_due = pool.count_down(record.size);
-    if is_tidy_due || shelf.is_overfull() || record.epoch.get() != pool.epoch.get() {
+    if pool.count_down(record.size) || shelf.is_crowded() || pool.needs_care(shelf, record) {
         // SAFETY: the record has just been shelved.
-        unsafe { pool.finish_return(pointer, is_tidy_due) };
+        unsafe { finish_return(pointer) };
+    }
+}
+
+/// # Safety
+///
+/// The record is on its shelf, and is not borrowed.
+#[cold]
+#[inline(never)]
+unsafe fn finish_return(pointer: NonNull<Record>) {
+    let pool = this_thread();
+    // SAFETY: the caller vouches for the record, which is not used once it can be released.
+    let record = unsafe { pointer.as_ref() };
+    let shelf = pool.shelf(record.size);
+    if shelf.is_crowded() {
+        prefetch::note_return(record);
+    }
+    if !pool.is_tidy_due() && !pool.needs_care(shelf, record) {
+        return;
+    }
+    let now = Instant::now();
+    let is_tidying = pool.begin_tidy(now);
+    if record.epoch.replace(pool.stamp()) != pool.epoch.get() {
+        record.memory.forget_frames();
+        if !os::is_checked() {
+            let pages = record.memory.pages_held();
+            shelf.add_room(record.pages.replace(pages) as isize - pages as isize);
+        }
+    }
+    if shelf.is_overfull() {
+        pool.note_released(shelf.release_surplus(now));
+    }
+    if is_tidying {
+        pool.finish_tidy(now);
     }
 }
 
@@ -143,7 +186,7 @@ pub(crate) fn tidy_when_idle(has_run: bool) -> Option<Duration> {
         }
         let has_work = pool.allocated() > 0 && pool.sweep.has_work();
         let may_sweep = has_work && pool.life.get() == Life::Open;
-        may_sweep.then(|| pool.sweep.advance(pool, Instant::now(), true))?
+        may_sweep.then(|| pool.sweep.advance(pool, Instant::now()))?
     })
 }
 
@@ -151,12 +194,12 @@ impl Pool {
     const fn new() -> Self {
         Self {
             bytes_until_tidy: Cell::new(0),
+            stride: Cell::new(0),
             epoch: Cell::new(0),
             life: Cell::new(Life::New),
             allocated: Cell::new(0),
             faults_at_epoch: Cell::new(0),
-            faults_counted_at: Cell::new(None),
-            tidied_at: Cell::new(None),
+            next_tidy: Cell::new(None),
             sweep: Sweep::new(),
             shelves: [const { Shelf::new() }; SIZES],
         }
@@ -179,66 +222,65 @@ impl Pool {
     /// Says whether it is time to tidy.
     #[inline]
     fn count_down(&self, bytes: usize) -> bool {
-        let (left, is_overdrawn) = self.bytes_until_tidy.get().overflowing_sub(bytes);
-        self.bytes_until_tidy.set(left);
-        is_overdrawn
+        self.bytes_until_tidy.update(|left| left - bytes as isize);
+        self.is_tidy_due()
+    }
+
+    #[inline]
+    fn is_tidy_due(&self) -> bool {
+        self.bytes_until_tidy.get() < 0
+    }
+
+    /// Whether a stack that has just returned is to be measured, or is one too many.
+    #[inline]
+    fn needs_care(&self, shelf: &Shelf, record: &Record) -> bool {
+        shelf.is_overfull() || record.epoch.get() != self.epoch.get()
     }
 
     /// The epoch to note on a stack whose pages are known. Under a memory checker it is always a
     /// past one, so that each return passes through `finish_return` at no cost to other programs.
-    fn stamp(&self) -> u32 {
+    fn stamp(&self) -> u16 {
         self.epoch.get().wrapping_sub(os::is_checked().into())
-    }
-
-    /// # Safety
-    ///
-    /// The record is on its shelf, and is not borrowed.
-    #[cold]
-    unsafe fn finish_return(&self, pointer: NonNull<Record>, is_tidy_due: bool) {
-        let now = Instant::now();
-        self.count_faults(now);
-        // SAFETY: the caller vouches for the record, which is not used once it can be released.
-        let record = unsafe { pointer.as_ref() };
-        let shelf = self.shelf(record.size);
-        if record.epoch.replace(self.stamp()) != self.epoch.get() {
-            record.memory.forget_frames();
-            if !os::is_checked() {
-                let pages = record.memory.pages_held();
-                shelf.add_room(record.pages.replace(pages) as isize - pages as isize);
-            }
-        }
-        if shelf.is_overfull() {
-            self.note_released(shelf.release_surplus(now));
-        }
-        if is_tidy_due {
-            self.tidy(now);
-        }
-    }
-
-    fn count_faults(&self, now: Instant) {
-        if (self.faults_counted_at.get()).is_none_or(|counted| now - counted >= FAULT_PERIOD) {
-            self.faults_counted_at.set(Some(now));
-            let (faults, budget) = (os::page_faults(), FAULT_BUDGET + self.allocated() as u64);
-            // A forked child counts from zero again.
-            if faults.abs_diff(self.faults_at_epoch.get()) > budget {
-                self.faults_at_epoch.set(faults);
-                self.epoch.set(self.epoch.get().wrapping_add(1));
-            }
-        }
     }
 
     #[cold]
     fn tidy(&self, now: Instant) {
+        if self.begin_tidy(now) {
+            self.finish_tidy(now);
+        }
+    }
+
+    /// Does the part that releases nothing, and says whether the rest is to follow.
+    fn begin_tidy(&self, now: Instant) -> bool {
+        self.sweep.note_activity();
+        let is_early = self.next_tidy.get().is_some_and(|due| now < due);
+        // Where occasions are rare, none can be spared, and the clock is cheap beside them.
+        self.stride.update(|bytes| match is_early {
+            true => (2 * bytes).clamp(TURN_BYTES as isize, TIDY_BYTES),
+            false => bytes / 8,
+        });
+        self.bytes_until_tidy.set(self.stride.get());
+        if is_early {
+            return false;
+        }
+        self.next_tidy.set(Some(now + TIDY_PERIOD));
+        let earned: usize = self.shelves.iter().map(Shelf::earned).sum();
+        let (faults, budget) = (os::page_faults(), FAULT_BUDGET + earned as u64);
+        // A forked child counts from zero again.
+        if faults.abs_diff(self.faults_at_epoch.get()) > budget {
+            self.faults_at_epoch.set(faults);
+            self.epoch.set(self.epoch.get().wrapping_add(1));
+        }
+        true
+    }
+
+    fn finish_tidy(&self, now: Instant) {
         self.arrange_closing();
         if self.life.get() == Life::Closed {
             return self.close();
         }
-        let last = self.tidied_at.replace(Some(now));
-        let is_often = last.is_some_and(|last| now - last < FAULT_PERIOD);
-        (self.bytes_until_tidy).set(if is_often { TIDY_BYTES } else { 0 });
-        self.sweep.note_activity();
-        self.sweep.advance(self, now, false);
-        // The sweep that this may have begun is no sign that the caller has finished running.
+        self.sweep.advance(self, now);
+        // Unlike a thread that is about to sleep, this one goes on to run more.
         self.sweep.note_activity();
     }
 
@@ -252,6 +294,7 @@ impl Pool {
     fn close(&self) {
         self.life.set(Life::Closed);
         self.bytes_until_tidy.set(0);
+        self.next_tidy.set(None);
         self.release_all();
         os::forget_records();
     }

@@ -16,9 +16,9 @@ use super::{Record, os};
 /// The pages that a shelf may hold without having earned them.
 const RESERVE: isize = 256;
 /// Stacks go this many at a time, so that neighbours can share a system call,
-const BATCH: usize = 64;
-/// or fewer if they have this many pages, so that it does not take long.
-const BATCH_PAGES: usize = 1024;
+const BATCH: usize = 32;
+/// or fewer if they have this many pages, so that it does not take long. Two outpace any one return.
+const BATCH_PAGES: usize = 512;
 /// Waves that are further apart than this are single bursts.
 const LONGEST_PAUSE: Duration = Duration::from_secs(30);
 
@@ -63,9 +63,19 @@ impl Shelf {
         self.count.get()
     }
 
+    /// The pages that it may hold beyond the reserve.
+    pub(super) fn earned(&self) -> usize {
+        self.earned.get()
+    }
+
     /// How long a stack may lie here unused.
     pub(super) fn patience(&self) -> Duration {
         self.patience.get()
+    }
+
+    #[inline]
+    pub(super) fn is_crowded(&self) -> bool {
+        self.count.get() >= super::prefetch::CROWD
     }
 
     #[inline]
@@ -122,7 +132,7 @@ impl Shelf {
         let (mut batch, mut pages) = (Vec::with_capacity(BATCH), 0);
         while self.room.get() < BATCH as isize
             && batch.len() < BATCH
-            && pages < BATCH_PAGES
+            && (pages < BATCH_PAGES || batch.len() < 2)
             && let Some(oldest) = self.newest.get().and(self.oldest.get())
         {
             // SAFETY: the record is in the list.

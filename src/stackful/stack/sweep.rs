@@ -16,8 +16,6 @@ const PERIOD: Duration = Duration::from_secs(1);
 const PERIOD_FOR_EACH_STACK: Duration = Duration::from_micros(10);
 /// How long a sweep holds up its thread at a time.
 const SLICE: Duration = Duration::from_micros(150);
-/// How long a thread that has work of its own gets between two slices.
-const GAP: Duration = Duration::from_micros(600);
 /// The clock is read after this much effort, as a [`Look`] counts it, and one for each look.
 const EFFORT_PER_READING: usize = 64;
 
@@ -52,13 +50,12 @@ impl Sweep {
     }
 
     /// Does a slice if one is due. Returns how soon the next is, unless there is nothing to do.
-    pub(super) fn advance(&self, pool: &Pool, now: Instant, is_idle: bool) -> Option<Duration> {
+    pub(super) fn advance(&self, pool: &Pool, now: Instant) -> Option<Duration> {
         let stacks = u32::try_from(pool.allocated()).unwrap_or(u32::MAX);
         let period = PERIOD.max(PERIOD_FOR_EACH_STACK * stacks);
         let rest = || match self.cursor.get() {
             None => period,
-            Some(_) if is_idle => Duration::ZERO,
-            Some(_) => GAP,
+            Some(_) => Duration::ZERO,
         };
         let since = self.rested_since.get().unwrap_or(now);
         self.rested_since.set(Some(since));
@@ -85,7 +82,9 @@ impl Sweep {
                 // SAFETY: the record is one of this thread's (1: one owner).
                 let look = unsafe {
                     match pointer.as_ref().user.get() {
-                        User::Pool => look_at_pooled(pool, pointer, now, period, &mut expired),
+                        User::Returned | User::Pool => {
+                            look_at_pooled(pool, pointer, now, period, &mut expired)
+                        }
                         user => look_at_used(user),
                     }
                 };
@@ -126,7 +125,7 @@ unsafe fn look_at_pooled(
         let (shelf, pages) = (pool.shelf(record.size), record.pages.get());
         record.age.forget_fiber();
         let mut effort = 0;
-        if record.has_returned.take() {
+        if matches!(record.user.replace(User::Pool), User::Returned) {
             effort = record.look(record.memory.top(), true).effort;
             shelf.add_room(pages as isize - record.pages.get() as isize);
         } else {

@@ -36,6 +36,20 @@ fn each_side_spawns_on_the_other_and_all_run_on_the_calling_thread() {
 }
 
 #[test]
+fn an_executor_that_sleeps_in_tokio_wakes_to_give_its_stacks_back() {
+    let is_emptied_in = |seconds| {
+        on_both(async move {
+            spawn_fiber(|| ()).await.unwrap();
+            assert!(task::stats().stacks_pooled > 0);
+            tokio::time::sleep(std::time::Duration::from_secs(seconds)).await;
+            task::stats().stacks_pooled == 0
+        })
+    };
+    // The second try is for a machine that has stalled.
+    assert!(is_emptied_in(3) || is_emptied_in(10));
+}
+
+#[test]
 fn the_future_may_borrow() {
     let mut words = vec!["two"];
     compat::tokio::block_on(async {

@@ -7,6 +7,7 @@ use std::mem::ManuallyDrop;
 use std::ops::Range;
 use std::rc::Rc;
 
+use super::super::CACHE_LINE;
 use super::{checkers, pages};
 
 /// Slabs of large stacks have fewer places, to stay about this size.
@@ -14,9 +15,8 @@ const MAX_BYTES: usize = 128 << 20;
 /// The least room between the top of a stack and the end of its place.
 pub(super) const HEADROOM: usize = 2 * CACHE_LINE;
 /// Staggering can push a fiber onto a second page, so it stops where caches no longer help.
-const STAGGERED_STACKS: usize = 16_384;
+const STAGGERED_STACKS: usize = 65_536;
 const STAGGER_STEPS: usize = 31;
-const CACHE_LINE: usize = 64;
 
 struct Slab {
     start: *mut u8,
