@@ -7,9 +7,10 @@ use std::{env, fs};
 use harness::chart::{self, Panel};
 use harness::{Figures, Options, process, summary, tables, target_directory};
 
-const AREAS: [&str; 12] = [
+const AREAS: [&str; 13] = [
     "generators",
     "stacks",
+    "waves",
     "tasks",
     "sync",
     "sockets",
