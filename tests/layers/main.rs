@@ -222,6 +222,7 @@ const CONFINED: &[(&str, &[&str])] = &[
             "sync::lock::access",
             "io::copy::recognise",
             "compat::io::buffer",
+            "compat::tokio::stand_in",
         ],
     ),
 ];

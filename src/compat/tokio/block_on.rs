@@ -1,5 +1,6 @@
 //! Both schedulers on one thread: our executor is the future that a tokio runtime blocks on.
 
+use std::cell::RefCell;
 use std::future::poll_fn;
 use std::io;
 use std::panic::{AssertUnwindSafe, Location, catch_unwind, resume_unwind};
@@ -13,10 +14,11 @@ use tokio::task::coop;
 
 use super::caller::HOST;
 use super::events::Events;
+use super::stand_in::StandIn;
 use crate::executor::refuse_nesting;
 use crate::pool;
 use crate::rt::context::{Context, FinishOnDrop};
-use crate::rt::executor::{ClearOnDrop, HostBudget};
+use crate::rt::executor::{ClearOnDrop, Guest, HostBudget};
 
 /// Runs `future` to its end, with twoply's executor and a tokio runtime sharing this thread.
 ///
@@ -103,19 +105,30 @@ fn run<F: Future>(
     let outcome = catch_unwind(AssertUnwindSafe(|| {
         context.enter(&scheduler, |run| {
             let mut future = ClearOnDrop(future);
-            let (mut guest, mut events) = (run.as_guest()?, Events::new(&context.driver)?);
-            Ok(runtime.block_on(poll_fn(|cx| {
+            let sides = RefCell::new((run.as_guest()?, Events::new(&context.driver)?));
+            let stand_in = StandIn::spawn(&runtime);
+            let on_work = stand_in.waker();
+            let rest = |guest: &mut Guest<'_, '_>, events: &mut Events<'_>| {
+                let root = stand_in.root();
+                events.wake_after(guest.rest::<Coop>(root, &on_work), root);
+            };
+            let tasks_turn = || {
+                let (guest, events) = &mut *sides.borrow_mut();
+                guest.run_tasks::<Coop>(is_urgent());
+                rest(guest, events);
+            };
+            let root = poll_fn(|cx| {
                 has_started = true;
-                if is_urgent() {
-                    guest.put_root_first();
-                }
+                let (guest, events) = &mut *sides.borrow_mut();
+                Coop::with_whole(|| stand_in.meet_root(cx));
                 let may_have_io = Coop::with_whole(|| events.may_have_io(cx));
-                let poll = guest.run::<Coop, _>(future.get(), site, may_have_io);
+                let poll = guest.run::<Coop, _>(future.get(), site, is_urgent(), may_have_io);
                 if poll.is_pending() {
-                    events.wake_after(guest.rest::<Coop>(cx.waker()), cx);
+                    rest(guest, events);
                 }
                 poll
-            })))
+            });
+            Ok(stand_in.lending(&tasks_turn, || runtime.block_on(root)))
         })
     }));
     HOST.set(outer_host);

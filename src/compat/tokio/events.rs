@@ -2,7 +2,7 @@
 
 use std::io;
 use std::pin::Pin;
-use std::task::Context;
+use std::task::{Context, Waker};
 use std::time::Duration;
 
 use tokio::time::{Sleep, sleep};
@@ -52,12 +52,16 @@ impl<'a> Events<'a> {
         true
     }
 
-    pub(super) fn wake_after(&mut self, delay: Option<Duration>, context: &mut Context<'_>) {
+    #[inline]
+    pub(super) fn wake_after(&mut self, delay: Option<Duration>, waker: &Waker) {
         self.timer = delay.map(|delay| Box::pin(sleep(delay)));
         if let Some(timer) = &mut self.timer
-            && timer.as_mut().poll(context).is_ready()
+            && timer
+                .as_mut()
+                .poll(&mut Context::from_waker(waker))
+                .is_ready()
         {
-            context.waker().wake_by_ref();
+            waker.wake_by_ref();
         }
     }
 }

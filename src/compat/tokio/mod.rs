@@ -15,6 +15,7 @@ mod events;
 mod fiber;
 #[cfg(feature = "tracing")]
 mod span;
+mod stand_in;
 mod stream_from;
 
 pub use block_on::block_on;

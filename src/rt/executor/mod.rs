@@ -10,4 +10,7 @@ pub use dump::{Dump, Kind, TaskInfo};
 pub(crate) use mailbox::{Mailbox, Purpose};
 pub(crate) use run::Run;
 #[cfg(feature = "tokio")]
-pub(crate) use {guest::HostBudget, run::ClearOnDrop};
+pub(crate) use {
+    guest::{Guest, HostBudget},
+    run::ClearOnDrop,
+};

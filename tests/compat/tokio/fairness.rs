@@ -75,6 +75,42 @@ fn our_locks_make_a_tokio_task_yield_and_each_of_its_polls_has_a_budget() {
     });
 }
 
+#[test]
+fn tasks_that_wake_each_other_across_the_two_starve_nothing() {
+    on_both(async {
+        let (ask, mut asked) = tokio::sync::mpsc::channel(1);
+        spawn_local(async move { while ask.send(()).await.is_ok() {} });
+        spawn(async move { while asked.recv().await.is_some() {} });
+        spawn(use_everything()).await.unwrap();
+        spawn_local(use_everything()).await.unwrap();
+    });
+}
+
+#[test]
+fn a_wake_from_a_tokio_task_does_not_make_tokio_park() {
+    const MESSAGES: usize = 1000;
+    let parks = Counter::default();
+    on_both(async {
+        let (send, mut receive) = tokio::sync::mpsc::channel(1);
+        spawn_local(async move { while send.send(()).await.is_ok() {} });
+        // tokio ends this kind of yield each time that it has asked the kernel for events.
+        let parks = parks.clone();
+        spawn_local(async move {
+            loop {
+                tokio::task::yield_now().await;
+                parks.add();
+            }
+        });
+        let take_all = async move {
+            for _ in 0..MESSAGES {
+                receive.recv().await.unwrap();
+            }
+        };
+        spawn(take_all).await.unwrap();
+    });
+    assert!((1..MESSAGES / 2).contains(&parks.get()), "{}", parks.get());
+}
+
 /// Needs the timers and the sockets of both.
 async fn use_everything() {
     time::sleep(MOMENT).await;
