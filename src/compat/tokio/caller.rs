@@ -25,6 +25,16 @@ impl Caller {
         }
     }
 
+    /// Whether there is nothing to enter.
+    #[inline]
+    pub(super) fn is_empty(&self) -> bool {
+        #[cfg(feature = "tracing")]
+        if self.span.is_some() {
+            return false;
+        }
+        self.runtime.is_none()
+    }
+
     /// Runs `action` as if the caller did. Fibers of several callers take turns on one thread, so
     /// this goes round each resumption, and not round the whole fiber.
     #[inline]

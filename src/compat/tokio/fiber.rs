@@ -10,6 +10,7 @@ use super::caller::Caller;
 use crate::pool::Pool;
 use crate::remote::{Job, RemoteJoinHandle};
 use crate::rt::task::{Body, Failure, FiberBody, NotAFuture, Role, with_entered};
+use crate::stackful::Shortcut;
 use crate::sys::fork::PerProcess;
 use crate::task::AbortOnDrop;
 
@@ -52,13 +53,13 @@ where
     F: FnOnce() -> T + Send + 'static,
     T: NotAFuture<ForAsyncUseSpawn> + Send + 'static,
 {
-    start(|| (body, |_: &Context<'_>| {}))
+    start(|| (body, None::<fn(&Context<'_>)>))
 }
 
 /// Starts a fiber. On its thread, `make` gives its body, and what to do whenever that suspends.
 #[track_caller]
 pub(super) fn start<F, T, S>(
-    make: impl FnOnce() -> (F, S) + Send + 'static,
+    make: impl FnOnce() -> (F, Option<S>) + Send + 'static,
 ) -> AbortOnDrop<RemoteJoinHandle<T>>
 where
     F: FnOnce() -> T + 'static,
@@ -105,7 +106,7 @@ fn shared_pool() -> io::Result<&'static Pool> {
 struct CallersFiber<F, T: 'static, S> {
     /// Empty once it has ended.
     fiber: Option<FiberBody<F, T>>,
-    on_suspend: S,
+    on_suspend: Option<S>,
     caller: Caller,
 }
 
@@ -125,9 +126,16 @@ where
         let poll = this.caller.enter(|| Pin::new(fiber).poll(cx));
         match poll {
             Poll::Ready(_) => this.fiber = None,
-            Poll::Pending => (this.on_suspend)(cx),
+            Poll::Pending => this.on_suspend.iter_mut().for_each(|it| it(cx)),
         }
         poll
+    }
+
+    #[inline]
+    fn shortcut(self: Pin<&mut Self>) -> Option<Shortcut<'_>> {
+        let this = self.get_mut();
+        let is_bare = this.caller.is_empty() && this.on_suspend.is_none();
+        Pin::new(this.fiber.as_mut().filter(|_| is_bare)?).shortcut()
     }
 
     fn prepare_to_cancel(self: Pin<&mut Self>) {

@@ -30,8 +30,8 @@ const CHUNK: usize = 32 * 1024;
 ///
 /// # Errors
 ///
-/// An error that `body` returns is the last item, after all that it wrote. A panic, or the lack of
-/// a stack, ends it with an error too, so a response that was cut short never looks whole.
+/// An error that `body` returns, or its panic, is the last item, after all that it wrote. The lack
+/// of a stack is an error too, so a response that was cut short never looks whole.
 ///
 /// # Cancelling
 ///
@@ -65,9 +65,9 @@ where
             slot: writers_slot,
         });
         let mut writer = Writer(outbox.clone());
-        let write_all = move || body(&mut writer).and(writer.flush());
         // If the slot is full, the fiber is polled once it is free, and then suspends again.
-        (write_all, move |cx: &Context<'_>| _ = outbox.poll_send(cx))
+        let on_suspend = move |cx: &Context<'_>| _ = outbox.poll_send(cx);
+        (move || body(&mut writer), Some(on_suspend))
     });
     StreamFrom {
         slot,
@@ -110,6 +110,17 @@ impl Outbox {
         match &mut *self.chunk.borrow_mut() {
             chunk if chunk.is_empty() => Poll::Ready(()),
             chunk => poll_exchange(&self.slot, chunk, cx),
+        }
+    }
+}
+
+/// However the writer ends, this comes before its result, which wakes the consumer.
+impl Drop for Outbox {
+    fn drop(&mut self) {
+        let rest = self.chunk.get_mut();
+        match &mut lock(&self.slot).chunk {
+            chunk if chunk.is_empty() => mem::swap(chunk, rest),
+            chunk => chunk.append(rest),
         }
     }
 }

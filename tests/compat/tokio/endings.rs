@@ -6,7 +6,7 @@ use futures::FutureExt;
 use tokio::task::spawn_local;
 use twoply::{Awaitable, compat, spawn, spawn_fiber, stackful, time};
 
-use super::support::{MOMENT, on_both};
+use super::support::{HOUR, MOMENT, on_both};
 use crate::common::{Counter, Trace, assert_panics, on_drop};
 
 /// Waits for ever, and when dropped spawns on both sides and makes a timer of tokio's.
@@ -78,6 +78,30 @@ fn clean_up_that_blocks_in_a_tokio_task_leaves_our_tasks_wakeable() {
             sender.send(()).unwrap();
         });
         receiver.await.unwrap();
+    });
+}
+
+#[test]
+fn a_destructor_that_needs_tokio_gives_up_at_once_or_spawns() {
+    struct Goodbye(Option<tokio::sync::oneshot::Sender<bool>>);
+
+    impl Drop for Goodbye {
+        fn drop(&mut self) {
+            let gave_up = tokio::time::sleep(HOUR).try_wait().is_err();
+            let report = self.0.take().unwrap();
+            tokio::spawn(async move { report.send(gave_up) });
+        }
+    }
+
+    on_both(async {
+        let (report, reported) = tokio::sync::oneshot::channel();
+        let fiber = twoply::spawn_fiber(|| {
+            let _goodbye = Goodbye(Some(report));
+            tokio::time::sleep(HOUR).wait();
+        });
+        twoply::task::yield_now().await;
+        fiber.abort();
+        assert!(reported.await.unwrap());
     });
 }
 

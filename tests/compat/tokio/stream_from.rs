@@ -87,6 +87,22 @@ fn an_endless_writer_keeps_just_ahead_and_stops_when_the_consumer_goes() {
 }
 
 #[test]
+fn all_that_was_written_comes_before_a_panic() {
+    on_every_flavour(async || {
+        for length in [1, 32 << 10, (32 << 10) + 1, 64 << 10, 100_000] {
+            let body = stream_from(move |writer| {
+                writer.write_all(&vec![7; length])?;
+                panic!("on purpose")
+            });
+            let mut items: Vec<_> = body.collect().await;
+            assert!(items.pop().unwrap().is_err());
+            let chunks = Vec::from_iter(items.into_iter().map(Result::unwrap));
+            assert_eq!(chunks.concat(), vec![7; length]);
+        }
+    });
+}
+
+#[test]
 fn an_error_or_a_panic_is_the_last_item() {
     on_every_flavour(async || {
         let mut failing = stream_from(|writer| {
