@@ -88,7 +88,15 @@ impl<T> ReadAhead<T> {
         self.position = self.buffer.len();
     }
 
+    #[inline(never)]
+    fn resize(&mut self) {
+        let lacking = self.capacity.saturating_sub(self.buffer.len());
+        self.buffer.reserve_exact(lacking);
+        self.buffer.resize(self.capacity, 0);
+    }
+
     /// Empties the buffer, and gives it up unless the caller asked for a large one.
+    #[inline]
     fn release(&mut self) {
         if (1..=DEFAULT_CAPACITY).contains(&self.buffer.capacity()) {
             let buffer = mem::take(&mut self.buffer);
@@ -100,27 +108,31 @@ impl<T> ReadAhead<T> {
 
 impl<T: AsyncRead + Unpin> ReadAhead<T> {
     /// Reads once, if nothing is left unread.
+    #[inline]
     pub(super) fn poll_fill(&mut self, context: &mut Context<'_>) -> Poll<io::Result<()>> {
         if !self.buffer().is_empty() {
             return Poll::Ready(Ok(()));
         }
-        self.position = 0;
-        let mut buffer = mem::take(&mut self.buffer);
-        if buffer.capacity() == 0 {
-            buffer = SPARE.try_with(Cell::take).unwrap_or_default();
+        if self.buffer.capacity() == 0 {
+            let _ = SPARE.try_with(|spare| spare.swap(Cell::from_mut(&mut self.buffer)));
         }
-        buffer.reserve_exact(self.capacity.saturating_sub(buffer.len()));
-        buffer.resize(self.capacity, 0);
+        if self.buffer.len() != self.capacity {
+            self.resize();
+        }
+        // Should the read panic, nothing counts as unread.
+        self.discard();
         let read = |buffer: &mut [u8]| Pin::new(&mut self.inner).poll_read(context, buffer);
-        let polled = self.sharing.observe(&mut buffer, read);
-        self.buffer = buffer;
+        let polled = self.sharing.observe(&mut self.buffer, read);
         match polled {
             // Moving a few bytes to the end costs less than zeroing the rest for the next read.
             Poll::Ready(Ok(count @ 1..)) if count < self.capacity / 4 => {
                 self.position = self.capacity - count;
                 self.buffer.copy_within(..count, self.position);
             }
-            Poll::Ready(Ok(count @ 1..)) => self.buffer.truncate(count),
+            Poll::Ready(Ok(count @ 1..)) => {
+                self.position = 0;
+                self.buffer.truncate(count);
+            }
             _ => self.release(),
         }
         polled.map_ok(drop)

@@ -90,13 +90,15 @@ impl Fill {
 
 thread_local! {
     static IS_LISTENING: Cell<bool> = const { Cell::new(false) };
+    // Spares most reads a look at the report.
+    static HAS_REPORT: Cell<bool> = const { Cell::new(false) };
     // Taken at the end of each poll that listens. With no destructor it serves those of others.
     static REPORT: Cell<ManuallyDrop<Report>> =
         const { Cell::new(ManuallyDrop::new(Report::None)) };
 }
 
-#[inline]
 fn replace_report(report: Report) -> Report {
+    HAS_REPORT.set(!matches!(report, Report::None));
     ManuallyDrop::into_inner(REPORT.replace(ManuallyDrop::new(report)))
 }
 
@@ -142,14 +144,26 @@ impl<T> Sharing<T> {
         if let Self::Seeks(_) | Self::Separate = self {
             return read(buffer);
         }
-        let (was_listening, outer) = (IS_LISTENING.replace(true), replace_report(Report::None));
+        let outer = HAS_REPORT
+            .get()
+            .then(|| Box::new(replace_report(Report::None)));
+        let was_listening = IS_LISTENING.replace(true);
         let polled = read(buffer);
         IS_LISTENING.set(was_listening);
-        let filled = match polled {
-            Poll::Ready(Ok(count)) => buffer.get(..count),
-            _ => None,
-        };
-        match replace_report(outer) {
+        if HAS_REPORT.get() || outer.is_some() || !matches!(self, Self::Unreported) {
+            let filled = match polled {
+                Poll::Ready(Ok(count)) => buffer.get(..count),
+                _ => None,
+            };
+            self.learn(filled, outer);
+        }
+        polled
+    }
+
+    /// Takes the report of a read, and puts back the one that came before it.
+    #[inline(never)]
+    fn learn(&mut self, filled: Option<&[u8]>, outer: Option<Box<Report>>) {
+        match replace_report(outer.map_or(Report::None, |it| *it)) {
             Report::File(cursor, fill) if filled.is_some_and(|it| Fill::of(it) == fill) => {
                 *self = Self::File(cursor);
             }
@@ -157,7 +171,6 @@ impl<T> Sharing<T> {
             Report::Stream => *self = Self::Separate,
             Report::File(..) | Report::Buffered | Report::None => *self = Self::Hidden,
         }
-        polled
     }
 }
 

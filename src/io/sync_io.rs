@@ -81,7 +81,7 @@ impl<T> SyncIo<T> {
     /// A buffer above the default size is kept while the stream waits.
     #[track_caller]
     pub fn with_capacity(capacity: usize, inner: T) -> Self {
-        // `BufRead` needs room for one byte, and a read of one byte goes past such a buffer.
+        // `BufRead` needs room for one byte, and any read takes that much.
         Self {
             io: ReadAhead::new(capacity.max(1), inner),
             read_timeout: None,
@@ -262,20 +262,11 @@ impl<T: AsyncRead + Unpin> SyncIo<T> {
         })
     }
 
-    /// Returns the count, shifted left by eight, and the byte. That fits in registers, which keeps
-    /// `read` small enough to be inlined into a parser.
-    #[cold]
+    /// Returns how many bytes are then unread.
     #[inline(never)]
-    fn read_byte_from_object(&mut self) -> io::Result<usize> {
-        let mut byte = [0];
-        let count = self.read_from_object(&mut byte)?;
-        Ok((count << 8) | usize::from(byte[0]))
-    }
-
-    #[inline(never)]
-    fn fill(&mut self) -> io::Result<()> {
+    fn fill(&mut self) -> io::Result<usize> {
         self.wait_for(Form::Try, self.read_timeout, |mut io, context| {
-            io.poll_fill(context)
+            io.poll_fill(context).map_ok(|()| io.buffer().len())
         })
     }
 }
@@ -283,15 +274,16 @@ impl<T: AsyncRead + Unpin> SyncIo<T> {
 impl<T: AsyncRead + Unpin> Read for SyncIo<T> {
     #[inline]
     fn read(&mut self, target: &mut [u8]) -> io::Result<usize> {
-        // Parsers such as serde_json take one byte at a time.
-        if let [slot] = target {
+        // Parsers such as serde_json take one byte at a time. In this shape std's `Bytes` is just
+        // small enough to be inlined into them (`streams/unpaced`).
+        while let [slot] = target {
             if let Some(byte) = self.io.next_byte() {
                 *slot = byte;
                 return Ok(1);
             }
-            let packed = self.read_byte_from_object()?;
-            *slot = packed as u8;
-            return Ok(packed >> 8);
+            if self.fill()? == 0 {
+                return Ok(0);
+            }
         }
         if self.io.buffer().is_empty() {
             return self.read_from_object(target);
