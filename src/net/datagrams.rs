@@ -47,13 +47,15 @@ macro_rules! datagrams {
         /// [`recv`](Self::recv) onto the end of `buffer`. Needs the `tokio` feature.
         #[cfg(feature = "tokio")]
         pub async fn recv_buf(&self, buffer: &mut impl bytes::BufMut) -> std::io::Result<usize> {
-            Ok(self.recv_buf_from(buffer).await?.0)
+            let direction = crate::sys::poll::Direction::Read;
+            let receive = |_: &_| self.try_recv_buf(buffer);
+            self.0.source.run(direction, receive).await
         }
 
         /// [`try_recv`](Self::try_recv) onto the end of `buffer`. Needs the `tokio` feature.
         #[cfg(feature = "tokio")]
         pub fn try_recv_buf(&self, buffer: &mut impl bytes::BufMut) -> std::io::Result<usize> {
-            Ok(self.try_recv_buf_from(buffer)?.0)
+            self.0.try_read_buf(buffer)
         }
 
         /// [`recv_from`](Self::recv_from) onto the end of `buffer`. Needs the `tokio` feature.
@@ -75,7 +77,7 @@ macro_rules! datagrams {
             &self,
             buffer: &mut impl bytes::BufMut,
         ) -> std::io::Result<(usize, SocketAddr)> {
-            crate::sys::socket::receive_into_buf(buffer, usize::MAX, |room| self.receive_from(room))
+            crate::sys::socket::receive_into_zeroed_buf(buffer, |room| self.receive_from(room))
         }
 
         readiness!();

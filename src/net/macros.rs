@@ -223,9 +223,7 @@ macro_rules! reading {
             /// [`try_read`](Self::try_read) onto the end of `buffer`. Needs the `tokio` feature.
             #[cfg(feature = "tokio")]
             pub fn try_read_buf(&self, buffer: &mut impl bytes::BufMut) -> std::io::Result<usize> {
-                let read = |room: &mut [u8]| Ok((self.try_read(room)?, ()));
-                // The room is zeroed first, so a vast buffer is not offered whole.
-                Ok(crate::sys::socket::receive_into_buf(buffer, 64 << 10, read)?.0)
+                self.socket().try_read_buf(buffer)
             }
 
             /// Reads what has arrived, or fails with `WouldBlock`.

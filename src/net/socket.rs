@@ -14,6 +14,8 @@ use crate::sys::socket::{OwnedSocket, SEND_FLAGS, peek, refuse_sigpipe};
 
 /// The most slices that every system takes in one call.
 const MAX_SLICES: usize = 1024;
+/// Copying this many bytes together costs less than handing the system a list (`http/hyper`).
+const MOST_GATHERED: usize = 1024;
 
 /// One of mio's sockets, or on Unix one of std's.
 pub(super) trait MioSocket: Pollable + AsDescriptor + Into<OwnedSocket> {
@@ -184,8 +186,8 @@ impl<S: MioSocket> Socket<S> {
     /// Passes on the result of a read from the kernel into `room` bytes.
     #[inline]
     pub(super) fn note_read(&self, count: usize, room: usize) -> usize {
-        if S::SHORT_READ_DRAINS && 0 < count && count < room {
-            self.source.note_drained();
+        if !S::IS_DATAGRAM && count != 0 {
+            (self.source).note_bytes_read(S::SHORT_READ_DRAINS && count < room);
         }
         count
     }
@@ -234,8 +236,23 @@ impl<S: MioSocket> Socket<S> {
             return Ok(0);
         };
         let slices = &slices[first..slices.len().min(first + MAX_SLICES)];
+        let fit = |room: usize, slice: &IoSlice<'_>| room.checked_sub(slice.len());
+        if slices.iter().try_fold(MOST_GATHERED, fit).is_some() {
+            return self.try_write_gathered(slices);
+        }
         self.after_sends()
             .call(|socket| socket.send_vectored_with_flags(slices, SEND_FLAGS))
+    }
+
+    /// Not inlined, so that only a caller which needs the buffer has it on its stack.
+    #[inline(never)]
+    fn try_write_gathered(&self, slices: &[IoSlice<'_>]) -> io::Result<usize> {
+        let (mut bytes, mut end) = ([0; MOST_GATHERED], 0);
+        for slice in slices {
+            bytes[end..][..slice.len()].copy_from_slice(slice);
+            end += slice.len();
+        }
+        self.try_write(&bytes[..end])
     }
 
     #[inline]

@@ -19,13 +19,31 @@ impl<S: MioSocket> Socket<S> {
         if buffer.is_empty() {
             return Poll::Ready(Ok(0));
         }
-        self.source.poll_run(Direction::Read, context, |_| {
-            if self.has_unread() {
-                return self.copy_unread(buffer);
-            }
-            let count = self.get().call(|socket| socket.recv(buffer))?;
-            Ok(self.note_read(count, buffer.len()))
-        })
+        (self.source).poll_run(Direction::Read, context, |_| self.try_read_uninit(buffer))
+    }
+
+    /// `try_read` onto the end of `buffer`.
+    #[cfg(feature = "tokio")]
+    pub(super) fn try_read_buf(&self, buffer: &mut impl bytes::BufMut) -> io::Result<usize> {
+        use crate::sys::socket::{receive_into_buf, receive_into_zeroed_buf};
+        let room = buffer.chunk_mut().len();
+        if room == 0 && !S::IS_DATAGRAM {
+            return Ok(0);
+        }
+        if self.has_unread() {
+            return Ok(receive_into_zeroed_buf(buffer, |room| self.read_unread(room, false))?.0);
+        }
+        let count = self.get().call(|it| receive_into_buf(it, buffer))?;
+        Ok(self.note_read(count, room))
+    }
+
+    #[inline]
+    fn try_read_uninit(&self, buffer: &mut [MaybeUninit<u8>]) -> io::Result<usize> {
+        if self.has_unread() {
+            return self.copy_unread(buffer);
+        }
+        let count = self.get().call(|socket| socket.recv(buffer))?;
+        Ok(self.note_read(count, buffer.len()))
     }
 
     #[cold]

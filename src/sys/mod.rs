@@ -41,6 +41,8 @@ pub(crate) mod splice;
 #[cfg(feature = "rt")]
 pub(crate) mod thread;
 pub(crate) mod thread_end;
+#[cfg(feature = "rt")]
+pub(crate) mod watchlist;
 
 /// Ends the process, for a fault after which neither an error nor a panic would be sound.
 #[cold]

@@ -155,15 +155,28 @@ unsafe fn option<T>(socket: &impl AsDescriptor, level: i32, name: i32) -> io::Re
     }
 }
 
-/// Lends `receive` up to `most` bytes of the room in `buffer`, which grows by the count of its result.
+/// Receives into the room in `buffer`, which need not be initialised.
 #[cfg(feature = "tokio")]
-pub(crate) fn receive_into_buf<R>(
+pub(crate) fn receive_into_buf(
+    socket: SockRef<'_>,
     buffer: &mut impl bytes::BufMut,
-    most: usize,
+) -> io::Result<usize> {
+    // SAFETY: the system writes only initialised bytes, and as many as it reports.
+    unsafe {
+        let count = socket.recv(buffer.chunk_mut().as_uninit_slice_mut())?;
+        buffer.advance_mut(count);
+        Ok(count)
+    }
+}
+
+/// Lends `receive` the room in `buffer`, which grows by the count of its result.
+#[cfg(feature = "tokio")]
+pub(crate) fn receive_into_zeroed_buf<R>(
+    buffer: &mut impl bytes::BufMut,
     receive: impl FnOnce(&mut [u8]) -> io::Result<(usize, R)>,
 ) -> io::Result<(usize, R)> {
     let room = buffer.chunk_mut();
-    let length = room.len().min(most);
+    let length = room.len();
     // SAFETY: the chunk has that many bytes, is borrowed for as long as the slice, and is zeroed first.
     let room = unsafe {
         let start = room.as_mut_ptr();

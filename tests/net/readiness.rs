@@ -214,6 +214,23 @@ fn a_listener_can_be_asked_without_waiting() {
 
 #[test]
 #[cfg(feature = "tokio")]
+fn the_buf_forms_leave_the_spare_room_alone() {
+    run(async {
+        let ((near, far), (receiver, sender)) = (tcp_pair().await, udp_pair().await);
+        let mut memory = [9; 8];
+        let mut room = &mut memory[..];
+        far.try_write(b"ab").unwrap();
+        near.readable().await.unwrap();
+        assert_eq!(near.try_read_buf(&mut room).unwrap(), 2);
+        join!(receiver.recv_buf(&mut room), sender.send(b"c"))
+            .0
+            .unwrap();
+        assert_eq!(memory, [b'a', b'b', b'c', 9, 9, 9, 9, 9]);
+    });
+}
+
+#[test]
+#[cfg(feature = "tokio")]
 fn the_buf_forms_append() {
     run(async {
         let ((near, far), (receiver, sender)) = (tcp_pair().await, udp_pair().await);

@@ -2,7 +2,8 @@
 //!
 //! A hint says only that a call is worth trying. An event sets it, and a call that would block
 //! clears it. Both happen on one thread and never overlap, so no edge is lost; and an event that
-//! was meant for an earlier holder of a token costs one wasted call at most.
+//! was meant for an earlier holder of a token costs one wasted call at most. A hint that is
+//! cleared on a guess is checked later: see `guesses`.
 
 use std::cell::{Cell, RefCell};
 use std::io::{self, ErrorKind};
@@ -12,6 +13,7 @@ use std::time::{Duration, Instant};
 use mio::{Events, Poll, Registry, Token};
 use slab::Slab;
 
+use super::guesses::History;
 use super::waiters::{Waiters, WakeQueue};
 use crate::sys::alarm::Alarm;
 use crate::sys::fork::ProcessCell;
@@ -28,6 +30,7 @@ pub(super) struct Readiness {
     /// An end of file, an error or urgent data was reported. Each can cut a read short and leave
     /// more to read, with no further event to come.
     pub(super) irregular: Cell<bool>,
+    pub(super) history: History,
     pub(super) waiters: [RefCell<Waiters>; 2],
 }
 
@@ -47,7 +50,12 @@ impl Readiness {
         let worth_trying = self.worth_trying(direction);
         while worth_trying.get() {
             match operation() {
-                Err(error) if error.kind() == ErrorKind::WouldBlock => worth_trying.set(false),
+                Err(error) if error.kind() == ErrorKind::WouldBlock => {
+                    worth_trying.set(false);
+                    if direction == Direction::Read {
+                        self.history.note_would_block();
+                    }
+                }
                 Err(error) if error.kind() == ErrorKind::Interrupted => {}
                 result => return Some(result),
             }
@@ -102,6 +110,7 @@ impl Reactor {
         let readiness = Rc::new(Readiness {
             worth_trying: [Cell::new(true), Cell::new(true)],
             irregular: Cell::new(false),
+            history: History::default(),
             waiters: Default::default(),
         });
         let key = self.sources.borrow_mut().insert(readiness.clone());
@@ -135,6 +144,12 @@ impl Reactor {
     pub(super) fn mark_ready(&self, readiness: &Readiness, side: Direction, woken: &WakeQueue) {
         readiness.worth_trying(side).set(true);
         self.edit_waiters(readiness, side, |waiters| waiters.drain_into(woken));
+    }
+
+    pub(super) fn mark_readable(&self, token: Token, woken: &WakeQueue) {
+        if let Some(readiness) = self.sources.borrow().get(token.0) {
+            self.mark_ready(readiness, Direction::Read, woken);
+        }
     }
 
     /// Has every waiter try its call again.

@@ -11,7 +11,8 @@ use super::ring::SocketJobs;
 use super::subscription::{Pollable, Subscription};
 use super::waiters::Waiters;
 use crate::rt::task::{Waiter, poll_budget};
-use crate::sys::poll::Direction;
+use crate::sys::poll::{AsDescriptor, Direction};
+use crate::sys::watchlist::Descriptor;
 
 /// Every kind of I/O that waits for readiness is one of these, with calls made through `run`.
 pub(crate) struct Source<T: Pollable> {
@@ -118,12 +119,22 @@ impl<T: Pollable> Source<T> {
         }
     }
 
-    /// Records that a read of a TCP stream came up short, which saves the call that would block.
+    /// Records that a read of a stream gave bytes, which often saves the call that would block.
+    /// `has_drained` says that it came up short, on a kind of stream where that shows it is empty.
     #[inline]
-    pub(crate) fn note_drained(&self) {
+    pub(crate) fn note_bytes_read(&self, has_drained: bool)
+    where
+        T: AsDescriptor,
+    {
+        let Self {
+            readiness, driver, ..
+        } = self;
         // Only epoll is known to report everything else that can cut a read short.
-        if cfg!(target_os = "linux") && !self.readiness.irregular.get() {
-            self.readiness.worth_trying(Direction::Read).set(false);
+        let has_drained = has_drained && cfg!(target_os = "linux") && !readiness.irregular.get();
+        let allows_guess = |it| driver.allows_guess(self.subscription.token, it);
+        let is_likely = readiness.history.note_bytes(!has_drained);
+        if has_drained || (is_likely && Descriptor::of(self.get()).is_some_and(allows_guess)) {
+            readiness.worth_trying(Direction::Read).set(false);
         }
     }
 

@@ -72,6 +72,7 @@ impl Driver {
     /// Wakes those whose I/O is ready, and says whether anything happened.
     pub(super) fn look_for_io(&self) -> bool {
         let woken = &self.woken;
+        self.check_guesses();
         // The ring comes second, as the reactor may take the signal that the ring has work.
         let had_events = self.busy_reactor().is_some_and(|it| it.look(woken));
         let had_completions = self.busy_ring().is_some_and(|it| it.look(woken));
