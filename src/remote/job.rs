@@ -5,12 +5,13 @@
 
 use std::mem;
 use std::panic::{AssertUnwindSafe, Location, catch_unwind};
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 use std::task::{Poll, Waker};
 
 use super::RemoteJoinHandle;
 use super::clock::JoinersClock;
 use crate::Status;
+use crate::rt::driver::Holder;
 use crate::rt::task::{Failure, contain, discard_as, wake_and_drop};
 use crate::sys::primitives::atomic::{AtomicBool, AtomicU8, Ordering};
 use crate::sys::primitives::{Mutex, lock};
@@ -57,7 +58,7 @@ impl Drop for Job {
 }
 
 /// A job as its queue sees it.
-pub(super) trait Queued: Send + Sync {
+pub(super) trait Queued: Holder + Send + Sync {
     fn launch(self: Arc<Self>);
 
     /// Drops the closure and reports `error`, unless the closure has been taken.
@@ -116,6 +117,17 @@ impl<F: Send, T: Send> Queued for JobCell<F, T> {
         if let Exchange::Filled(result) = leftover {
             discard_as("job", result);
         }
+    }
+}
+
+impl<F, T> Holder for JobCell<F, T> {
+    fn ask_again(&self) {
+        let (joiner, hold) = match &mut *lock(&self.progress.exchange) {
+            Exchange::Open { joiner, clock, .. } => (joiner.take(), clock.ask()),
+            _ => return,
+        };
+        contain(|| joiner.into_iter().for_each(wake_and_drop));
+        drop(hold);
     }
 }
 
@@ -223,18 +235,18 @@ impl<T> Progress<T> {
         }
     }
 
-    /// Gives `Ready(None)` if the result has been taken before.
+    /// Gives `Ready(None)` if the result has been taken before. With a `holder`, a paused clock waits.
     pub(super) fn poll_result(
         &self,
         waker: &Waker,
-        holds_clock: bool,
+        holder: Option<impl FnOnce() -> Weak<dyn Holder>>,
     ) -> Poll<Option<Result<T, Failure>>> {
         // A finished job never opens again, so it needs no waker.
         let mut waker = (self.status() != Status::Finished).then(|| waker.clone());
         let mut exchange = lock(&self.exchange);
         if let Exchange::Open { joiner, clock, .. } = &mut *exchange {
-            if holds_clock {
-                clock.hold();
+            if let Some(holder) = holder {
+                clock.hold(holder);
             }
             mem::swap(joiner, &mut waker);
             return Poll::Pending;

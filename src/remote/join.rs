@@ -60,7 +60,7 @@ impl<T> RemoteJoinHandle<T> {
     /// or fiber is dropped on its own thread when it next suspends, and the handle completes once
     /// its destructors have run. A started blocking closure cannot be stopped, and gives its value.
     pub fn abort(&self) {
-        if self.is_left_to_parent() {
+        if self.joined || self.is_left_to_parent() {
             return;
         }
         self.job.end_unstarted(Failure::CANCELLED);
@@ -92,11 +92,10 @@ impl<T> Future for RemoteJoinHandle<T> {
         if self.is_finished() {
             ready!(poll_budget(cx));
         }
-        let Poll::Ready(result) = self
-            .job
-            .progress()
-            .poll_result(cx.waker(), self.holds_clock)
-        else {
+        let holder = self
+            .holds_clock
+            .then_some(|| Arc::downgrade(&self.job) as _);
+        let Poll::Ready(result) = self.job.progress().poll_result(cx.waker(), holder) else {
             if !self.is_task {
                 crate::wait_notes::note_job();
             }

@@ -69,6 +69,20 @@ fn a_job_that_nobody_awaits_does_not_hold_the_clock() {
 }
 
 #[test]
+fn a_job_holds_the_clock_only_while_it_is_awaited() {
+    let pool = Pool::new(1);
+    let (go, gone) = oneshot::channel();
+    let took = virtual_time_of(async {
+        let mut job = pool.spawn(|| gone.then(|_| sleep(MILLISECOND * 50)));
+        assert!(futures::poll!(&mut job).is_pending());
+        sleep(YEAR).await;
+        go.send(()).unwrap();
+        timeout(YEAR, job).await.unwrap().unwrap();
+    });
+    assert_eq!(took, YEAR);
+}
+
+#[test]
 fn a_job_that_needs_the_paused_thread_s_timers_is_not_a_deadlock() {
     let pool = Pool::new(1);
     let (go, gone) = oneshot::channel();

@@ -13,8 +13,10 @@
 
 mod backend;
 pub(crate) mod clock;
+mod guesses;
 #[cfg(feature = "tokio")]
 mod guest;
+mod holders;
 mod pace;
 mod reactor;
 #[cfg_attr(not(twoply_ring), path = "no_ring.rs")]
@@ -47,6 +49,7 @@ use waiters::WakeQueue;
 pub(crate) use backend::allows_new_system_calls;
 #[cfg(feature = "tokio")]
 pub(crate) use guest::Hosted;
+pub(crate) use holders::Holder;
 pub(crate) use ring::{Completion, FileOp, SocketOp, read_at};
 pub(crate) use source::{Source, WaitEntry};
 pub(crate) use subscription::Pollable;
@@ -68,6 +71,7 @@ pub(crate) struct Driver {
     ring: ProcessCell<Ring>,
     backend: Cell<backend::Choice>,
     reactor: Reactor,
+    guesses: guesses::Guesses,
     /// The host's handle on the reactor, once it has asked for one.
     watched: ProcessCell<mio::Registry>,
     woken: WakeQueue,
@@ -78,6 +82,7 @@ pub(crate) struct Driver {
     busy_since: Cell<Option<Instant>>,
     /// The real instant from which a paused clock, held for a while, may move on from what it shows.
     held_until: Cell<Option<Instant>>,
+    holders: holders::Holders,
 }
 
 impl Driver {
@@ -102,12 +107,14 @@ impl Driver {
             ring: ProcessCell::new(),
             backend: Cell::default(),
             reactor: Reactor::default(),
+            guesses: Default::default(),
             watched: ProcessCell::new(),
             woken: WakeQueue::default(),
             driven: Cell::new(false),
             has_host: Cell::new(false),
             busy_since: Cell::new(None),
             held_until: Cell::new(None),
+            holders: Default::default(),
         });
         let _ = CURRENT.try_with(|current| **current.borrow_mut() = Rc::downgrade(&driver));
         driver
@@ -129,6 +136,7 @@ impl Driver {
         if let Some(ring) = self.ring.inherited() {
             ring.disown_jobs(&self.woken);
         }
+        self.holders.forget();
         // The ticker is the parent's too.
         self.pace.request.tick();
     }
@@ -169,6 +177,10 @@ impl Driver {
         if let Some(ring) = self.ring.get() {
             ring.report_to(&self.reactor)?;
             // What it finished before now has signalled nothing.
+            self.parker.signal_poller();
+        }
+        self.check_guesses();
+        if !self.woken.is_empty() {
             self.parker.signal_poller();
         }
         self.watched.get_or_init(|| registry);

@@ -35,6 +35,7 @@ impl Driver {
         // Clean-up in a task of the host's may park, and that undoes what the host was promised.
         self.parker.recall_host();
         self.busy_since.set(None);
+        self.check_guesses();
         self.timers.trim();
         let next_wake = match self.timers.next_wake() {
             Some(_) if clock::is_paused() => {
@@ -75,9 +76,12 @@ impl Driver {
         if self.parker.take_token() {
             return ControlFlow::Break(());
         }
+        if !is_slowed {
+            self.held_until.set(None);
+        }
         while let Some(instant) = self.next_deadline().filter(|it| clock::can_reach(*it)) {
             if is_slowed && let Some(wait) = self.pay_in_real_time(instant - clock::now()) {
-                return ControlFlow::Continue(Some(wait));
+                return ControlFlow::Continue(Some(self.holders.ask_during(wait)));
             }
             clock::jump_to(instant);
             if self.fire_timers() {
