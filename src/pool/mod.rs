@@ -3,6 +3,7 @@
 mod admission;
 mod builder;
 mod queue;
+mod shares;
 mod sleepers;
 mod worker;
 mod workers;

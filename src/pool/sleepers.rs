@@ -15,6 +15,7 @@
 use std::sync::Arc;
 use std::task::Waker;
 
+use super::shares::is_much_less;
 use crate::sys::primitives::atomic::{AtomicBool, Ordering, fence};
 use crate::sys::primitives::{Mutex, lock};
 
@@ -96,11 +97,10 @@ impl Sleepers {
         }
     }
 
-    /// Whether a sleeper should take the next job instead. Each change of hands costs a wake, so
-    /// small differences do not count.
+    /// Whether a sleeper should take the next job instead.
     #[inline]
     pub(super) fn has_much_fewer_tasks_than(&self, tasks: usize) -> bool {
-        tasks > 2 && self.fewest_tasks.load(Ordering::Relaxed) < tasks - tasks / 8 - 2
+        tasks > 2 && is_much_less(self.fewest_tasks.load(Ordering::Relaxed), tasks)
     }
 
     pub(super) fn wake_all(&self) {

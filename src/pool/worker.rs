@@ -11,13 +11,14 @@ use std::{io, mem, ptr};
 use super::admission::Admission;
 use super::builder::Host;
 use super::queue::Batch;
+use super::shares::Lead;
 use super::sleepers::Sleeper;
 use super::workers::Shared;
 use crate::executor::Executor;
 use crate::remote::Job;
 use crate::rt::context::thread_driver;
 use crate::rt::executor::Run;
-use crate::rt::task::with_executor;
+use crate::rt::task::{SchedulerRef, with_executor};
 use crate::sys::primitives::per_thread;
 
 per_thread! {
@@ -48,6 +49,7 @@ pub(super) fn run(
         index,
         batch,
         admission: Admission::new(),
+        lead: Lead::new(),
         owes_call: false,
         stands_back: false,
         is_listed: false,
@@ -66,9 +68,10 @@ pub(super) fn run(
     executor.enter(|run| {
         ready();
         while !pool.is_closed() {
-            let queue_was_empty = worker.start_jobs(|| run.count_poll());
+            let queue_was_empty = worker.start_jobs(run.scheduler(), || run.count_poll());
             if run.has_runnable() {
-                run.round();
+                pool.shares.report(index, None);
+                run.rough_round();
             } else if queue_was_empty {
                 worker.sleep(run, &waker);
             }
@@ -79,21 +82,12 @@ pub(super) fn run(
     Ok(())
 }
 
-#[inline]
-fn runnable() -> usize {
-    with_executor("Pool", |executor| executor.runnable())
-}
-
-#[inline]
-fn live_tasks() -> usize {
-    with_executor("Pool", |executor| executor.live_tasks())
-}
-
 struct Worker<'a> {
     pool: &'a Shared,
     index: usize,
     batch: Batch,
     admission: Admission,
+    lead: Lead,
     /// There may be jobs that no sleeper has been told of: this worker was called, or moved a batch.
     owes_call: bool,
     /// It has left the queue to a sleeper that has fewer tasks.
@@ -103,9 +97,9 @@ struct Worker<'a> {
 
 impl Worker<'_> {
     /// Returns whether it ran out of jobs for it before it ran out of room.
-    fn start_jobs(&mut self, mut count_poll: impl FnMut()) -> bool {
-        for _ in 0..self.admission.room(runnable()) {
-            self.stands_back = self.pool.sleepers.has_much_fewer_tasks_than(live_tasks());
+    fn start_jobs(&mut self, tasks: SchedulerRef<'_>, mut count_poll: impl FnMut()) -> bool {
+        for _ in 0..self.admission.room(tasks.runnable()) {
+            self.stands_back = self.should_stand_back(tasks.live_tasks());
             if self.stands_back {
                 self.owes_call = true;
                 self.pass_on_call();
@@ -114,7 +108,7 @@ impl Worker<'_> {
             let job = self.take_job();
             self.pass_on_call();
             let Some(job) = job else {
-                self.admission.queue_was_empty(runnable());
+                self.admission.queue_was_empty(tasks.runnable());
                 return true;
             };
             self.admission.job_started();
@@ -129,8 +123,25 @@ impl Worker<'_> {
         false
     }
 
+    /// Says whether the next job is a sleeper's. If not, it may first wait for a peer that is awake.
+    #[inline]
+    fn should_stand_back(&mut self, tasks: usize) -> bool {
+        let pool = self.pool;
+        pool.shares.report(self.index, Some(tasks));
+        if pool.sleepers.has_much_fewer_tasks_than(tasks) {
+            return true;
+        }
+        if self.lead.is_due(tasks) {
+            self.pass_on_call();
+            (self.lead).let_peers_catch_up(&pool.shares, tasks, || pool.queues.has_jobs());
+        }
+        false
+    }
+
     fn take_job(&mut self) -> Option<Job> {
         self.batch.pop().or_else(|| {
+            // A look costs far less than a steal, and a busy worker comes here each round.
+            self.pool.queues.has_jobs().then_some(())?;
             let job = self.batch.refill(&self.pool.queues)?;
             self.owes_call = true;
             Some(job)
@@ -145,12 +156,17 @@ impl Worker<'_> {
     }
 
     /// Joins the sleepers, and then says whether there is still nothing to do.
-    fn enlist(&mut self, waker: &Waker, is_asleep: Option<Arc<AtomicBool>>) -> bool {
+    fn enlist(
+        &mut self,
+        tasks: SchedulerRef<'_>,
+        waker: &Waker,
+        is_asleep: Option<Arc<AtomicBool>>,
+    ) -> bool {
         self.is_listed = true;
         self.pool.sleepers.enlist(Sleeper {
             worker: self.index,
             waker: waker.clone(),
-            tasks: live_tasks(),
+            tasks: tasks.live_tasks(),
             is_asleep,
         });
         let has_jobs = self.pool.queues.has_jobs();
@@ -166,7 +182,7 @@ impl Worker<'_> {
     }
 
     fn sleep(&mut self, run: &mut Run<'_, '_>, waker: &Waker) {
-        if self.enlist(waker, None) {
+        if self.enlist(run.scheduler(), waker, None) {
             run.park(None);
         }
         self.leave_sleepers();
@@ -178,7 +194,10 @@ impl Worker<'_> {
         if self.pool.is_closed() {
             return Poll::Ready(());
         }
-        if !self.start_jobs(|| {}) || !self.enlist(cx.waker(), Some(is_asleep.clone())) {
+        let is_idle = with_executor("Pool", |tasks| {
+            self.start_jobs(tasks, || {}) && self.enlist(tasks, cx.waker(), Some(is_asleep.clone()))
+        });
+        if !is_idle {
             cx.waker().wake_by_ref();
         }
         Poll::Pending

@@ -4,6 +4,7 @@ use std::io;
 use std::sync::{Arc, mpsc};
 
 use super::queue::Queues;
+use super::shares::Shares;
 use super::sleepers::Sleepers;
 use super::{Builder, worker};
 use crate::remote::Handle;
@@ -20,6 +21,7 @@ pub(super) struct Workers {
 pub(super) struct Shared {
     pub(super) queues: Queues,
     pub(super) sleepers: Sleepers,
+    pub(super) shares: Shares,
     closed: AtomicBool,
 }
 
@@ -37,6 +39,7 @@ impl Workers {
             shared: Arc::new(Shared {
                 queues,
                 sleepers: Sleepers::new(),
+                shares: Shares::new(threads),
                 closed: AtomicBool::new(false),
             }),
             executors: Vec::new(),

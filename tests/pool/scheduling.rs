@@ -213,6 +213,29 @@ fn a_worker_that_sleeps_on_sockets_still_takes_jobs() {
 }
 
 #[test]
+fn a_burst_of_jobs_that_wait_all_start_while_another_worker_is_stuck() {
+    let (pool, (started, starts)) = (Pool::new(2), mpsc::channel());
+    let (release, released) = mpsc::channel::<()>();
+    let is_stuck = started.clone();
+    pool.spawn(async move || {
+        is_stuck.send(()).unwrap();
+        released.recv()
+    });
+    starts.recv().unwrap();
+    for _ in 0..500 {
+        let started = started.clone();
+        pool.spawn(async move || {
+            started.send(()).unwrap();
+            std::future::pending::<()>().await;
+        });
+    }
+    let patience = std::time::Duration::from_secs(60);
+    let has_all = (0..500).all(|_| starts.recv_timeout(patience).is_ok());
+    drop(release);
+    assert!(has_all);
+}
+
+#[test]
 fn jobs_that_wait_for_long_spread_over_the_workers() {
     let (pool, (started, starts)) = (Pool::new(3), mpsc::channel());
     let mut shares = std::collections::HashMap::<_, usize>::new();

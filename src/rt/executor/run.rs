@@ -118,6 +118,23 @@ impl<'a, 'b> Run<'a, 'b> {
         }
     }
 
+    /// As [`round`](Self::round), but faster. If tasks leave the queue, as many are polled twice.
+    #[inline]
+    pub(crate) fn rough_round(&mut self) {
+        let mut left = self.scheduler().runnable() as u32;
+        while left != 0 {
+            self.count_poll();
+            let polls = left.min(self.polls_until_events + 1);
+            let mut unused = polls;
+            let stop = self.entered.poll_tasks(&mut unused, self.turn);
+            self.polls_until_events = self.polls_until_events + 1 - (polls - unused);
+            left -= polls - unused;
+            if stop == Stop::Empty {
+                break;
+            }
+        }
+    }
+
     /// Brings the next turn of timers, I/O and other threads one poll nearer.
     #[inline(always)]
     pub(crate) fn count_poll(&mut self) {

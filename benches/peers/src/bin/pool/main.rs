@@ -1,5 +1,7 @@
 //! `Pool`, beside tokio's multi-thread runtime.
 
+mod long_lived;
+
 use std::hint::black_box;
 use std::time::Duration;
 
@@ -47,7 +49,10 @@ fn main() {
             BATCH,
         )),
     ];
-    harness::run_area("pool", vec![("pool", rows)]);
+    harness::run_area(
+        "pool",
+        vec![("pool", rows), ("pool-long-lived", long_lived::rows())],
+    );
 }
 
 /// Computes for a while, and gives back `number`. One job in 16 takes 50 times as long as the rest,
