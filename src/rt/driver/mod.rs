@@ -80,6 +80,8 @@ pub(crate) struct Driver {
     has_host: Cell<bool>,
     /// When `poll_busy` last looked for I/O, or was first called, since the last park.
     busy_since: Cell<Option<Instant>>,
+    /// About how many of the tasks that I/O last woke have yet to run.
+    backlog: Cell<usize>,
     /// The real instant from which a paused clock, held for a while, may move on from what it shows.
     held_until: Cell<Option<Instant>>,
     holders: holders::Holders,
@@ -113,6 +115,7 @@ impl Driver {
             driven: Cell::new(false),
             has_host: Cell::new(false),
             busy_since: Cell::new(None),
+            backlog: Cell::new(0),
             held_until: Cell::new(None),
             holders: Default::default(),
         });

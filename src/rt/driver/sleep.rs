@@ -52,7 +52,7 @@ impl Driver {
             return self.poll_now();
         }
         self.linger_or_sleep(limit);
-        self.woken.wake_all();
+        self.wake_for_io();
         self.fire_timers();
     }
 

@@ -7,6 +7,9 @@ use crate::rt::park::TurnRequest;
 
 /// While tasks keep a thread busy, it asks the kernel about I/O this often.
 const BUSY_IO_PERIOD: Duration = Duration::from_micros(100);
+/// It waits this long while the tasks that it last woke are still queued, since any others would
+/// have to wait behind those (`sockets/readiness`).
+const BACKLOG_IO_PERIOD: Duration = Duration::from_millis(1);
 
 impl Driver {
     /// Gives timers and I/O their turn while tasks are runnable. Leaves the unpark token alone.
@@ -53,10 +56,18 @@ impl Driver {
     fn take_turn(&self, real_now: Instant) {
         let now = clock::reading_at(real_now);
         let timer_is_due = self.timers.next_look().is_some_and(|due| due <= now);
+        let polls = self.pace.polls_between_turns() as usize;
+        self.backlog.update(|backlog| backlog.saturating_sub(polls));
         if self.has_io_waiters() {
             // Data that came in time should not lose to its timeout for want of a look.
+            let can_wait = self.backlog.get() != 0 && !timer_is_due && self.busy_ring().is_none();
+            let period = if can_wait {
+                BACKLOG_IO_PERIOD
+            } else {
+                BUSY_IO_PERIOD
+            };
             let busy_for = self.busy_since.get().map(|since| real_now - since);
-            let look = busy_for.map_or(timer_is_due, |busy_for| busy_for >= BUSY_IO_PERIOD);
+            let look = busy_for.map_or(timer_is_due, |busy_for| busy_for >= period);
             if look || busy_for.is_none() {
                 self.busy_since.set(Some(real_now));
             }
@@ -77,7 +88,12 @@ impl Driver {
         let had_events = self.busy_reactor().is_some_and(|it| it.look(woken));
         let had_completions = self.busy_ring().is_some_and(|it| it.look(woken));
         let happened = had_events || had_completions || !woken.is_empty();
-        woken.wake_all();
+        self.wake_for_io();
         happened
+    }
+
+    pub(super) fn wake_for_io(&self) {
+        self.backlog.set(self.woken.len());
+        self.woken.wake_all();
     }
 }

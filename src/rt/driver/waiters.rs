@@ -37,6 +37,11 @@ impl WakeQueue {
         self.0.borrow().is_empty()
     }
 
+    #[inline]
+    pub(super) fn len(&self) -> usize {
+        self.0.borrow().len()
+    }
+
     /// Takes one at a time, so that a waker which re-enters costs the others nothing.
     #[inline]
     pub(super) fn wake_all(&self) {
