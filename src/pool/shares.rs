@@ -12,14 +12,14 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 /// How many tasks a worker gains between two looks at its peers, at least.
-const STRIDE: usize = 8;
+const STRIDE: usize = 4;
 const LONGEST_OFFER: Duration = Duration::from_micros(200);
 
 /// Whether `few` tasks are clearly fewer than `many`. Evening them out has a cost, so small
 /// differences do not count.
 #[inline]
 pub(super) fn is_much_less(few: usize, many: usize) -> bool {
-    many > 2 && few < many - many / 8 - 2
+    many > 2 && few < many - many / 32 - 2
 }
 
 #[derive(Default)]
@@ -85,6 +85,6 @@ impl Lead {
             }
             thread::yield_now();
         }
-        self.stride = STRIDE.max(tasks / 16);
+        self.stride = STRIDE.max(tasks / 32);
     }
 }

@@ -20,7 +20,9 @@ fn writes_of_every_size_arrive_in_order_in_few_chunks() {
         let body = stream_from(move |writer| writes.iter().try_for_each(|it| writer.write_all(it)));
         let chunks: Vec<_> = body.try_collect().await.unwrap();
         assert!(chunks.concat() == expected);
-        assert_eq!(chunks.len(), expected.len().div_ceil(32 * 1024));
+        // The last two may come as one.
+        let most = expected.len().div_ceil(32 * 1024);
+        assert!((most - 1..=most).contains(&chunks.len()));
     });
 }
 

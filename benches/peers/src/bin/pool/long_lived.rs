@@ -121,16 +121,21 @@ async fn yield_deep<E: std::fmt::Debug, H: Future<Output = Result<u64, E>>>(
         1
     };
     let once = move || down::<1>(|| down::<2>(|| down::<3>(bottom)));
-    // All have started before any yields, or a pool would run them one after another.
-    let everyone = Arc::new(tokio::sync::Barrier::new(YIELDERS as usize));
-    let watch = Stopwatch::start();
+    // All have started before any yields, or a pool would run them one after another. So they
+    // meet twice, and the watch starts in between.
+    let everyone = Arc::new(tokio::sync::Barrier::new(YIELDERS as usize + 1));
     let start = |_| {
         let everyone = everyone.clone();
         spawn(Box::new(move || {
             everyone.wait().wait();
+            everyone.wait().wait();
             (0..count / YIELDERS).map(|_| once()).sum()
         }))
     };
-    let yields = sum_of((0..YIELDERS).map(start).collect()).await;
+    let jobs = (0..YIELDERS).map(start).collect();
+    everyone.wait().await;
+    let watch = Stopwatch::start();
+    everyone.wait().await;
+    let yields = sum_of(jobs).await;
     watch.stop(yields, count)
 }
