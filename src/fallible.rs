@@ -32,6 +32,13 @@ impl Ending {
         item.map_or(Step::Complete(()), Step::Yielded)
     }
 
+    /// The item for the end of the body. `result` is `Ok` if it had ended before.
+    #[inline]
+    pub(crate) fn last_item<Y, E>(&mut self, result: Result<(), E>) -> Option<Result<Y, E>> {
+        self.is_owed = result.is_err();
+        result.err().map(Err)
+    }
+
     #[inline]
     pub(crate) fn status(&self, body: Status) -> Status {
         match self.is_owed {

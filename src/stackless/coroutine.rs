@@ -58,9 +58,12 @@ pin_project! {
 fn with_input<Y, In, Fut>(
     body: impl FnOnce(Yielder<Y, In>, In) -> Fut,
     yielder: Yielder<Y, In>,
-    first: In,
+    first: &mut Option<In>,
 ) -> Fut {
-    body(yielder, first)
+    body(
+        yielder,
+        first.take().expect("every resumption has an input"),
+    )
 }
 
 impl<Y, In, R, F, Fut> Coroutine<Y, In, R, F, Fut> {

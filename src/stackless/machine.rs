@@ -9,8 +9,16 @@
 //! The body is inlined into [`Port::poll`]. All that stands between there and the consumer's loop
 //! is `#[inline(always)]`, so that the optimiser weighs the body alone, as it would a hand-written
 //! `next`.
+//!
+//! # Invariants
+//!
+//! 1. **Pinned future.** A suspended machine is only ever assigned to, which drops its future in
+//!    place. It is unpinned by hand because `as_mut` and `project` are calls in a debug build, and were
+//!    a quarter of an item's cost there (`generators/debug`).
 
-use core::mem;
+#![allow(unsafe_code)]
+
+use core::mem::ManuallyDrop;
 use core::pin::Pin;
 use core::task::{Poll, Waker};
 
@@ -21,11 +29,11 @@ use crate::{Status, Step};
 
 pin_project! {
     /// A body `F`, and then the future `Fut` that it makes, which gives `R`.
-    #[project = Projected]
     #[project_replace = Replaced]
     pub(super) enum Machine<Y, In, R, F, Fut> {
-        Ready { body: F },
+        // The optimiser tests for the first variant first.
         Suspended { port: Port<Y, In>, #[pin] future: Fut },
+        Ready { body: F },
         Returned { result: R },
         Finished,
     }
@@ -53,87 +61,92 @@ impl<Y, In, R, F, Fut> Machine<Y, In, R, F, Fut> {
     }
 }
 
+/// Makes a body's future, and may take the first input.
+pub(super) trait Call<Y, In, F, Fut>:
+    FnOnce(F, Yielder<Y, In>, &mut Option<In>) -> Fut + Copy
+{
+}
+
+impl<Y, In, F, Fut, C> Call<Y, In, F, Fut> for C where
+    C: FnOnce(F, Yielder<Y, In>, &mut Option<In>) -> Fut + Copy
+{
+}
+
+/// Takes the wakes of a body that has no consumer to wake.
+pub(super) const NOBODY: &Waker = Waker::noop();
+
 impl<Y, In, R, F, Fut: Future<Output = R>> Machine<Y, In, R, F, Fut> {
-    /// Polls the body once. The first time, `call` makes its future and gets the input.
+    /// Polls the body once, after `call` has made its future if this is the first time.
     ///
-    /// `item` is an empty place for what it emits, and its wakes go to `consumer`.
+    /// `item` is an empty place for what it emits, and its wakes go to `consumer`. With none, it may
+    /// wait for nothing but its resumer, and this never gives [`Outcome::Pending`].
     #[inline(always)]
+    #[track_caller]
     pub(super) fn poll(
-        mut self: Pin<&mut Self>,
-        call: impl FnOnce(F, Yielder<Y, In>, In) -> Fut,
-        input: In,
+        self: Pin<&mut Self>,
+        call: impl Call<Y, In, F, Fut>,
+        input: &mut Option<In>,
         item: &mut Option<Y>,
-        consumer: &Waker,
+        consumer: Option<&Waker>,
     ) -> Outcome<R> {
-        let mut input = if let Self::Suspended { .. } = *self {
-            Some(input)
-        } else {
-            match self.as_mut().project_replace(Self::Finished) {
+        // SAFETY: nothing here moves the future (1: pinned future).
+        let this = unsafe { self.get_unchecked_mut() };
+        if !matches!(this, Self::Suspended { .. }) {
+            // SAFETY: it was pinned a moment ago.
+            let mut this = unsafe { Pin::new_unchecked(&mut *this) };
+            match this.as_mut().project_replace(Self::Finished) {
                 Replaced::Ready { body } => {
                     let (port, yielder) = Port::open();
                     let future = call(body, yielder, input);
-                    self.set(Self::Suspended { port, future });
-                    None
+                    this.set(Self::Suspended { port, future });
                 }
                 Replaced::Returned { result } => return Outcome::Complete(result),
                 _ => return Outcome::AlreadyFinished,
             }
-        };
+        }
 
-        let mut guard = FinishOnDrop(self.as_mut());
-        let Projected::Suspended { port, future } = guard.0.as_mut().project() else {
+        let guard = FinishOnDrop(this);
+        let Self::Suspended { port, future } = guard.0 else {
             unreachable!();
         };
+        // SAFETY: it stays where it is (1: pinned future).
+        let future = unsafe { Pin::new_unchecked(future) };
         // A function pointer hides the call from rustc's own inliner, but not from LLVM's. The body
         // then has one caller, is always merged into it, and loses its waker and vtable check.
         let poll: fn(_, _, _, _, _) -> _ = Port::poll;
-        match poll(port, future, &mut input, item, consumer) {
-            Poll::Pending => {
-                mem::forget(guard);
-                match item {
-                    Some(_) => Outcome::Emitted,
-                    None => Outcome::Pending,
+        let waker = match consumer {
+            Some(waker) => waker,
+            None => NOBODY,
+        };
+        let Poll::Ready(result) = poll(port, future, input, item, waker) else {
+            let outcome = match (item, consumer) {
+                (Some(_), _) => Outcome::Emitted,
+                (None, Some(_)) => Outcome::Pending,
+                (None, None) => {
+                    drop(guard);
+                    awaited_a_pending_future()
                 }
-            }
-            Poll::Ready(result) => {
-                drop(guard);
-                if item.is_none() {
-                    return Outcome::Complete(result);
-                }
-                self.set(Self::Returned { result });
-                Outcome::Emitted
-            }
+            };
+            let _ = ManuallyDrop::new(guard);
+            return outcome;
+        };
+        drop(guard);
+        if item.is_none() {
+            return Outcome::Complete(result);
         }
-    }
-
-    /// [`poll`](Self::poll) for a body that may wait for nothing but its resumer.
-    ///
-    /// Never gives [`Outcome::Pending`].
-    #[inline(always)]
-    #[track_caller]
-    pub(super) fn advance(
-        mut self: Pin<&mut Self>,
-        call: impl FnOnce(F, Yielder<Y, In>, In) -> Fut,
-        input: In,
-        item: &mut Option<Y>,
-    ) -> Outcome<R> {
-        let outcome = self.as_mut().poll(call, input, item, Waker::noop());
-        if let Outcome::Pending = outcome {
-            self.set(Self::Finished);
-            awaited_a_pending_future();
-        }
-        outcome
+        *this = Self::Returned { result };
+        Outcome::Emitted
     }
 
     #[inline(always)]
     #[track_caller]
     pub(super) fn resume(
         self: Pin<&mut Self>,
-        call: impl FnOnce(F, Yielder<Y, In>, In) -> Fut,
+        call: impl Call<Y, In, F, Fut>,
         input: In,
     ) -> Step<Y, R> {
         let mut item = None;
-        if let Outcome::Complete(result) = self.advance(call, input, &mut item) {
+        if let Outcome::Complete(result) = self.poll(call, &mut Some(input), &mut item, None) {
             return Step::Complete(result);
         }
         match item {
@@ -146,38 +159,38 @@ impl<Y, In, R, F, Fut: Future<Output = R>> Machine<Y, In, R, F, Fut> {
     #[track_caller]
     pub(super) fn next_item(
         self: Pin<&mut Self>,
-        call: impl FnOnce(F, Yielder<Y, In>, In) -> Fut,
+        call: impl Call<Y, In, F, Fut>,
         input: In,
     ) -> Option<Y> {
         let mut item = None;
-        self.advance(call, input, &mut item);
+        self.poll(call, &mut Some(input), &mut item, None);
         item
     }
 }
 
 /// Ends the machine, and so drops the body's future, when the body returns or panics.
-struct FinishOnDrop<'a, Y, In, R, F, Fut>(Pin<&'a mut Machine<Y, In, R, F, Fut>>);
+struct FinishOnDrop<'a, Y, In, R, F, Fut>(&'a mut Machine<Y, In, R, F, Fut>);
 
 impl<Y, In, R, F, Fut> Drop for FinishOnDrop<'_, Y, In, R, F, Fut> {
     #[inline]
     fn drop(&mut self) {
-        self.0.set(Machine::Finished);
+        *self.0 = Machine::Finished;
     }
 }
 
-/// The `call` for a body that takes no input.
+/// The [`Call`] for a body that is not given the first input.
 #[inline]
-pub(super) fn without_input<Y, Fut>(
-    body: impl FnOnce(Yielder<Y>) -> Fut,
-    yielder: Yielder<Y>,
-    (): (),
+pub(super) fn without_input<Y, In, Fut>(
+    body: impl FnOnce(Yielder<Y, In>) -> Fut,
+    yielder: Yielder<Y, In>,
+    _: &mut Option<In>,
 ) -> Fut {
     body(yielder)
 }
 
 #[cold]
 #[track_caller]
-fn awaited_a_pending_future() -> ! {
+pub(super) fn awaited_a_pending_future() -> ! {
     panic!(
         "the generator's body awaited a future that is pending, and nothing would wake it; \
          use `stackless::stream` to await anything but `emit`"

@@ -50,6 +50,7 @@ macro_rules! iterable {
 }
 
 mod coroutine;
+mod emit;
 mod generator;
 mod lending;
 mod machine;
@@ -61,11 +62,12 @@ mod try_generator;
 mod try_stream;
 
 pub use coroutine::{Coroutine, coroutine};
+pub use emit::Emit;
 pub use generator::{Generator, generator};
 pub use lending::{Lend, Lender, Lending, TryLending, lending, try_lending};
 #[cfg(feature = "alloc")]
 pub use recursive::{Local, Recursive, RecursiveYielder, Sendable, recursive, recursive_send};
-pub use slot::{Emit, Yielder};
+pub use slot::Yielder;
 pub use stream::{Stream, stream};
 pub use try_generator::{TryGenerator, try_generator};
 pub use try_stream::{TryStream, try_stream};

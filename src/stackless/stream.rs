@@ -74,7 +74,12 @@ where
     fn poll_next(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Option<Y>> {
         let mut item = None;
         let machine = self.project().machine;
-        match machine.poll(without_input, (), &mut item, context.waker()) {
+        match machine.poll(
+            without_input,
+            &mut Some(()),
+            &mut item,
+            Some(context.waker()),
+        ) {
             Outcome::Pending => Poll::Pending,
             _ => Poll::Ready(item),
         }

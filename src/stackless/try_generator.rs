@@ -5,7 +5,7 @@ use core::pin::Pin;
 use pin_project_lite::pin_project;
 
 use super::Yielder;
-use super::machine::{Machine, without_input};
+use super::machine::{Machine, Outcome, without_input};
 use crate::fallible::Ending;
 use crate::{Generator, Status, Step};
 
@@ -71,6 +71,23 @@ where
     #[inline]
     fn status(&self) -> Status {
         self.ending.status(self.machine.status())
+    }
+
+    #[inline(always)]
+    #[track_caller]
+    fn next_item(self: Pin<&mut Self>, (): ()) -> Option<Result<Y, E>> {
+        let this = self.project();
+        let mut item = None;
+        let outcome = this
+            .machine
+            .poll(without_input, &mut Some(()), &mut item, None);
+        if let Some(item) = item {
+            return Some(Ok(item));
+        }
+        this.ending.last_item(match outcome {
+            Outcome::Complete(result) => result,
+            _ => Ok(()),
+        })
     }
 }
 

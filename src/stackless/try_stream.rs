@@ -64,7 +64,12 @@ where
     fn poll_next(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Option<Result<Y, E>>> {
         let mut item = None;
         let machine = self.project().machine;
-        match machine.poll(without_input, (), &mut item, context.waker()) {
+        match machine.poll(
+            without_input,
+            &mut Some(()),
+            &mut item,
+            Some(context.waker()),
+        ) {
             Outcome::Pending => Poll::Pending,
             Outcome::Complete(Err(error)) => Poll::Ready(Some(Err(error))),
             _ => Poll::Ready(item.map(Ok)),

@@ -23,6 +23,19 @@ fn two_emits_in_one_poll_both_arrive_in_order() {
 }
 
 #[test]
+fn an_owned_item_that_waits_its_turn_is_dropped_once() {
+    for taken in 1..=2 {
+        let drops = Counter::default();
+        let items = stackless::generator(async |mut y| {
+            assert!(poll!(y.emit(drops.guard())).is_pending());
+            y.emit(drops.guard()).await;
+        });
+        assert_eq!(items.into_iter().take(taken).count(), taken);
+        assert_eq!(drops.get(), 2);
+    }
+}
+
+#[test]
 fn an_emit_polled_twice_in_one_poll_still_suspends() {
     let mut echo = pin!(stackless::coroutine(async |mut y, first: u8| {
         y.emit(first).await;

@@ -80,6 +80,42 @@ fn iterating_by_value_allocates_once() {
 }
 
 #[test]
+fn the_levels_of_a_walk_share_a_few_allocations() {
+    fn tree(depth: u32, branches: u32) -> Recursive<'static, ()> {
+        stackless::recursive(async move |mut y| {
+            y.emit(()).await;
+            for _ in 0..branches * depth.min(1) {
+                y.delegate(tree(depth - 1, branches)).await;
+            }
+        })
+    }
+    assert_eq!(allocations_in(|| drop(tree(2, 10))), 0);
+    assert_eq!(allocations_in(|| assert_eq!(tree(2, 10).count(), 111)), 1);
+    assert!(allocations_in(|| assert_eq!(tree(9999, 1).count(), 10_000)) < 10);
+}
+
+#[test]
+fn a_chain_grows_evenly_if_its_stages_are_pinned_outside_or_boxed() {
+    fn stage(
+        source: impl IntoIterator<Item = u32>,
+    ) -> impl Generator<Yield = u32> + IntoIterator<Item = u32> {
+        stackless::generator(async move |mut y| {
+            for n in source {
+                y.emit(n + 1).await;
+            }
+        })
+    }
+    let (one, two, three) = (stage(0..1), stage(stage(0..1)), stage(stage(stage(0..1))));
+    let sizes = [size_of_val(&one), size_of_val(&two), size_of_val(&three)];
+    assert_eq!(sizes[2] - sizes[1], sizes[1] - sizes[0]);
+
+    let (one, three) = (pin!(one), pin!(three));
+    let (short, long) = (stage(one.iter()), stage(three.iter()));
+    assert_eq!(size_of_val(&short), size_of_val(&long));
+    assert!(short.into_iter().chain(long).eq([2, 4]));
+}
+
+#[test]
 fn a_body_may_lend_out_what_it_borrows() {
     let mut numbers = [1, 2, 3];
     let places = stackless::generator(async |mut y| {

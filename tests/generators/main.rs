@@ -10,6 +10,7 @@ mod examples;
 mod in_place;
 mod lending;
 mod lending_buffers;
+mod levels;
 mod mixed;
 mod recursive;
 mod wakers;

@@ -98,7 +98,8 @@ where
     F: FnOnce(Lender<T>) -> Fut,
     Fut: Future,
 {
-    machine.advance(|body, yielder, _| body(Lender(yielder)), item.take(), item)
+    let call = |body: F, yielder, _: &mut _| body(Lender(yielder));
+    machine.poll(call, &mut Some(item.take()), item, None)
 }
 
 impl<T, F, Fut> Lending<T, F, Fut>

@@ -32,4 +32,12 @@ fn lengthen_a_borrow<'a>(walk: Recursive<'a, u8>) -> Recursive<'static, u8> {
     walk //~ lifetime may not live long enough
 }
 
+fn shorten_a_borrow<'a>(walk: Recursive<'static, u8>) -> Recursive<'a, u8> {
+    walk //~ lifetime may not live long enough
+}
+
+fn shorten_a_walks_items<'a, 'b>(walk: Recursive<'a, Long>) -> Recursive<'a, &'b str> {
+    walk //~ lifetime may not live long enough
+}
+
 fn main() {}
