@@ -2,6 +2,7 @@
 
 pub mod hand_off;
 mod ours;
+pub mod producers;
 mod theirs;
 
 use std::fmt::Debug;

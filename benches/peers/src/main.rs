@@ -103,19 +103,22 @@ fn chosen_areas(names: &[String]) -> Vec<(&str, Vec<&str>)> {
 }
 
 fn build(areas: &[&str]) {
-    let cargo = |target: PathBuf| {
+    let cargo = |profile: &str, target: PathBuf| {
         let mut command = Command::new(env::var_os("CARGO").unwrap_or("cargo".into()));
         command
             .current_dir(package())
-            .args(["build", "--release", "--target-dir"])
+            .args(["build", "--profile", profile, "--target-dir"])
             .arg(target);
         command
     };
-    run(cargo(target_directory()).args(areas.iter().flat_map(|area| ["--bin", area])));
+    run(cargo("release", target_directory()).args(areas.iter().flat_map(|area| ["--bin", area])));
+    if areas.contains(&"generators") {
+        run(cargo("dev", target_directory()).args(["--package", "small"]));
+    }
     if areas.contains(&"stacks") {
         let flags =
             env::var("RUSTFLAGS").unwrap_or_default() + r#" --cfg twoply_switch="ucontext""#;
-        run(cargo(target_directory().join("ucontext"))
+        run(cargo("release", target_directory().join("ucontext"))
             .args(["--package", "stacks"])
             .env("RUSTFLAGS", flags));
     }

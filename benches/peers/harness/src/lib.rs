@@ -16,6 +16,7 @@ pub mod wrk;
 
 pub use area::{is_quick, run_area};
 pub use figures::{Figure, Figures, target_directory};
+pub use measure::serve_parent;
 pub use options::Options;
 pub use row::{Row, Sample, Side, Target, Unit};
 

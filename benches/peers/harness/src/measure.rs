@@ -69,11 +69,10 @@ fn operations(row: &Row, contender: &Contender, slice: Duration) -> u64 {
 }
 
 fn sample(row: &Row, contender: &Contender, count: u64) -> Sample {
-    let program = match (contender.needs_ucontext, row.isolated) {
-        (false, false) => return (contender.run)(count),
-        (false, true) => this_program(),
-        (true, _) => (target_directory().join("ucontext/release"))
-            .join(this_program().file_name().expect("a program has a name")),
+    let program = match (contender.program, row.isolated) {
+        (None, false) => return (contender.run)(count),
+        (None, true) => this_program(),
+        (Some(path), _) => target_directory().join(path),
     };
     if !program.exists() {
         return Sample::Unable("not built: run this row through `peers`".to_owned());

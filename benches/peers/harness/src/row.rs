@@ -30,7 +30,8 @@ pub(crate) struct Contender {
     /// Does the given number of operations.
     pub run: Box<dyn Fn(u64) -> Sample>,
     pub once: bool,
-    pub needs_ucontext: bool,
+    /// Another build that takes the samples, as a path in the target directory.
+    pub program: Option<&'static str>,
 }
 
 /// The part that a contender plays in its row.
@@ -179,7 +180,7 @@ impl Row {
             side,
             run: Box::new(move |count| run(count).into()),
             once: false,
-            needs_ucontext: false,
+            program: None,
         });
         self
     }
@@ -203,8 +204,14 @@ impl Row {
     }
 
     /// Runs the contender just added in the build of this program that switches with ucontext.
-    pub fn in_ucontext_build(mut self) -> Self {
-        self.newest().needs_ucontext = true;
+    pub fn in_ucontext_build(self) -> Self {
+        self.in_program("ucontext/release/stacks")
+    }
+
+    /// Runs the contender just added in the program at `path` in the target directory, which has
+    /// this row too.
+    pub fn in_program(mut self, path: &'static str) -> Self {
+        self.newest().program = Some(path);
         self
     }
 

@@ -2,8 +2,12 @@
 
 #[macro_use]
 mod items;
+mod chains;
+#[path = "../../../small/src/debug.rs"]
+mod debug;
 mod fibers;
 mod lending;
+mod owned;
 mod streams;
 mod tree;
 
@@ -46,6 +50,9 @@ fn main() {
         two_way(),
         create(),
     ];
+    wide.extend(owned::rows());
+    wide.extend(chains::rows());
+    wide.push(debug::row());
     wide.extend(streams::wide());
     wide.extend(fibers::wide());
     wide.extend(lending::rows());

@@ -36,15 +36,14 @@ macro_rules! streams {
 }
 
 pub fn item() -> Row {
-    streams!(
-        Row::time("stream", "stream item").target(Times(2.0)),
-        numbers,
-        u64,
-        drain
-    )
-    .reference("`stream::iter`", |count| {
-        drain(count, futures::stream::iter(0..count))
-    })
+    Row::time("stream", "stream item")
+        .target(Times(2.0))
+        .ours("stackless", small::stackless)
+        .peer("async-stream", small::async_stream)
+        .peer("asynk-strim", small::asynk_strim)
+        .reference("floor: `stream::iter`", |count| {
+            drain(count, futures::stream::iter(0..count))
+        })
 }
 
 pub fn wide() -> Vec<Row> {

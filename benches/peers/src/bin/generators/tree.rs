@@ -1,11 +1,12 @@
 //! Recursive generators: a walk of a tree in which each node has a generator of its own.
 
 use std::iter;
+use std::ops::Range;
 use std::time::Duration;
 
 use genawaiter::rc::Gen;
 use harness::Row;
-use harness::Target::{Times, Within};
+use harness::Target::{Times, TimesOf, Within};
 use twoply::{stackful, stackless};
 
 use crate::fibers::{ReusedStack, items_of};
@@ -30,6 +31,18 @@ fn tree(depth: u64) -> &'static Node {
     Box::leak(Box::new(Node { value: 0, children }))
 }
 
+/// A balanced binary tree of `values`, which is 14 deep for [`NODES`] of them.
+fn bushy(values: Range<u64>) -> Node {
+    let (value, middle) = (values.start, values.start.midpoint(values.end) + 1);
+    let halves = [value + 1..middle, middle..values.end];
+    let children = halves
+        .into_iter()
+        .filter(|half| !half.is_empty())
+        .map(bushy)
+        .collect();
+    Node { value, children }
+}
+
 pub fn rows() -> Vec<Row> {
     let (shallow, deep) = (tree(10), tree(1000));
     let stackless = Row::time("walk", "stackless tree walk at depth 1,000, an item")
@@ -46,6 +59,20 @@ pub fn rows() -> Vec<Row> {
             walks(count, || walk_with_genawaiter(shallow))
         })
         .reference("iterator", move |count| walks(count, || walk_by_hand(deep)));
+    let balanced: &Node = Box::leak(Box::new(bushy(0..NODES)));
+    let bushy = Row::time("walk-bushy", "stackless walk of a binary tree, an item")
+        .batches_of(NODES)
+        .target(TimesOf(3.0, "boxed iterators".into()))
+        .ours("stackless", move |count| walks(count, || walk(balanced)))
+        .peer("boxed iterators", move |count| {
+            walks(count, || walk_with_boxes(balanced))
+        })
+        .peer("genawaiter", move |count| {
+            walks(count, || walk_with_genawaiter(balanced))
+        })
+        .reference("iterator", move |count| {
+            walks(count, || walk_by_hand(balanced))
+        });
     let stackful = Row::time("fiber-walk", "stackful tree walk at depth 1,000, an item")
         .batches_of(NODES)
         .target(Times(0.9))
@@ -64,7 +91,7 @@ pub fn rows() -> Vec<Row> {
         .reference("stackful at depth 10", move |count| {
             walks(count, || walk_on_fiber(shallow))
         });
-    vec![stackless, stackful]
+    vec![bushy, stackless, stackful]
 }
 
 fn walks<I: Iterator<Item = u64>>(count: u64, walk: impl Fn() -> I) -> Duration {
@@ -90,6 +117,10 @@ fn walk_with_genawaiter(node: &Node) -> Box<dyn Iterator<Item = u64> + '_> {
         }
     });
     Box::new(items.into_iter())
+}
+
+fn walk_with_boxes(node: &Node) -> Box<dyn Iterator<Item = u64> + '_> {
+    Box::new(iter::once(node.value).chain(node.children.iter().flat_map(walk_with_boxes)))
 }
 
 fn walk_by_hand(root: &Node) -> impl Iterator<Item = u64> {
