@@ -91,7 +91,11 @@ where
     #[inline(always)]
     #[track_caller]
     fn next_item(self: Pin<&mut Self>, input: In) -> Option<Y> {
-        self.project().machine.next_item(with_input, input)
+        let mut item = None;
+        self.project()
+            .machine
+            .poll(with_input, &mut Some(input), &mut item, None);
+        item
     }
 }
 

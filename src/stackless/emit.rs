@@ -66,8 +66,8 @@ impl<Y, In> Future for Emit<'_, Y, In> {
         // The resumer takes one item a poll, and polls again when it wants the next. So while there
         // is an item in the slot, both halves wait.
         if let Item::Held(item) = &this.item {
-            // The item is taken before anything is checked. The optimiser then passes it on in
-            // registers, where a later read would be a wide load of narrow stores, which stalls.
+            // The item is taken before anything is checked, so that the optimiser can pass a small
+            // one on in registers.
             // SAFETY: it is moved, not copied, as the tag says at once that it is gone.
             let item = unsafe { ptr::read(item) };
             // SAFETY: the tag of a `repr(usize)` enum is its first word, and `Sent` has no fields.

@@ -83,7 +83,11 @@ where
     #[inline(always)]
     #[track_caller]
     fn next_item(self: Pin<&mut Self>, (): ()) -> Option<Y> {
-        self.project().machine.next_item(without_input, ())
+        let mut item = None;
+        self.project()
+            .machine
+            .poll(without_input, &mut Some(()), &mut item, None);
+        item
     }
 }
 

@@ -18,7 +18,7 @@
 
 #![allow(unsafe_code)]
 
-use core::mem::ManuallyDrop;
+use core::mem::{self, ManuallyDrop};
 use core::pin::Pin;
 use core::task::{Poll, Waker};
 
@@ -72,9 +72,6 @@ impl<Y, In, F, Fut, C> Call<Y, In, F, Fut> for C where
 {
 }
 
-/// Takes the wakes of a body that has no consumer to wake.
-pub(super) const NOBODY: &Waker = Waker::noop();
-
 impl<Y, In, R, F, Fut: Future<Output = R>> Machine<Y, In, R, F, Fut> {
     /// Polls the body once, after `call` has made its future if this is the first time.
     ///
@@ -82,6 +79,7 @@ impl<Y, In, R, F, Fut: Future<Output = R>> Machine<Y, In, R, F, Fut> {
     /// wait for nothing but its resumer, and this never gives [`Outcome::Pending`].
     #[inline(always)]
     #[track_caller]
+    #[allow(clippy::redundant_pattern_matching, reason = "`is_some` is a call")]
     pub(super) fn poll(
         self: Pin<&mut Self>,
         call: impl Call<Y, In, F, Fut>,
@@ -114,21 +112,18 @@ impl<Y, In, R, F, Fut: Future<Output = R>> Machine<Y, In, R, F, Fut> {
         // A function pointer hides the call from rustc's own inliner, but not from LLVM's. The body
         // then has one caller, is always merged into it, and loses its waker and vtable check.
         let poll: fn(_, _, _, _, _) -> _ = Port::poll;
-        let waker = match consumer {
-            Some(waker) => waker,
-            None => NOBODY,
-        };
-        let Poll::Ready(result) = poll(port, future, input, item, waker) else {
-            let outcome = match (item, consumer) {
-                (Some(_), _) => Outcome::Emitted,
-                (None, Some(_)) => Outcome::Pending,
-                (None, None) => {
-                    drop(guard);
-                    awaited_a_pending_future()
-                }
-            };
-            let _ = ManuallyDrop::new(guard);
-            return outcome;
+        let Poll::Ready(result) = poll(port, future, input, item, consumer) else {
+            if let Some(_) = item {
+                // Unlike `forget`, this is no call.
+                let _ = ManuallyDrop::new(guard);
+                return Outcome::Emitted;
+            }
+            if consumer.is_none() {
+                drop(guard);
+                awaited_a_pending_future();
+            }
+            mem::forget(guard);
+            return Outcome::Pending;
         };
         drop(guard);
         if item.is_none() {
@@ -153,18 +148,6 @@ impl<Y, In, R, F, Fut: Future<Output = R>> Machine<Y, In, R, F, Fut> {
             Some(item) => Step::Yielded(item),
             None => resumed_after_the_end(),
         }
-    }
-
-    #[inline(always)]
-    #[track_caller]
-    pub(super) fn next_item(
-        self: Pin<&mut Self>,
-        call: impl Call<Y, In, F, Fut>,
-        input: In,
-    ) -> Option<Y> {
-        let mut item = None;
-        self.poll(call, &mut Some(input), &mut item, None);
-        item
     }
 }
 

@@ -45,7 +45,7 @@ fn new_identity() -> Identity {
 
 struct Header<'a> {
     identity: Identity,
-    consumer: &'a Waker,
+    consumer: Option<&'a Waker>,
 }
 
 #[repr(C)]
@@ -66,21 +66,22 @@ static VTABLE: RawWakerVTable = RawWakerVTable::new(clone_consumer, |_| {}, wake
 ///
 /// `slot` is the data of a waker with [`VTABLE`] that is borrowed for `'a`.
 #[inline]
-unsafe fn header<'a>(slot: *const ()) -> &'a Header<'a> {
+unsafe fn consumer<'a>(slot: *const ()) -> &'a Waker {
     // SAFETY: the slot is alive (1: borrowed waker), and begins with a header that nobody writes
     // (2: fixed header).
-    unsafe { &*slot.cast() }
+    let header: &Header<'a> = unsafe { &*slot.cast() };
+    header.consumer.unwrap_or(Waker::noop())
 }
 
 unsafe fn clone_consumer(slot: *const ()) -> RawWaker {
     // SAFETY: a vtable's functions get the data of a borrowed waker that has that vtable.
-    let clone = ManuallyDrop::new(unsafe { header(slot) }.consumer.clone());
+    let clone = ManuallyDrop::new(unsafe { consumer(slot) }.clone());
     RawWaker::new(clone.data(), clone.vtable())
 }
 
 unsafe fn wake_consumer(slot: *const ()) {
     // SAFETY: as in `clone_consumer`.
-    unsafe { header(slot) }.consumer.wake_by_ref();
+    unsafe { consumer(slot) }.wake_by_ref();
 }
 
 /// Invariant in `T`, and `Send` only if `T` is (3: identity is type; 5: `Send` items).
@@ -100,7 +101,7 @@ impl<Y, In> Port<Y, In> {
         (Self { identity, types }, Yielder { identity, types })
     }
 
-    /// Polls `body`, which may take `input` and may fill `item`. Its wakes go to `consumer`.
+    /// Polls `body`, which may take `input` and may fill `item`. Its wakes go to `consumer`, if any.
     #[cfg_attr(debug_assertions, inline(always))]
     #[cfg_attr(not(debug_assertions), inline)]
     pub(super) fn poll<Fut: Future>(
@@ -108,7 +109,7 @@ impl<Y, In> Port<Y, In> {
         body: Pin<&mut Fut>,
         input: &mut Option<In>,
         item: &mut Option<Y>,
-        consumer: &Waker,
+        consumer: Option<&Waker>,
     ) -> Poll<Fut::Output> {
         let mut slot = Slot {
             header: Header {
@@ -175,8 +176,9 @@ impl<Y, In> StandIn<'_, Y, In> {
     #[inline(always)]
     #[track_caller]
     #[allow(
+        clippy::ptr_eq,
         clippy::transmute_ptr_to_ref,
-        reason = "a debug build checks each `*` of a raw pointer, which costs more than all the rest"
+        reason = "in a debug build `ptr::eq` is a call, and each `*` of a raw pointer is checked"
     )]
     pub(super) fn places<'c>(&'c mut self, context: &'c Context<'_>) -> &'c mut Places<'c, Y, In> {
         let waker = context.waker();

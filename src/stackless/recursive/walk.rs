@@ -20,11 +20,12 @@ use alloc::collections::LinkedList;
 use core::marker::PhantomData;
 use core::mem::{self, MaybeUninit};
 use core::ptr::{self, NonNull};
+use core::task::Waker;
 
 use super::stack::Stack;
 use super::yielder::LevelYielder;
 use super::{Recursive, Sendable, State};
-use crate::stackless::machine::{self, Machine, NOBODY, Outcome, without_input};
+use crate::stackless::machine::{self, Machine, Outcome, without_input};
 
 type Level<'a, Y, Threads, F, Fut> = Machine<Y, Entrance<'a, Y, Threads>, (), F, Fut>;
 
@@ -141,7 +142,7 @@ where
         // while it runs (4: one entrance).
         let level = unsafe { walk.inner.top::<Level<'a, Y, Threads, F, Fut>>() };
         let (mut entrance, mut item) = (Some(Entrance(NonNull::from(&mut *walk))), None);
-        match level.poll(without_input, &mut entrance, &mut item, Some(NOBODY)) {
+        match level.poll(without_input, &mut entrance, &mut item, Some(Waker::noop())) {
             Outcome::Emitted => return item,
             // It has delegated. If it has also ended, it says so again in its next turn.
             _ if entrance.is_none() => {}
