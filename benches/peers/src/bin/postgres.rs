@@ -20,13 +20,24 @@ fn main() {
         return;
     }
     let row = Row::time("query", "a PostgreSQL query through tokio-postgres")
-        .count(1000)
-        .turns(31)
+        // The machine's speed flips from moment to moment, so the turns are short and many.
+        .count(300)
+        .turns(101)
         .target(Level)
         .ours("task", beside_tokio::<Tasks>)
         .ours("fiber", beside_tokio::<Fibers>)
         .peer("tokio", |count| {
             Tokio::run(Needs::Io, query::<Tokio>(count))
+        })
+        .reference("tokio with its timers on", |count| {
+            let mut builder = tokio::runtime::Builder::new_current_thread();
+            let runtime = builder
+                .enable_all()
+                .build_local(Default::default())
+                .unwrap();
+            runtime
+                .block_on(runtime.spawn_local(query::<Tokio>(count)))
+                .unwrap()
         });
     harness::run_area("postgres", vec![("postgres", vec![row])]);
 }
