@@ -35,25 +35,16 @@ per_thread! {
 }
 
 /// One fiber's place in the chain.
+#[derive(Default)]
 #[repr(align(8))]
 pub(crate) struct Frame {
     pub(crate) parent: Cell<Position>,
     bindings: ManuallyDrop<Cell<Bindings>>,
 }
 
-impl Frame {
-    #[inline]
-    pub(crate) const fn new() -> Self {
-        Self {
-            parent: Cell::new(Position::THREAD),
-            bindings: ManuallyDrop::new(Cell::new(None)),
-        }
-    }
-}
-
 /// A frame, or the thread itself, and the barriers that are up on its stack.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) struct Position(*mut Frame);
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) struct Position(pub(crate) *mut Frame);
 
 impl Position {
     const THREAD: Self = Self(ptr::null_mut());
@@ -80,30 +71,9 @@ impl Position {
         POSITION.with(|position| position.set(self));
     }
 
-    /// The position of `frame` with no barrier up.
-    #[inline(always)]
-    pub(crate) fn of(frame: NonNull<Frame>) -> Self {
-        Self(frame.as_ptr())
-    }
-
-    /// The frame, for a position that is known to have one and no barrier.
-    #[inline(always)]
-    pub(crate) fn as_ptr(self) -> *mut Frame {
-        self.0
-    }
-
     #[inline(always)]
     pub(crate) fn frame(self) -> Option<NonNull<Frame>> {
         NonNull::new(self.0.map_addr(|address| address & !Self::BARRIERS))
-    }
-
-    /// The frame, unless a barrier is in the way.
-    #[inline(always)]
-    pub(crate) fn open_frame(self) -> Option<NonNull<Frame>> {
-        if !likely(!self.is_barred()) {
-            return None;
-        }
-        NonNull::new(self.0)
     }
 
     #[inline(always)]
@@ -222,8 +192,7 @@ impl PollBarrier {
     /// This is the only barrier on its stack, and `suspend` returns on that stack.
     #[inline(always)]
     pub(crate) unsafe fn across<T>(&mut self, suspend: impl FnOnce() -> T) -> T {
-        let barred = Position::current();
-        let output = suspend();
+        let (barred, output) = (Position::current(), suspend());
         // SAFETY: passed on to the caller.
         unsafe { barred.make_current() };
         self.0 = self.position();

@@ -11,7 +11,7 @@ use futures_io::{AsyncRead, AsyncSeek, AsyncWrite};
 
 use super::read_ahead::{DEFAULT_CAPACITY, ReadAhead};
 use crate::stackful::Site;
-use crate::wait::{Form, try_wait_as};
+use crate::wait::{Form, wait_as};
 
 /// Gives an asynchronous I/O object std's [`Read`], [`BufRead`], [`Write`] and [`Seek`].
 ///
@@ -69,7 +69,7 @@ pub struct SyncIo<T> {
 }
 
 impl<T> SyncIo<T> {
-    /// Wraps `inner`, with a read buffer of 8 KiB.
+    /// Wraps `inner`, with a read buffer of 8 KiB. Dumps and panics report its waits at this call.
     #[track_caller]
     pub fn new(inner: T) -> Self {
         Self::with_capacity(DEFAULT_CAPACITY, inner)
@@ -228,7 +228,7 @@ impl<T: Unpin> SyncIo<T> {
         match limit {
             #[cfg(feature = "rt")]
             Some(limit) => wait_within(form, self.site, limit, call),
-            _ => try_wait_as(call, form, self.site)?,
+            _ => wait_as(call, form, self.site, Ok, Err)?,
         }
     }
 }
@@ -242,7 +242,7 @@ fn wait_within<R>(
     limit: Duration,
     call: impl Future<Output = io::Result<R>>,
 ) -> io::Result<R> {
-    try_wait_as(crate::time::timeout(limit, call), form, site)??
+    wait_as(crate::time::timeout(limit, call), form, site, Ok, Err)??
 }
 
 /// With a limit of zero, a call that only gave way to other tasks would fail.

@@ -140,9 +140,7 @@ impl Refusal {
     }
 
     fn tally(&self) -> Tally {
-        self.cancelled
-            .map(|link| link.tally.get())
-            .unwrap_or_default()
+        (self.cancelled).map_or(Tally::default(), |link| link.tally.get())
     }
 
     fn update_tally(&self, change: impl FnOnce(&mut Tally)) -> Tally {
@@ -284,7 +282,7 @@ pub(super) fn rethrow(payload: Box<dyn Any + Send>) -> ! {
 fn abandon(link: LinkRef, cause: &str) -> ! {
     check_leak(&link);
     // A barrier or a guard stands for state that must be put back before anything else runs.
-    let is_held = link.and_inner().any(|inner| inner.guards() > 0);
+    let is_held = link.and_inner().any(|inner| inner.guards.get() > 0);
     if is_held || crate::chain::Position::current().is_barred() {
         abort(format_args!(
             "a cancelled fiber could not be ended, and cannot be leaked from inside a poll or a \

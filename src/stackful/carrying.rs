@@ -22,9 +22,9 @@ pub(super) unsafe fn run<Y>(host: LinkRef) -> Message {
     if failure.is_some() {
         host.cancel_from_outside();
     }
-    // SAFETY: passed on to the caller. A host's input is `()`.
+    // SAFETY: passed on to the caller. Null makes a `wait` look at everything afresh.
     unsafe {
-        let (_, message) = host.run(Message::uninit());
+        let (_, message) = host.run(Message::zeroed());
         depart::<Y>(host, resumer, failure, message);
         message
     }
@@ -34,12 +34,12 @@ pub(super) unsafe fn run<Y>(host: LinkRef) -> Message {
 ///
 /// # Safety
 ///
-/// The caller owns the link `host`, which emits `Y` and has just sent `message`.
+/// The caller owns `host`, which emits `Y` and has just sent `message`.
 #[cold]
 #[inline(never)]
-pub(super) unsafe extern "C" fn depart_without_arrival<Y>(host: *mut (), message: Message) {
+pub(super) unsafe extern "C" fn depart_without_arrival<Y>(host: LinkRef, message: Message) {
     // SAFETY: passed on to the caller.
-    unsafe { depart::<Y>(LinkRef::new(host.cast()), Resumer::BLANK, None, message) }
+    unsafe { depart::<Y>(host, None, None, message) }
 }
 
 /// After a failure the host has ended, and `message` is used up. It never panics.

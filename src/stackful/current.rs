@@ -133,13 +133,11 @@ impl NoSuspend {
     /// Forbids the current fiber to suspend.
     #[expect(clippy::new_without_default, reason = "making one has an effect")]
     pub fn new() -> Self {
-        let link = LinkRef::running().next();
-        if let Some(link) = link {
-            link.set_guards(link.guards() + 1);
-        }
+        let link = LinkRef::running().next().inspect(|link| link.add_guards(1));
+        let (fiber, thread_bound) = (link.map(|link| link.id), PhantomData);
         Self {
-            fiber: link.map(|link| link.id),
-            thread_bound: PhantomData,
+            fiber,
+            thread_bound,
         }
     }
 }
@@ -150,7 +148,7 @@ impl Drop for NoSuspend {
         if let Some(id) = self.fiber
             && let Some(link) = LinkRef::running().find(|link| link.id == id)
         {
-            link.set_guards(link.guards() - 1);
+            link.add_guards(-1);
         }
     }
 }

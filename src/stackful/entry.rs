@@ -46,7 +46,7 @@ pub(super) unsafe extern "C" fn start(slot: *mut Point, message: Message) {
     // barrier).
     unsafe {
         switch::enter(slot);
-        let link = LinkRef::from_slot(slot);
+        let link = LinkRef::new(slot.cast());
         link.position().make_current();
         link.state.set(State::Started);
         (link.entry)(slot, message);
@@ -61,7 +61,7 @@ where
     // SAFETY: the slot is that of a `Block<R, F>` whose body has not been taken, and the message is
     // as invariant 6 (messages) says. Nothing that needs dropping is left by the time of `finish`.
     unsafe {
-        let link = LinkRef::from_slot(slot);
+        let link = LinkRef::new(slot.cast());
         let run = move || {
             let block = link.as_ptr().cast::<Block<R, F>>();
             let body = (*block).body.assume_init_read();

@@ -59,7 +59,7 @@ impl Fiber {
 
     #[inline]
     pub(super) fn from_raw(raw: Raw<(), (), ()>) -> Self {
-        let id = raw.tagged.link().expect("the fiber is new").id;
+        let id = raw.0.link().expect("the fiber is new").id;
         Self { raw, id }
     }
 

@@ -74,7 +74,7 @@ pub struct FiberFuture<T>(pub(super) Raw<(), (), T>);
 impl<T> FiberFuture<T> {
     #[inline(always)]
     pub(crate) fn shortcut(&mut self) -> Shortcut<'_> {
-        Shortcut(&mut self.0.tagged)
+        Shortcut(&mut self.0.0)
     }
 
     inspectors!(self.0 => status, waiting_at, high_water_mark);

@@ -184,4 +184,4 @@ impl<Y, In> Yielder<Y, In> {
     }
 }
 
-impl_debug!(Yielder<Y, In>, |this| { fiber: this.0.id().0 });
+impl_debug!(Yielder<Y, In>, |this| { fiber: this.0.id.0 });

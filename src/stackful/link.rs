@@ -21,10 +21,11 @@
 //!    and the caller. Each side makes its own position current as it arrives.
 //! 6. **Messages.** A message to a fiber is a [`Parcel`](super::parcel::Parcel) of its input, unless
 //!    the fiber is cancelled. One from it is a parcel of its item, unless it has ended or has set
-//!    `waiting_at`. Either is unpacked at once. While a host runs and is not cancelled, its `context`
-//!    is that of the poll in progress. [`LinkRef::run`] itself serves a link that comes back in the
-//!    state `OnThreadStack`. Nothing unwinds between a resumer's choice to send a message and its
-//!    reading of the reply.
+//!    `waiting_at`; in the state `OnThreadStack` it is a call, which [`LinkRef::run`] serves itself.
+//!    Each is used at once. While a host runs and is not cancelled, its `context` is that of the poll
+//!    in progress. Its message is that too, or null, as it must be if it is cancelled or the thread
+//!    is panicking. Nothing unwinds between a resumer's choice to send a message and its reading of
+//!    the reply.
 //! 7. **Finality.** Ids are never reused, and a cancelled link never suspends again.
 
 #![allow(unsafe_code)]
@@ -33,8 +34,7 @@ use std::cell::{Cell, OnceCell, UnsafeCell};
 use std::iter::successors;
 use std::mem::{ManuallyDrop, MaybeUninit, offset_of};
 use std::num::NonZeroU64;
-use std::panic::Location;
-use std::ptr::{self, NonNull};
+use std::ptr::NonNull;
 use std::task::Context;
 
 use super::cancel::Tally;
@@ -42,6 +42,7 @@ use super::context::{Carried, Failure};
 #[cfg(unix)]
 use super::shared::SharerRef;
 use super::stack::{Hooks, Stack};
+use super::suspend::Site;
 use super::switch::{self, Entry, Message, Point};
 use crate::chain::{Frame, Position, likely};
 
@@ -65,13 +66,6 @@ pub(super) enum FiberKind {
     ScopedHost,
 }
 
-impl FiberKind {
-    #[inline(always)]
-    pub(super) fn is_host(self) -> bool {
-        matches!(self, Self::Host | Self::ScopedHost)
-    }
-}
-
 /// Where a fiber is in its life. Whether it has been cancelled is apart from this.
 ///
 /// ```text
@@ -81,7 +75,7 @@ impl FiberKind {
 ///          ▼   │
 ///   MidChain, OnThreadStack
 /// ```
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
 pub(super) enum State {
     New,
     /// It is running, or is suspended and can be resumed.
@@ -90,7 +84,7 @@ pub(super) enum State {
     MidChain,
     /// It is the outermost link of a chain that is inside `on_thread_stack`.
     OnThreadStack,
-    /// It has ended, and its block holds the result.
+    /// It has ended, as in each state from here on, and its block holds the result.
     Returned,
     /// Its block holds a result, but a function given to `carry` has panicked since.
     Spoiled,
@@ -132,8 +126,8 @@ pub(super) struct Link {
     /// The id while the fiber may suspend, so that one comparison checks both. Otherwise, why not.
     gate: Cell<u64>,
     /// The exposed address of a host's `Context`.
-    context: Cell<usize>,
-    pub(super) waiting_at: Cell<Option<&'static Location<'static>>>,
+    pub(super) context: Cell<usize>,
+    pub(super) waiting_at: Cell<Option<Site>>,
     /// Only a host uses it. It is empty once the fiber has ended.
     pub(super) carried: ManuallyDrop<Carried>,
     pub(super) kind: FiberKind,
@@ -153,17 +147,23 @@ pub(super) struct Link {
     pub(super) storage: Storage,
     pub(super) extras: OnceCell<Box<Extras>>,
     /// How many `NoSuspend` guards are alive.
-    guards: Cell<usize>,
+    pub(super) guards: Cell<isize>,
     pub(super) tally: Cell<Tally>,
 }
 
 impl Link {
     #[inline(always)]
-    pub(super) fn new(kind: FiberKind, entry: Entry, storage: Storage) -> Self {
-        let id = super::thread::next_id();
+    pub(super) fn new(
+        kind: FiberKind,
+        entry: Entry,
+        storage: Storage,
+        name: Option<Box<str>>,
+    ) -> Self {
+        let (id, panic) = (super::thread::next_id(), Cell::new(None));
+        let extras = name.is_some().then(|| Box::new(Extras { name, panic }));
         Self {
             slot: UnsafeCell::new(MaybeUninit::uninit()),
-            frame: Frame::new(),
+            frame: Frame::default(),
             gate: Cell::new(id.0.get()),
             context: Cell::new(0),
             waiting_at: Cell::new(None),
@@ -177,7 +177,7 @@ impl Link {
             id,
             entry,
             storage,
-            extras: OnceCell::new(),
+            extras: extras.map_or_else(OnceCell::new, OnceCell::from),
             guards: Cell::new(0),
             tally: Cell::default(),
         }
@@ -185,12 +185,6 @@ impl Link {
 
     pub(super) fn name(&self) -> Option<&str> {
         self.extras.get()?.name.as_deref()
-    }
-
-    /// Only for a new link.
-    pub(super) fn set_name(&self, name: Box<str>) {
-        let (name, panic) = (Some(name), Cell::new(None));
-        self.extras.get_or_init(|| Box::new(Extras { name, panic }));
     }
 
     pub(super) fn take_panic(&self) -> Failure {
@@ -201,14 +195,11 @@ impl Link {
         self.extras.get_or_init(Box::default).panic.set(panic);
     }
 
+    /// Returns the message for a usual poll.
     #[inline(always)]
-    pub(super) fn context<'a>(&self) -> *mut Context<'a> {
-        ptr::with_exposed_provenance_mut(self.context.get())
-    }
-
-    #[inline(always)]
-    pub(super) fn set_context(&self, context: &mut Context<'_>) {
-        set_if_changed(&self.context, (&raw mut *context).expose_provenance());
+    pub(super) fn set_context(&self, context: *mut Context<'_>) -> Message {
+        set_if_changed(&self.context, context.expose_provenance());
+        Message::new(context.cast())
     }
 
     /// The position of the latest resumer.
@@ -217,20 +208,15 @@ impl Link {
         self.frame.parent.get()
     }
 
+    #[inline(always)]
+    pub(super) fn is_host(&self) -> bool {
+        matches!(self.kind, FiberKind::Host | FiberKind::ScopedHost)
+    }
+
     /// Whether it is neither cancelled nor guarded.
     #[inline(always)]
     pub(super) fn is_open(&self) -> bool {
         self.gate.get().cast_signed() > 0
-    }
-
-    #[inline(always)]
-    pub(super) fn is_open_host(&self) -> bool {
-        self.kind.is_host() && self.is_open()
-    }
-
-    #[inline(always)]
-    pub(super) fn is_open_as(&self, id: FiberId) -> bool {
-        self.gate.get() == id.0.get()
     }
 
     /// Whether a resumption that has just come back has not ended it.
@@ -242,16 +228,13 @@ impl Link {
     /// Whether such a resumption has brought an item.
     #[inline(always)]
     pub(super) fn has_emitted(&self) -> bool {
-        self.has_suspended() && self.waiting_at.get().is_none()
+        self.has_suspended() && likely(self.waiting_at.get().is_none())
     }
 
     /// Whether it has sent its last message.
     #[inline]
     pub(super) fn has_ended(&self) -> bool {
-        !matches!(
-            self.state.get(),
-            State::New | State::Started | State::MidChain | State::OnThreadStack
-        )
+        self.state.get() >= State::Returned
     }
 
     #[inline(always)]
@@ -273,16 +256,13 @@ impl Link {
         self.cancel();
     }
 
-    #[inline]
-    pub(super) fn guards(&self) -> usize {
-        self.guards.get()
-    }
-
-    pub(super) fn set_guards(&self, guards: usize) {
-        self.guards.set(guards);
+    /// Counts a `NoSuspend` guard in or out.
+    pub(super) fn add_guards(&self, change: isize) {
+        self.guards.update(|guards| guards + change);
         if !self.is_cancelled() {
             let id = self.id.0.get();
-            self.gate.set(if guards == 0 { id } else { GUARDED });
+            self.gate
+                .set(if self.guards.get() == 0 { id } else { GUARDED });
         }
     }
 
@@ -323,6 +303,7 @@ fn set_if_changed<T: Copy + PartialEq>(cell: &Cell<T>, value: T) {
 /// A pointer to a live link. Whoever holds one knows that the link is running or is theirs (2: one
 /// owner; 3: kept until ended).
 #[derive(Clone, Copy, PartialEq, Eq)]
+#[repr(transparent)]
 pub(super) struct LinkRef(NonNull<Link>);
 
 impl std::ops::Deref for LinkRef {
@@ -345,44 +326,46 @@ impl LinkRef {
         Self(unsafe { NonNull::new_unchecked(link) })
     }
 
-    /// The innermost running fiber, unless a barrier is up inside it.
-    #[inline(always)]
-    pub(super) fn innermost_unbarred() -> Option<Self> {
-        Position::current().open_frame().map(Self::from_frame)
-    }
-
     /// # Safety
     ///
     /// `position` is that of a running fiber, with no barrier.
     #[inline(always)]
     pub(super) unsafe fn at(position: Position) -> Self {
-        // SAFETY: passed on to the caller.
-        Self::from_frame(unsafe { NonNull::new_unchecked(position.as_ptr()) })
-    }
-
-    /// Only for frames reached from the current position.
-    #[inline(always)]
-    fn from_frame(frame: NonNull<Frame>) -> Self {
         // SAFETY: the frame is part of a running link (1: whole links).
-        Self(unsafe { frame.byte_sub(offset_of!(Link, frame)) }.cast())
+        unsafe { Self::new(position.0.byte_sub(offset_of!(Link, frame)).cast()) }
     }
 
-    /// The link at `address`, if it is the innermost and no barrier is up inside it.
-    ///
-    /// `address` may be that of a link that is gone, so the result is made from the position.
+    /// The innermost running fiber, unless a barrier is up inside it.
     #[inline(always)]
-    pub(super) fn innermost_at(address: usize) -> Option<Self> {
+    pub(super) fn innermost_unbarred() -> Option<Self> {
         let position = Position::current();
-        // SAFETY: the position is past a link's address, so it is not the thread's and has no tag.
+        // SAFETY: the position has a frame, and no barrier.
         let link = || unsafe { Self::at(position) };
-        (position.as_ptr().addr() == address + offset_of!(Link, frame)).then(link)
+        (likely(!position.is_barred()) && likely(!position.0.is_null())).then(link)
+    }
+
+    /// Whether the innermost fiber has this address and id, and may suspend with no barrier up.
+    /// `link` may be gone, and is not read.
+    #[inline(always)]
+    pub(super) fn is_innermost_and_open(link: *mut Link, id: FiberId) -> bool {
+        let position = Position::current();
+        position.0.addr() == link.addr() + offset_of!(Link, frame)
+            // SAFETY: the position is past a link's address, so it is a frame's and has no barrier.
+            && unsafe { Self::at(position) }.gate.get() == id.0.get()
+    }
+
+    /// Only for positions reached from the current one.
+    #[inline]
+    fn under(position: Position) -> Option<Self> {
+        // SAFETY: the frame is running, and this is its position with no barrier.
+        (position.frame()).map(|frame| unsafe { Self::at(Position(frame.as_ptr())) })
     }
 
     /// The running fibers, innermost first, barriers or no.
     #[inline]
     pub(super) fn running() -> impl Iterator<Item = Self> {
-        let at = |position: Position| position.frame().map(Self::from_frame);
-        successors(at(Position::current()), move |link| at(link.parent()))
+        let innermost = Self::under(Position::current());
+        successors(innermost, |link| Self::under(link.parent()))
     }
 
     /// The running fibers from the innermost out to this one, which is among them.
@@ -422,7 +405,7 @@ impl LinkRef {
     ///
     /// The link [is in use](Self::is_in_use).
     pub(super) unsafe fn resumer(self) -> Option<Self> {
-        self.parent().frame().map(Self::from_frame)
+        Self::under(self.parent())
     }
 
     /// Sets the state of the running fibers from the innermost to just inside this one.
@@ -442,22 +425,13 @@ impl LinkRef {
 
     #[inline(always)]
     pub(super) fn position(self) -> Position {
-        // SAFETY: the offset is that of a field.
-        Position::of(unsafe { self.0.byte_add(offset_of!(Link, frame)) }.cast())
+        let frame = self.as_ptr().wrapping_byte_add(offset_of!(Link, frame));
+        Position(frame.cast())
     }
 
     #[inline(always)]
     pub(super) fn slot(self) -> *mut Point {
         self.as_ptr().cast()
-    }
-
-    /// # Safety
-    ///
-    /// As [`LinkRef::new`], for the link that `slot` is part of.
-    #[inline(always)]
-    pub(super) unsafe fn from_slot(slot: *mut Point) -> Self {
-        // SAFETY: passed on to the caller.
-        unsafe { Self::new(slot.cast()) }
     }
 
     /// Runs the fiber until it suspends or ends.
@@ -470,20 +444,17 @@ impl LinkRef {
     /// The caller owns the link (2: one owner), which is suspended with its frames in place, and
     /// `message` is as invariant 6 (messages) says.
     #[inline(always)]
-    pub(super) unsafe fn run(mut self, mut message: Message) -> (Self, Message) {
+    pub(super) unsafe fn run(self, message: Message) -> (Self, Message) {
         set_if_changed(&self.frame.parent, Position::current());
         // SAFETY: the slot holds the fiber's point, and whoever suspends into it hands it back (5:
         // no barrier).
         unsafe {
-            loop {
-                let (link, reply) = self.switch(message);
-                link.parent().make_current();
-                if link.has_suspended() || link.state.get() != State::OnThreadStack {
-                    return (link, reply);
-                }
-                super::thread_stack::serve();
-                (self, message) = (link, Message::uninit());
+            let (link, mut reply) = self.switch(message);
+            link.parent().make_current();
+            if !likely(link.state.get() != State::OnThreadStack) {
+                reply = super::thread_stack::serve(link, reply);
             }
+            (link, reply)
         }
     }
 
@@ -498,7 +469,7 @@ impl LinkRef {
         // SAFETY: the slot holds the point of the side that is not running.
         unsafe {
             let (slot, reply) = switch::switch(self.slot(), message);
-            (Self::from_slot(slot), reply)
+            (Self::new(slot.cast()), reply)
         }
     }
 }

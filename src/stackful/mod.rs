@@ -39,8 +39,6 @@
 //! library that switches stacks can rule these out. Do not suspend inside such calls, and use
 //! [`NoSuspend`] to make sure.
 
-#[cfg(feature = "rt")]
-mod borrowing;
 mod builder;
 pub(crate) mod cancel;
 mod carrying;

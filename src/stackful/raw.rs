@@ -1,12 +1,5 @@
 //! The one mechanism behind every stackful type, as its owner sees it: make, inspect, drop.
-//!
-//! ```text
-//!            Raw::step            suspend::{emit, wait}
-//!   Ready ------------> Running <-----------------------> Suspended
-//!     |                    |            Raw::step            |
-//!     | cancel             | entry returns                   | cancel
-//!     +---------------> Finished <---------------------------+
-//! ```
+//! [`resume`](super::resume) runs it, and [`State`] has its life cycle.
 //!
 //! `SAFETY` comments cite the invariants of [`link`](super::link).
 
@@ -14,7 +7,7 @@
 
 use std::alloc::Layout;
 use std::marker::PhantomData;
-use std::panic::Location;
+use std::mem::ManuallyDrop;
 use std::{fmt, io};
 
 use super::builder::Builder;
@@ -25,7 +18,7 @@ use super::link::{FiberKind, Link, LinkRef, STACK_HOOKS, State, Storage};
 #[cfg(unix)]
 use super::shared::{SharedStack, Sharer, SharerRef, StackLock};
 use super::stack::Stack;
-use super::suspend::Port;
+use super::suspend::{Port, Site};
 use super::switch::{self, Message};
 use super::tagged::TaggedLink;
 use super::{carrying, leaks, thread};
@@ -37,10 +30,7 @@ const SMALL_BLOCK: usize = 2048;
 const BODY_COPIES: usize = 8;
 
 /// Owns a fiber that takes `In`, emits `Y` and returns `R`. It is invariant in all three.
-pub(super) struct Raw<Y, In, R> {
-    pub(super) tagged: TaggedLink,
-    types: PhantomData<*mut (Y, In, R)>,
-}
+pub(super) struct Raw<Y, In, R>(pub(super) TaggedLink, PhantomData<*mut (Y, In, R)>);
 
 impl<Y: 'static, In: 'static, R: 'static> Raw<Y, In, R> {
     #[inline(always)]
@@ -70,9 +60,9 @@ impl<Y: 'static, In: 'static, R: 'static> Raw<Y, In, R> {
         unsafe {
             (&raw mut (*allocation).0).write(sharer);
             let storage = Storage::Shared(SharerRef::new(allocation.cast()));
-            let link = Link::new(kind, entry::<Y, In, R, F>, storage);
+            let link = Link::new(kind, entry::<Y, In, R, F>, storage, None);
             let link = Block::fill(&raw mut (*allocation).1, link, body);
-            Self::from_tagged(TaggedLink::unusual(link))
+            Self(TaggedLink::new(link, false), PhantomData)
         }
     }
 }
@@ -92,38 +82,33 @@ impl<Y, In, R> Raw<Y, In, R> {
         F: FnOnce(Port<Y, In>, In) -> R,
     {
         let layout = Layout::new::<Block<R, F>>();
-        let mut size = builder.stack_size;
-        if layout.size() > SMALL_BLOCK {
-            size =
-                size.saturating_add((layout.size() + layout.align()).saturating_mul(BODY_COPIES));
-        }
-        let storage = match builder.measure_stack {
-            true => Storage::Measured(Stack::unused(size, &STACK_HOOKS)?),
-            false => Storage::Own(Stack::new(size, &STACK_HOOKS)?),
+        let room = (layout.size() + layout.align()).saturating_mul(BODY_COPIES);
+        let is_large = layout.size() > SMALL_BLOCK;
+        let size = (builder.stack_size).saturating_add(if is_large { room } else { 0 });
+        let (stack, storage): (_, fn(_) -> _) = match builder.measure_stack {
+            true => (Stack::unused(size, &STACK_HOOKS)?, Storage::Measured),
+            false => (Stack::new(size, &STACK_HOOKS)?, Storage::Own),
         };
-        let link = Link::new(kind, entry::<Y, In, R, F>, storage);
-        let (block, top) = link.stack().carve(layout);
+        let (block, top) = stack.carve(layout);
+        let link = Link::new(kind, entry::<Y, In, R, F>, storage(stack), builder.name);
         // SAFETY: the block was carved for this layout, and the stack below `top` is unused.
         unsafe {
             let link = Block::<R, F>::fill(block.cast().as_ptr(), link, body);
             switch::prepare(link.slot(), link.stack(), top, start);
-            if let Some(name) = builder.name {
-                link.set_name(name);
-            }
-            Ok(Self::from_tagged(TaggedLink::usual(link)))
+            Ok(Self(TaggedLink::new(link, true), PhantomData))
         }
     }
 
+    /// A second pointer to the link, which does not own it.
     #[inline(always)]
-    pub(super) fn from_tagged(tagged: TaggedLink) -> Self {
-        let types = PhantomData;
-        Self { tagged, types }
+    pub(super) fn alias(&self) -> ManuallyDrop<Self> {
+        ManuallyDrop::new(Self(self.0, PhantomData))
     }
 
     #[inline]
     pub(super) fn status(&self) -> Status {
         // A running fiber's owner is borrowed exclusively (2: one owner), so nobody can be asking.
-        match self.tagged.link() {
+        match self.0.link() {
             None => Status::Finished,
             Some(link) if link.state.get() != State::New => Status::Suspended,
             Some(_) => Status::Ready,
@@ -131,17 +116,17 @@ impl<Y, In, R> Raw<Y, In, R> {
     }
 
     #[inline]
-    pub(super) fn waiting_at(&self) -> Option<&'static Location<'static>> {
-        self.tagged.link()?.waiting_at.get()
+    pub(super) fn waiting_at(&self) -> Option<Site> {
+        self.0.link()?.waiting_at.get()
     }
 
     pub(super) fn high_water_mark(&self) -> Option<usize> {
-        self.tagged.high_water_mark()
+        self.0.high_water_mark()
     }
 
     pub(super) fn describe(&self, title: &str, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut fields = formatter.debug_struct(title);
-        if let Some(link) = self.tagged.link() {
+        if let Some(link) = self.0.link() {
             fields.field("id", &link.id.0);
             if let Some(name) = link.name() {
                 fields.field("name", &name);
@@ -154,7 +139,7 @@ impl<Y, In, R> Raw<Y, In, R> {
 impl<Y, In, R> Drop for Raw<Y, In, R> {
     #[inline(always)]
     fn drop(&mut self) {
-        if let Some(link) = self.tagged.link() {
+        if let Some(link) = self.0.link() {
             // SAFETY: the link is ours, and we are done with it.
             unsafe { cancel(link) }
         }
@@ -191,7 +176,7 @@ pub(super) unsafe fn cancel(link: LinkRef) {
         };
         link.cancel_from_outside();
         link.resumed_while_panicking.set(std::thread::panicking());
-        match link.kind.is_host() {
+        match link.is_host() {
             // It can send no item, so their type does not matter.
             true => carrying::run::<()>(link),
             false => link.run(Message::uninit()).1,

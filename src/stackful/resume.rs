@@ -4,7 +4,7 @@
 
 #![allow(unsafe_code)]
 
-use std::mem::{ManuallyDrop, MaybeUninit};
+use std::mem::MaybeUninit;
 use std::task::Context;
 
 use super::entry::Block;
@@ -53,32 +53,36 @@ impl<Y, In, R> Raw<Y, In, R> {
     ) -> T {
         // SAFETY: the link is ours, and one with no tag has a stack of its own.
         unsafe {
-            if self.tagged.is_usual() && can_skip_arrival::<FOR>(self.tagged.link_unchecked()) {
-                let (link, mut place) = (self.tagged.link_unchecked(), MaybeUninit::uninit());
-                if let Some(context) = context {
-                    link.set_context(context);
+            if self.0.is_usual() && can_skip_arrival::<FOR>(self.0.link_unchecked()) {
+                let (link, mut place) = (self.0.link_unchecked(), MaybeUninit::uninit());
+                let (link, message) = link.run(match context {
+                    Some(context) => link.set_context(context),
+                    None => Parcel::pack(input, &mut place),
+                });
+                if FOR != POLL {
+                    self.0 = TaggedLink::new(link, true);
                 }
-                let (link, message) = link.run(Parcel::pack(input, &mut place));
-                if FOR == RESUME {
-                    self.tagged = TaggedLink::usual(link);
-                    return self.receive::<FOR, T>(link, message, view);
+                if FOR == POLL_NEXT && link.has_emitted() {
+                    return view(Reply::Item(Parcel::unpack(message)));
                 } else if FOR == POLL_NEXT {
-                    if likely(link.has_emitted()) {
-                        return view(Reply::Item(Parcel::unpack(message)));
-                    }
-                    link.carried.end_dormancy();
+                    link.carried.is_dormant.set(false);
                 }
-                if link.has_suspended() && context::is_blank() {
-                    return view(Reply::Waiting);
-                } else if link.state.get() != State::Returned || !context::is_blank_after_return() {
-                    carrying::depart_without_arrival::<Y>(link.as_ptr().cast(), message);
+                if FOR != RESUME {
+                    if link.has_suspended() && context::is_blank() {
+                        return view(Reply::Waiting);
+                    } else if link.state.get() != State::Returned
+                        || !context::is_blank_after_return()
+                    {
+                        self.0 = TaggedLink::new(link, false);
+                        carrying::depart_without_arrival::<Y>(link, message);
+                    }
                 }
                 return self.receive::<FOR, T>(link, message, view);
             }
         }
         // Lending out a copy, and not `self`, lets the fast path keep the pointer in a register.
-        let mut copy = ManuallyDrop::new(Self::from_tagged(self.tagged));
-        let lent = WriteBack(&mut self.tagged, &mut copy);
+        let mut copy = self.alias();
+        let lent = WriteBack(&mut self.0, &mut copy);
         match Parcel::<T>::GOES_BY_WORDS {
             true => Parcel::repack(lent.1.step_with_care::<FOR, T>(input, context, view)),
             false => lent.1.step_with_care::<FOR, T>(input, context, view),
@@ -94,7 +98,7 @@ impl<Y, In, R> Raw<Y, In, R> {
         context: Option<&mut Context<'_>>,
         view: impl FnOnce(Reply<Y, R>) -> T,
     ) -> T {
-        let Some(link) = self.tagged.link() else {
+        let Some(link) = self.0.link() else {
             return view(Reply::Nothing);
         };
         if FOR == POLL && link.has_ended() {
@@ -114,7 +118,9 @@ impl<Y, In, R> Raw<Y, In, R> {
             link.resumed_while_panicking.set(std::thread::panicking());
             let message = if let Some(context) = context {
                 link.set_context(context);
-                carrying::run::<Y>(link)
+                let message = carrying::run::<Y>(link);
+                self.0 = TaggedLink::new(link, link.carried.is_empty());
+                message
             } else {
                 link.run(Parcel::pack(input, &mut MaybeUninit::uninit())).1
             };
@@ -149,7 +155,7 @@ impl<Y, In, R> Raw<Y, In, R> {
             // SAFETY: only the fiber's port, which has our types, sends items (6: messages).
             return view(Reply::Item(unsafe { Parcel::unpack(message) }));
         }
-        self.tagged = TaggedLink::finished(link);
+        self.0 = TaggedLink::finished(link);
         // The result's offset does not depend on the body.
         let block = link.as_ptr().cast::<Block<R, ()>>();
         // SAFETY: the fiber has ended (6: messages), and its state says whether it left a result.
@@ -172,7 +178,7 @@ impl<Y, In, R> Raw<Y, In, R> {
 #[inline(always)]
 fn can_skip_arrival<const FOR: Purpose>(link: LinkRef) -> bool {
     match FOR {
-        POLL => likely(link.carried.can_skip_arrival()),
+        POLL => context::is_blank(),
         POLL_NEXT => likely(link.carried.is_dormant()),
         _ => true,
     }
@@ -184,6 +190,6 @@ struct WriteBack<'a, Y, In, R>(&'a mut TaggedLink, &'a mut Raw<Y, In, R>);
 impl<Y, In, R> Drop for WriteBack<'_, Y, In, R> {
     #[inline(always)]
     fn drop(&mut self) {
-        *self.0 = self.1.tagged;
+        *self.0 = self.1.0;
     }
 }

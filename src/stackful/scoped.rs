@@ -1,4 +1,4 @@
-//! Generators that borrow.
+//! Fibers that borrow: scoped generators, and the children of a fiber scope.
 //!
 //! `SAFETY` comments cite the invariants of [`link`](super::link).
 
@@ -88,6 +88,32 @@ impl Builder {
         // borrows).
         let mut owner = Coroutine(unsafe { Raw::borrowing(self, FiberKind::Scoped, body) }?);
         Ok(scope(&mut Scoped(&mut owner)))
+    }
+
+    /// As [`awaitable`](Self::awaitable), but the process aborts where that fiber would be leaked.
+    ///
+    /// # Safety
+    ///
+    /// The result is dropped while the borrows last, or is leaked along with every frame that they
+    /// can point into (4: scoped borrows).
+    #[cfg(feature = "rt")]
+    #[inline]
+    pub(crate) unsafe fn borrowing_awaitable<T>(
+        self,
+        body: impl FnOnce() -> T,
+    ) -> io::Result<super::FiberFuture<T>> {
+        // SAFETY: passed on to the caller.
+        unsafe { Raw::borrowing(self, FiberKind::ScopedHost, |_, ()| body()) }
+            .map(super::FiberFuture)
+    }
+
+    /// Raises the stack size to that of the fiber that the caller is on.
+    #[cfg(feature = "rt")]
+    pub(crate) fn stack_size_at_least_current(mut self) -> Self {
+        if let Some(link) = super::link::LinkRef::running().next() {
+            self.stack_size = self.stack_size.max(link.stack().size());
+        }
+        self
     }
 }
 

@@ -8,7 +8,6 @@
 
 use std::task::Context;
 
-use super::switch::Message;
 use super::tagged::TaggedLink;
 use super::{carrying, context};
 use crate::chain::likely;
@@ -38,22 +37,20 @@ impl Shortcut<'_> {
             true => tagged.has_no_tag(),
             false => tagged.is_usual() && context::is_blank(),
         };
-        // SAFETY: we borrow the link's owner (2: one owner), and an awaitable's input is `()`.
+        if !likely(is_usual) {
+            return false;
+        }
+        // SAFETY: we borrow the link's owner (2: one owner), and this is a usual poll.
         unsafe {
-            if !likely(is_usual) || !likely(tagged.link_unchecked().carried.is_empty()) {
-                return false;
-            }
-            tagged.link_unchecked().set_context(context);
-            let (link, message) = tagged.link_unchecked().run(Message::uninit());
+            let link = tagged.link_unchecked();
+            let (link, message) = link.run(link.set_context(context));
             // A fiber cannot wait once a panic or the thread's end has begun under it.
             if link.has_suspended() && context::is_blank() {
                 on_usual();
                 return true;
             }
-            carrying::depart_without_arrival::<()>(link.as_ptr().cast(), message);
-            if !link.has_suspended() {
-                *self.0 = TaggedLink::unusual(link);
-            }
+            *self.0 = TaggedLink::new(link, false);
+            carrying::depart_without_arrival::<()>(link, message);
             link.has_suspended()
         }
     }

@@ -23,7 +23,7 @@ use crate::sys::exiting::is_inside_exit;
 /// The right to suspend one fiber with its own types. It may outlive that fiber.
 pub(super) struct Port<Y, In> {
     link: *mut Link,
-    id: FiberId,
+    pub(super) id: FiberId,
     types: PhantomData<*mut (Y, In)>,
 }
 
@@ -33,29 +33,19 @@ impl<Y, In> Port<Y, In> {
     /// `Y` and `In` are the item and input types of `link`.
     #[inline(always)]
     pub(super) unsafe fn new(link: LinkRef) -> Self {
-        Self {
-            link: link.as_ptr(),
-            id: link.id,
-            types: PhantomData,
-        }
-    }
-
-    pub(super) fn id(&self) -> FiberId {
-        self.id
+        let (link, id, types) = (link.as_ptr(), link.id, PhantomData);
+        Self { link, id, types }
     }
 
     #[inline(always)]
     #[track_caller]
     pub(super) fn emit(&mut self, item: Y) -> Result<In, Refusal> {
-        let is_usual = LinkRef::innermost_at(self.link.addr())
-            .is_some_and(|link| link.is_open_as(self.id))
-            && !panicking();
-        if !is_usual {
+        if !LinkRef::is_innermost_and_open(self.link, self.id) || panicking() {
             check_emit(self.id)?;
         }
         let mut place = MaybeUninit::uninit();
-        // SAFETY: the innermost link has our id, so it is the one that we were made for (7: fresh
-        // ids) and our pointer to it is still good. No barrier is up.
+        // SAFETY: the innermost link has our id, so it is the one that we were made for (7: finality)
+        // and our pointer to it is still good. No barrier is up.
         unsafe {
             let (link, input) = LinkRef::new(self.link).switch(Parcel::pack(item, &mut place));
             link.position().make_current();
@@ -110,11 +100,10 @@ fn check_not_moved(position: Position, call: &str) {
     );
 }
 
-#[inline(always)]
 #[track_caller]
 fn check_guards(link: &Link) {
     assert!(
-        link.guards() == 0,
+        link.guards.get() == 0,
         "a fiber tried to suspend while a `NoSuspend` guard was alive; release the state that the \
          guard protects, and drop the guard, first"
     );
@@ -182,7 +171,7 @@ impl Route {
     #[track_caller]
     pub(crate) fn find(site: Site) -> Result<Self, NoRoute> {
         let (innermost, host) = match LinkRef::innermost_unbarred() {
-            Some(host) if likely(host.is_open_host()) && likely(!panicking()) => (host, host),
+            Some(it) if likely(it.is_host() && it.is_open() && !panicking()) => (it, it),
             _ => find_route(site)?,
         };
         Ok(Self { innermost, host })
@@ -193,7 +182,7 @@ impl Route {
     #[inline(always)]
     #[track_caller]
     pub(crate) fn wait<F: Future>(self, mut future: Pin<&mut F>, site: Site) -> Poll<F::Output> {
-        let mut context = self.host.context();
+        let mut context = std::ptr::with_exposed_provenance_mut::<()>(self.host.context.get());
         // A poll that comes to nothing may leave `EAGAIN`, which a blocking call would not.
         let errno = Errno::save();
         // SAFETY: the route has just been found, so no barrier but this one lies between here and
@@ -202,26 +191,25 @@ impl Route {
         unsafe {
             let mut barrier = PollBarrier::raise(self.innermost.position());
             loop {
-                if let Poll::Ready(output) = future.as_mut().poll(&mut *context) {
+                if let Poll::Ready(output) = future.as_mut().poll(&mut *context.cast()) {
                     return Poll::Ready(output);
                 }
                 let innermost = LinkRef::at(barrier.position());
-                let host = match likely(innermost.is_open_host()) {
+                let host = match likely(innermost.is_host() && innermost.is_open()) {
                     true => innermost,
                     false => prepare_chain(innermost),
                 };
                 host.waiting_at.set(Some(site));
-                let (host, _) = barrier.across(|| host.switch(Message::uninit()));
+                let (host, message) = barrier.across(|| host.switch(Message::uninit()));
                 host.waiting_at.set(None);
                 if !likely(LinkRef::at(barrier.position()) == host) {
                     host.mark_inner(State::Started);
                 }
                 errno.restore();
-                // Just after a resumption the host's flag is the thread's, and is cheaper to read.
-                if !likely(!host.is_cancelled() && !host.resumed_while_panicking.get()) {
+                context = message.assume_init();
+                if !likely(!context.is_null()) {
                     return Poll::Pending;
                 }
-                context = host.context();
             }
         }
     }
@@ -233,7 +221,7 @@ impl Route {
 fn prepare_chain(innermost: LinkRef) -> LinkRef {
     // The future may have taken a guard. It can have changed nothing else that was checked.
     check_guards(&innermost);
-    let host = LinkRef::running().find(|link| link.kind.is_host());
+    let host = LinkRef::running().find(|link| link.is_host());
     let host = host.expect("a route ends at a host");
     host.mark_inner(State::MidChain);
     host
@@ -241,7 +229,6 @@ fn prepare_chain(innermost: LinkRef) -> LinkRef {
 
 /// Returns the innermost fiber and the host.
 #[cold]
-#[inline(never)]
 #[track_caller]
 fn find_route(site: Site) -> Result<(LinkRef, LinkRef), NoRoute> {
     let mut beyond = Position::current();
@@ -253,7 +240,7 @@ fn find_route(site: Site) -> Result<(LinkRef, LinkRef), NoRoute> {
         }
         passed = Some((passed.map_or(link, |(innermost, _)| innermost), link));
         all_open &= link.is_open();
-        if link.kind.is_host() || link.shares_stack() {
+        if link.is_host() || link.shares_stack() {
             break;
         }
         beyond = link.parent();
@@ -276,7 +263,7 @@ fn find_route(site: Site) -> Result<(LinkRef, LinkRef), NoRoute> {
         }
     }
     match passed {
-        Some((innermost, host)) if host.kind.is_host() => Ok((innermost, host)),
+        Some((innermost, host)) if host.is_host() => Ok((innermost, host)),
         _ if !beyond.is_barred() => Err(NoRoute::NoHost),
         _ if panicking() || is_inside_exit() => Err(NoRoute::Refused(Refusal::in_destructor())),
         _ => {

@@ -2,8 +2,10 @@
 
 #![allow(unsafe_code)]
 
+use std::thread::panicking;
+
 use super::link::{Link, LinkRef};
-use super::thread;
+use super::thread::slow_path_mask;
 use crate::chain::likely;
 
 /// A link's address, or else what is left to know of a finished fiber. One test of its low bits
@@ -12,19 +14,15 @@ use crate::chain::likely;
 pub(super) struct TaggedLink(*mut Link);
 
 impl TaggedLink {
-    /// The fiber shares its stack, or has ended through a [`Shortcut`](super::Shortcut).
+    /// The fiber shares its stack, may carry some context, or has ended through a shortcut.
     const UNUSUAL: usize = 1;
     const FINISHED: usize = 2;
     const TAGS: usize = Self::UNUSUAL | Self::FINISHED;
 
     #[inline(always)]
-    pub(super) fn usual(link: LinkRef) -> Self {
-        Self(link.as_ptr())
-    }
-
-    #[inline(always)]
-    pub(super) fn unusual(link: LinkRef) -> Self {
-        Self(link.as_ptr().map_addr(|at| at | Self::UNUSUAL))
+    pub(super) fn new(link: LinkRef, is_usual: bool) -> Self {
+        let tag = if is_usual { 0 } else { Self::UNUSUAL };
+        Self(link.as_ptr().wrapping_byte_add(tag))
     }
 
     /// What takes the place of the pointer to `link`, before that is released.
@@ -44,8 +42,7 @@ impl TaggedLink {
     /// Whether it has no tag, and the thread may take the fast path too.
     #[inline(always)]
     pub(super) fn is_usual(self) -> bool {
-        likely(self.0.addr() & (Self::TAGS | thread::slow_path_mask()) == 0)
-            && likely(!std::thread::panicking())
+        likely(self.0.addr() & (Self::TAGS | slow_path_mask()) == 0) && likely(!panicking())
     }
 
     /// # Safety
@@ -59,8 +56,8 @@ impl TaggedLink {
 
     #[inline(always)]
     pub(super) fn link(self) -> Option<LinkRef> {
-        // SAFETY: this takes off the only tag that is left.
-        let link = || unsafe { Self(self.0.map_addr(|at| at & !Self::UNUSUAL)).link_unchecked() };
+        // SAFETY: the pointer is marked finished before its link is released.
+        let link = || unsafe { LinkRef::new(self.0.map_addr(|at| at & !Self::UNUSUAL)) };
         (self.0.addr() & Self::FINISHED == 0).then(link)
     }
 

@@ -8,9 +8,7 @@
 
 #![allow(unsafe_code)]
 
-use std::cell::Cell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::ptr;
 
 use super::cancel::rethrow;
 use super::link::{LinkRef, State};
@@ -19,11 +17,6 @@ use crate::chain::Position;
 
 /// What the resumer is to run. It does not unwind.
 type Call<'a> = &'a mut dyn FnMut();
-
-thread_local! {
-    /// Points to a [`Call`] during the switch that hands it over.
-    static CALL: Cell<*mut ()> = const { Cell::new(ptr::null_mut()) };
-}
 
 /// Runs `body` on the thread's own stack, and returns its result or passes on its panic.
 ///
@@ -72,25 +65,32 @@ fn call_on_thread_stack(call: Call<'_>) {
         unsafe { here.moved_to_thread_stack().make_current() };
         call();
     };
-    CALL.set((&raw mut call).cast());
     let state = outermost.state.replace(State::OnThreadStack);
     // SAFETY: the resumer runs nothing but the call before it comes back (6: messages), so neither
     // a barrier nor a cancellation can tell that the chain was suspended.
     unsafe {
-        outermost.switch(Message::uninit());
+        outermost.switch(Message::new((&raw mut call).cast()));
         here.make_current();
     }
     outermost.state.set(state);
 }
 
-/// Runs the call that a chain has handed over. It cannot unwind, so callers need no landing pad.
+/// Runs each call that `link` hands over, and returns its next real message.
 ///
 /// # Safety
 ///
-/// The caller has resumed a link, which has come back in the state `OnThreadStack`.
+/// `message` has just come from `link`, which the caller resumed.
 #[cold]
 #[inline(never)]
-pub(super) unsafe extern "C" fn serve() {
-    // SAFETY: the call is on a stack that stays as it is until the link is resumed.
-    unsafe { (*CALL.get().cast::<Call<'_>>())() }
+pub(super) unsafe extern "C" fn serve(link: LinkRef, mut message: Message) -> Message {
+    while link.state.get() == State::OnThreadStack {
+        // SAFETY: the call is on a stack that stays as it is until the switch, and the slot holds the
+        // point that waits for it.
+        unsafe {
+            (*message.assume_init().cast::<Call<'_>>())();
+            (_, message) = link.switch(Message::uninit());
+            link.parent().make_current();
+        }
+    }
+    message
 }

@@ -7,7 +7,7 @@ use super::FiberScope;
 use crate::rt::driver::clock;
 use crate::rt::task::run_fiber_scope;
 use crate::stackful::Route;
-use crate::wait::{Cancelled, Form, try_wait_as};
+use crate::wait::{Cancelled, Form, wait_as};
 
 /// As [`scope`](super::scope()), on a fiber or a plain thread. Its fibers may borrow too.
 ///
@@ -62,6 +62,6 @@ fn run<'env, T>(
     // Where it is wrong to wait, this panics at the caller's line, which the closure cannot.
     _ = Route::find(site);
     run_fiber_scope(body, site, clock::now, |poll| {
-        try_wait_as(poll_fn(poll), form, site)
+        wait_as(poll_fn(poll), form, site, Ok, Err)
     })
 }

@@ -71,30 +71,16 @@ pub trait Awaitable: IntoFuture {
 }
 
 impl<F: IntoFuture> Awaitable for F {
-    // Calling `try_wait` would put the output through a `Result`, which costs a copy of it.
     #[inline(always)]
     fn wait(self) -> Self::Output {
-        #[cfg(windows)]
-        let _error = crate::sys::errno::LastError::keep();
-        let (mut future, site) = (pin!(self.into_future()), Location::caller());
-        loop {
-            match Route::find(site) {
-                Ok(route) => {
-                    if let Poll::Ready(output) = route.wait(future.as_mut(), site) {
-                        return output;
-                    }
-                }
-                Err(no_route) => match without_suspending(future, no_route, Form::Plain) {
-                    Ok(output) => return output,
-                    Err(refusal) => refusal.unwind(),
-                },
-            }
-        }
+        // A `Result` would cost a copy of the output.
+        let (ready, refused) = (|output| output, |_| unreachable!("a plain wait unwinds"));
+        wait_as(self, Form::Plain, Location::caller(), ready, refused)
     }
 
     #[inline(always)]
     fn try_wait(self) -> Result<Self::Output, Cancelled> {
-        try_wait_as(self.into_future(), Form::Try, Location::caller())
+        wait_as(self, Form::Try, Location::caller(), Ok, Err)
     }
 }
 
@@ -107,30 +93,32 @@ pub(crate) enum Form {
     TryAsCleanup,
 }
 
+/// Every kind of wait. It is reported at `site`, and `ready` or `refused` makes its result.
 #[inline(always)]
 #[track_caller]
-pub(crate) fn try_wait_as<F: Future>(
+pub(crate) fn wait_as<F: IntoFuture, T>(
     future: F,
     form: Form,
     site: Site,
-) -> Result<F::Output, Cancelled> {
+    ready: impl FnOnce(F::Output) -> T,
+    refused: impl FnOnce(Cancelled) -> T,
+) -> T {
     #[cfg(windows)]
     let _error = crate::sys::errno::LastError::keep();
-    let mut future = pin!(future);
-    loop {
-        match Route::find(site) {
-            Ok(route) => {
-                if let Poll::Ready(output) = route.wait(future.as_mut(), site) {
-                    return Ok(output);
-                }
-            }
-            Err(no_route) => {
-                return match without_suspending(future, no_route, form) {
-                    Err(refusal) if form == Form::Plain => refusal.unwind(),
-                    outcome => outcome.map_err(Refusal::into_error),
-                };
-            }
+    let mut future = pin!(future.into_future());
+    let no_route = loop {
+        let route = match Route::find(site) {
+            Ok(route) => route,
+            Err(no_route) => break no_route,
+        };
+        if let Poll::Ready(output) = route.wait(future.as_mut(), site) {
+            return ready(output);
         }
+    };
+    match without_suspending(future, no_route, form) {
+        Ok(output) => ready(output),
+        Err(refusal) if form == Form::Plain => refusal.unwind(),
+        Err(refusal) => refused(refusal.into_error()),
     }
 }
 

@@ -52,11 +52,7 @@ impl Sleeper {
     }
 
     pub(super) fn park(&self, limit: Duration) {
-        let is_there = self
-            .0
-            .is_there
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner);
+        let is_there = (self.0.is_there.lock()).unwrap_or_else(PoisonError::into_inner);
         let waited = (self.0.arrival).wait_timeout_while(is_there, limit, |is_there| !*is_there);
         *waited.unwrap_or_else(PoisonError::into_inner).0 = false;
     }

@@ -36,18 +36,11 @@ pub(super) trait Make<F, T>:
 
 impl<F, T, M: FnOnce(stackful::Builder, F) -> io::Result<FiberFuture<T>>> Make<F, T> for M {}
 
+/// Keeps what few fibers need out of the poll.
 #[cold]
 #[inline(never)]
-#[expect(
-    clippy::boxed_local,
-    reason = "freeing the box is kept out of the poll too"
-)]
-fn make_with<F, T>(
-    make: impl Make<F, T>,
-    builder: Box<stackful::Builder>,
-    body: F,
-) -> io::Result<FiberFuture<T>> {
-    make(*builder, body)
+fn out_of_line<T>(action: impl FnOnce() -> T) -> T {
+    action()
 }
 
 impl<F, T> Unpin for FiberBody<F, T> {}
@@ -68,7 +61,7 @@ impl<F, T> FiberBody<F, T> {
     fn start(&mut self, make: impl Make<F, T>) -> Result<(), Failure> {
         if let Self::Queued(body, builder) = std::mem::replace(self, Self::Failed) {
             let fiber = match builder {
-                Some(builder) => make_with(make, builder, body),
+                Some(builder) => out_of_line(move || make(*{ builder }, body)),
                 None => make(stackful::Builder::new(), body),
             };
             *self = Self::Started(fiber.map_err(Failure::could_not_start)?);

@@ -51,7 +51,7 @@ pub(super) fn is_blank_after_return() -> bool {
 
 /// The state of the side that is not running: a suspended host's, or a running host's resumer's.
 #[derive(Default)]
-struct Absent {
+pub(super) struct Absent {
     exceptions: Exceptions,
     rounding: Rounding,
     spans: spans::Spans,
@@ -65,21 +65,19 @@ pub(super) struct Carried {
     own: Cell<Option<Box<Absent>>>,
     /// It is a stream that has emitted where nothing needed carrying, and has not waited since. Its
     /// items then cost what a generator's do (`generators/fiber-stream`).
-    is_dormant: Cell<bool>,
+    pub(super) is_dormant: Cell<bool>,
 }
 
 impl Carried {
     /// Whether the host can be resumed with no call of [`Carried::arrive`].
-    #[inline(always)]
-    pub(super) fn can_skip_arrival(&self) -> bool {
-        likely(self.is_empty()) && is_blank()
+    fn can_skip_arrival(&self) -> bool {
+        self.is_empty() && is_blank()
     }
 
-    #[inline(always)]
     pub(super) fn is_empty(&self) -> bool {
         let absent = self.own.take();
         let is_empty = absent.is_none();
-        std::mem::forget(self.own.replace(absent));
+        self.own.set(absent);
         is_empty
     }
 
@@ -91,21 +89,16 @@ impl Carried {
 
     /// Called when a stream has emitted and departed.
     pub(super) fn note_item(&self) {
-        self.is_dormant
-            .set(self.can_skip_arrival() && !Exceptions::are_possible());
-    }
-
-    #[inline(always)]
-    pub(super) fn end_dormancy(&self) {
-        self.is_dormant.set(false);
+        let is_dormant = self.can_skip_arrival() && !Exceptions::are_possible();
+        self.is_dormant.set(is_dormant);
     }
 
     /// Puts the host's state on the thread, and returns its resumer's. It never panics.
     pub(super) fn arrive(&self) -> (Resumer, Failure) {
         let can_skip = self.is_dormant() || self.can_skip_arrival();
-        self.end_dormancy();
+        self.is_dormant.set(false);
         if can_skip {
-            return (Resumer::BLANK, None);
+            return (None, None);
         }
         // A thread is never blank at its first resumption.
         errno::locate();
@@ -117,12 +110,12 @@ impl Carried {
         });
         absent.exceptions.swap();
         absent.rounding.swap();
-        (Resumer(Some(absent)), failure)
+        (Some(absent), failure)
     }
 
     /// Takes the host's state off the thread, and puts back its resumer's. It never panics.
     pub(super) fn depart(&self, resumer: Resumer, has_ended: bool) -> Failure {
-        let mut absent = resumer.0.or_else(|| (!is_blank()).then(Absent::default))?;
+        let mut absent = resumer.or_else(|| (!is_blank()).then(Absent::default))?;
         absent.rounding.swap();
         absent.exceptions.swap();
         let failure = while_polling(|| {
@@ -140,10 +133,5 @@ impl Carried {
     }
 }
 
-/// What [`Carried::arrive`] took off the thread.
-#[must_use]
-pub(super) struct Resumer(Option<Absent>);
-
-impl Resumer {
-    pub(super) const BLANK: Self = Self(None);
-}
+/// What [`Carried::arrive`] took off the thread, unless that was blank.
+pub(super) type Resumer = Option<Absent>;

@@ -8,6 +8,7 @@ use crate::sys::panics::drop_payload;
 ///
 /// It must be dropped on the fiber that made it. A `wait` needs nothing from it, since the host
 /// takes along whatever the thread has.
+#[derive(Default)]
 pub(crate) struct OwnContext {
     carried: Carried,
     resumer: Resumer,
@@ -15,10 +16,7 @@ pub(crate) struct OwnContext {
 
 impl OwnContext {
     pub(crate) fn enter() -> Self {
-        let mut context = Self {
-            carried: Carried::default(),
-            resumer: Resumer::BLANK,
-        };
+        let mut context = Self::default();
         context.arrive();
         context
     }
@@ -57,8 +55,7 @@ impl OwnContext {
 
     #[cold]
     fn depart(&mut self, has_ended: bool) {
-        let resumer = Resumer(self.resumer.0.take());
-        raise(self.carried.depart(resumer, has_ended));
+        raise(self.carried.depart(self.resumer.take(), has_ended));
     }
 }
 
