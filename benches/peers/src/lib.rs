@@ -1,6 +1,7 @@
 //! One interface to every runtime, so that each workload is written once.
 
 pub mod hand_off;
+pub mod library_fibers;
 mod ours;
 pub mod producers;
 mod theirs;

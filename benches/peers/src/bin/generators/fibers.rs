@@ -93,7 +93,27 @@ pub fn headline() -> Vec<Row> {
                 items_of(Coroutine::new(move |y, ()| y.suspend(number))).sum()
             })
         });
-    vec![stackful!(item, numbers, u64), create]
+    let item = stackful!(item, numbers, u64)
+        .reference("floor: corosensei, noting who runs", noting_who_runs);
+    vec![item, create]
+}
+
+/// For `wait` to work at any depth, each switch must tell the thread which fiber is running.
+fn noting_who_runs(count: u64) -> Duration {
+    thread_local!(static RUNNING: Cell<usize> = const { Cell::new(0) });
+    let mut items = items_of(Coroutine::new(move |y: &Yielder<(), u64>, ()| {
+        for item in 0..count {
+            RUNNING.set(std::ptr::from_ref(y).addr());
+            y.suspend(item);
+        }
+    }));
+    let next = || {
+        let resumer = RUNNING.get();
+        let item = items.next();
+        RUNNING.set(resumer);
+        item
+    };
+    consume(count, iter::from_fn(next))
 }
 
 pub fn wide() -> Vec<Row> {

@@ -5,6 +5,7 @@ mod items;
 mod chains;
 #[path = "../../../small/src/debug.rs"]
 mod debug;
+mod fiber_shapes;
 mod fibers;
 mod lending;
 mod owned;
@@ -55,6 +56,7 @@ fn main() {
     wide.push(debug::row());
     wide.extend(streams::wide());
     wide.extend(fibers::wide());
+    wide.extend(fiber_shapes::rows());
     wide.extend(lending::rows());
     harness::run_area(
         "generators",

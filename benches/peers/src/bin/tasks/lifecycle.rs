@@ -82,7 +82,15 @@ pub fn rows() -> Vec<Row> {
                     number
                 })
             }
-        ),
+        )
+        .reference("floor for a fiber: one unwinding", |count| {
+            let unwind = || std::panic::resume_unwind(Box::new(()));
+            let watch = Stopwatch::start();
+            let caught = (0..count)
+                .filter(|_| std::panic::catch_unwind(unwind).is_err())
+                .count();
+            watch.stop(caught as u64, count)
+        }),
         row(
             "remote-spawn",
             "spawn from another thread, in batches of 1,000",

@@ -1,5 +1,6 @@
 //! Spawning, yielding and waking.
 
+mod deep;
 mod hand_offs;
 mod lifecycle;
 mod scopes;
@@ -17,7 +18,10 @@ fn main() {
     harness::run_area(
         "tasks",
         vec![
-            ("tasks", headline()),
+            (
+                "tasks",
+                headline().into_iter().chain(deep::rows()).collect(),
+            ),
             ("tasks-scale", scale()),
             ("tasks-wide", lifecycle::rows()),
             ("hand-offs", hand_offs::rows()),
@@ -87,7 +91,10 @@ fn headline() -> Vec<Row> {
             Tasks,
             |count| yield_in_turn::<R>(count, 100)
         )
-        .peer("may", |count| yield_on_may(count, 100)),
+        .peer("may", |count| yield_on_may(count, 100))
+        .reference("floor: the same loop with no switch", |count| {
+            Tasks::run(peers::Needs::Tasks, yield_in_turn::<Tasks>(count, 100))
+        }),
     ]
 }
 
