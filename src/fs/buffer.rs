@@ -1,10 +1,19 @@
 //! The bytes that travel to and from a blocking thread.
 
+use std::cell::Cell;
 use std::ops::{Deref, DerefMut, Range};
 
 /// A file that bypasses the page cache moves whole sectors, at addresses that are aligned too.
 const SECTOR: usize = 512;
 const ALIGNMENT: usize = 4096;
+
+const LARGEST_SPARE: usize = 256 << 10;
+
+thread_local! {
+    /// The storage of this thread's latest read. It is costly to allocate and clear on one thread
+    /// what another frees: see the row `files/overlay`.
+    static SPARE: Cell<Vec<u8>> = const { Cell::new(Vec::new()) };
+}
 
 #[derive(Default)]
 pub(super) struct Buffer {
@@ -23,11 +32,19 @@ impl Buffer {
         storage
     }
 
+    /// `length` aligned bytes of any value, if this thread has that many to spare.
+    pub(super) fn spare(length: usize) -> Option<Self> {
+        Self::aligned_in(SPARE.try_with(Cell::take).ok()?, length)
+    }
+
     pub(super) fn zeroed(length: usize) -> Self {
-        let mut storage = Self::with_room(length);
-        let used = storage.len()..storage.len() + length;
-        storage.resize(used.end, 0);
-        Self { storage, used }
+        Self::aligned_in(vec![0; length + ALIGNMENT], length).expect("there is room to align")
+    }
+
+    fn aligned_in(storage: Vec<u8>, length: usize) -> Option<Self> {
+        let start = storage.as_ptr().addr().wrapping_neg() % ALIGNMENT;
+        let used = start..start + length;
+        (used.end <= storage.len()).then_some(Self { storage, used })
     }
 
     pub(super) fn copy_of<'a>(pieces: impl Iterator<Item = &'a [u8]> + Clone) -> Self {
@@ -54,7 +71,12 @@ impl Buffer {
     pub(super) fn move_into(&mut self, target: &mut [u8]) -> usize {
         let count = self.len().min(target.len());
         target[..count].copy_from_slice(&self[..count]);
-        self.consume(count);
+        if count == self.len() && (ALIGNMENT..=LARGEST_SPARE).contains(&self.storage.len()) {
+            let _ = SPARE.try_with(|spare| spare.set(std::mem::take(&mut self.storage)));
+            self.used = 0..0;
+        } else {
+            self.consume(count);
+        }
         count
     }
 }

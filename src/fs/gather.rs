@@ -1,6 +1,7 @@
-//! Makes one system call of the queued writes that lie end to end in a file.
+//! Makes queued writes several at a time: with one system call where they lie end to end, and with
+//! their writers woken together.
 //!
-//! The row `files/write-32` of `benches/peers` pays for this.
+//! The rows `files/write-32` and `files/write-apart` of `benches/peers` pay for this.
 
 use std::fs::File;
 use std::io::{self, IoSlice};
@@ -14,6 +15,7 @@ use crate::sys::file::{self as sys, write_all_at};
 
 /// More saves little, and keeps the first writer from its next write for longer.
 const MOST_WRITES: usize = 16;
+const MOST_BYTES: usize = 256 << 10;
 
 /// The bytes go back with the outcome, as the thread that allocated them frees them most cheaply.
 type Answer = io::Result<Buffer>;
@@ -68,52 +70,86 @@ impl QueuedWrite {
     }
 }
 
-/// Writes that have begun, each of which starts where the one before it ends.
-#[derive(Default)]
-pub(super) struct Gathered(Vec<(QueuedWrite, Contents)>);
+/// Writes that have begun, and whose writers have yet to hear of them.
+pub(super) struct Gathered<F> {
+    /// Each starts where the one before it ends.
+    adjoining: Vec<(QueuedWrite, Contents)>,
+    done: Vec<(QueuedWrite, Answer)>,
+    bytes: usize,
+    /// Called once bytes are in the file, and before their writers hear of it.
+    note_written: F,
+}
 
-impl Gathered {
-    /// `note_written` is called once bytes are in the file, and before their writers hear of it.
-    pub(super) fn push(&mut self, write: QueuedWrite, note_written: impl Fn()) {
-        let adjoins =
-            |last: &QueuedWrite| last.file == write.file && last.range.end == write.range.start;
-        if self.0.len() == MOST_WRITES || self.0.last().is_some_and(|(last, _)| !adjoins(last)) {
-            self.flush(note_written);
-        }
-        if let Some(contents) = write.request.claim() {
-            self.0.push((write, contents));
+impl<F: Fn()> Gathered<F> {
+    pub(super) fn new(note_written: F) -> Self {
+        Self {
+            adjoining: Vec::new(),
+            done: Vec::new(),
+            bytes: 0,
+            note_written,
         }
     }
 
-    pub(super) fn flush(&mut self, note_written: impl Fn()) {
+    pub(super) fn push(&mut self, write: QueuedWrite) {
+        let length = (write.range.end - write.range.start) as usize;
+        let adjoins =
+            |last: &QueuedWrite| last.file == write.file && last.range.end == write.range.start;
+        if self.adjoining.len() + self.done.len() == MOST_WRITES || self.bytes + length > MOST_BYTES
+        {
+            self.flush();
+        } else if self
+            .adjoining
+            .last()
+            .is_some_and(|(last, _)| !adjoins(last))
+        {
+            self.write_adjoining();
+        }
+        if let Some(contents) = write.request.claim() {
+            self.bytes += length;
+            self.adjoining.push((write, contents));
+        }
+    }
+
+    pub(super) fn flush(&mut self) {
+        self.write_adjoining();
+        if !self.done.is_empty() {
+            (self.note_written)();
+        }
+        for (write, answer) in self.done.drain(..) {
+            write.request.answer(answer);
+        }
+        self.bytes = 0;
+    }
+
+    fn write_adjoining(&mut self) {
         let mut written = self.write_together();
         // What that call left is written singly, so that each error goes to the write that meets it.
-        for (write, contents) in self.0.drain(..) {
-            let done = written.min(contents.bytes.len());
-            written -= done;
-            let answer = contents.write_rest(done, write.range.start);
-            note_written();
-            write.request.answer(answer);
+        for (
+            write,
+            Contents {
+                file,
+                bytes,
+                extent,
+            },
+        ) in self.adjoining.drain(..)
+        {
+            let there = written.min(bytes.len());
+            written -= there;
+            let answer = extent.write(&file, bytes, there, write.range.start);
+            self.done.push((write, answer));
         }
     }
 
     /// Gives how many bytes were written.
     fn write_together(&self) -> usize {
-        let [(first, Contents { file, .. }), _, ..] = &self.0[..] else {
+        let [(first, Contents { file, .. }), _, ..] = &self.adjoining[..] else {
             return 0;
         };
         let mut slices = [IoSlice::new(&[]); MOST_WRITES];
-        for (slice, (_, contents)) in slices.iter_mut().zip(&self.0) {
+        for (slice, (_, contents)) in slices.iter_mut().zip(&self.adjoining) {
             *slice = IoSlice::new(&contents.bytes);
         }
-        sys::cached::write_vectored_at(file, &slices[..self.0.len()], first.range.start)
-    }
-}
-
-impl Contents {
-    /// Lets go of the file, which its writer may close as soon as it has the answer.
-    fn write_rest(self, done: usize, offset: u64) -> Answer {
-        self.extent.write(&self.file, self.bytes, done, offset)
+        sys::cached::write_vectored_at(file, &slices[..self.adjoining.len()], first.range.start)
     }
 }
 

@@ -50,8 +50,10 @@ impl Handle {
         length: usize,
         mut read: impl FnMut(&File, &mut [u8]) -> io::Result<usize> + Send + 'static,
     ) -> PendingRead {
+        let length = length.min(MAX_TRANSFER);
+        let spare = Buffer::spare(length);
         let job = self.run(move |file| {
-            let mut buffer = Buffer::zeroed(length.min(MAX_TRANSFER));
+            let mut buffer = spare.unwrap_or_else(|| Buffer::zeroed(length));
             let count = uninterrupted(|| read(file, &mut buffer))?;
             Ok(buffer.truncated(count))
         });

@@ -193,20 +193,19 @@ impl Lane {
 
     /// Empties `batch`, and gives the turns that were in it.
     fn run(&self, batch: &mut Vec<Item>, permission: &io::Result<()>) -> Vec<Work> {
-        let (mut turns, mut gathered) = (Vec::new(), Gathered::default());
-        let note_written = || note_change(self.claim);
+        let (mut turns, mut gathered) = (Vec::new(), Gathered::new(|| note_change(self.claim)));
         for item in batch.drain(..) {
             match (item, permission) {
                 (Item::Turn(turn), _) => turns.push(turn),
                 (item, Err(error)) => item.refuse(copy_of(error)),
-                (Item::Write(write), _) => gathered.push(write, note_written),
+                (Item::Write(write), _) => gathered.push(write),
                 (Item::Change(work), _) => {
-                    gathered.flush(note_written);
+                    gathered.flush();
                     work.start();
                 }
             }
         }
-        gathered.flush(note_written);
+        gathered.flush();
         turns
     }
 }

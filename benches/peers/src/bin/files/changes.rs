@@ -176,10 +176,22 @@ fn writes(row: Row, stride: u64, syncs: bool) -> Row {
             file.write_all_at(&BYTES[..], offset).await.0
         })
     });
-    on!(row, [Compio], Io, |count| {
+    let row = on!(row, [Compio], Io, |count| {
         workload!(count, compio::fs::File::create, |file, offset| {
             (&*file).write_all_at(&BYTES[..], offset).await.0
         })
+    });
+    if stride == 1 {
+        return row;
+    }
+    row.reference("floor: `pwrite`", move |count| {
+        let file = std::fs::File::create(output()).unwrap();
+        file.write_all_at(&BYTES.repeat((WRITERS * stride) as usize), 0)
+            .unwrap();
+        let offsets = (0..count).map(|write| write % WRITERS * stride * BLOCK as u64);
+        let watch = Stopwatch::start();
+        let written = offsets.map(|offset| file.write_at(&BYTES, offset).unwrap() as u64);
+        watch.stop(written.sum(), count * BLOCK as u64)
     })
 }
 
