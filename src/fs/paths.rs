@@ -59,7 +59,7 @@ changes! {
     /// Removes an empty directory.
     fn remove_dir(path: Remove);
     /// Removes a directory and all that is in it.
-    fn remove_dir_all(path: Remove);
+    fn remove_dir_all(path: RemoveTree);
     /// Removes a file.
     fn remove_file(path: Remove);
     /// Moves a file or directory, replacing a file that is at `to`.

@@ -66,6 +66,40 @@ fn a_change_holds_up_calls_on_its_own_file_only() {
     });
 }
 
+#[cfg(target_os = "linux")]
+#[test]
+fn a_change_by_path_that_began_alone_holds_up_calls_on_its_own_file_only() {
+    use std::os::fd::AsRawFd;
+
+    isolated(|| {
+        let (changed, other) = (Scratch::holding("old"), Scratch::holding("other"));
+        // A lease makes an open for writing wait, and shows when one does.
+        let leased = std::fs::File::open(&changed).unwrap();
+        // SAFETY: neither call takes a pointer, and no handler is installed.
+        let lease = |command, kind: libc::c_int| unsafe {
+            libc::signal(libc::SIGIO, libc::SIG_IGN);
+            libc::fcntl(leased.as_raw_fd(), command, kind)
+        };
+        if lease(libc::F_SETLEASE, libc::F_RDLCK) != 0 {
+            return eprintln!("skipped: this file system has no leases");
+        }
+        block_on(async {
+            let reader = File::open(&changed).await.unwrap();
+            assert!(poll_once(fs::write(&changed, "new")).is_pending());
+            while lease(libc::F_GETLEASE, 0) == libc::F_RDLCK {
+                std::thread::yield_now();
+            }
+            assert_eq!(fs::read(&other).await.unwrap(), b"other");
+            let mut bytes = [0; 3];
+            let waited = timeout(Duration::from_millis(5), reader.read_at(&mut bytes, 0));
+            waited.await.unwrap_err();
+            lease(libc::F_SETLEASE, libc::F_UNLCK);
+            reader.read_exact_at(&mut bytes, 0).await.unwrap();
+            assert_eq!(&bytes, b"new");
+        });
+    });
+}
+
 #[test]
 fn a_name_leads_where_a_rename_that_is_still_waiting_will_make_it() {
     isolated(|| {

@@ -3,6 +3,7 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Component, Path, PathBuf};
 
+use super::Target;
 use super::ledger::Key;
 use crate::sys::file::{self as sys, FileId};
 
@@ -22,6 +23,8 @@ pub(in crate::fs) enum Use {
     Create,
     /// Removes the last name, even if that is a link.
     Remove,
+    /// The same, after all that is in it.
+    RemoveTree,
     /// Gives the last name to a file that exists, or takes it from one.
     Move,
 }
@@ -49,7 +52,32 @@ pub(super) fn hash_of(value: impl Hash) -> u64 {
     hasher.finish()
 }
 
+pub(super) type Paths = Vec<(Target, Use)>;
+
+/// Whether following `paths` while their change is being made finds all that it has yet to touch.
+///
+/// A tree's removal may take away a link that its own path goes through. On Windows, following a path
+/// opens what it names, which can make the change fail.
+pub(super) fn can_be_followed_late(paths: &Paths) -> bool {
+    cfg!(unix) && paths.iter().all(|(_, usage)| *usage != Use::RemoveTree)
+}
+
+/// The files that exist, and whose contents the change may alter. This waits on the disk.
+pub(super) fn files_written(paths: &Paths) -> impl Iterator<Item = Key> {
+    let written = paths.iter().filter(|(_, usage)| *usage == Use::Write);
+    written.filter_map(|(path, _)| Some(Key::File(sys::identify(&path.path(), true)?.0)))
+}
+
 impl Footprint {
+    /// That of a change. This waits on the disk.
+    pub(super) fn of(paths: &Paths, is_claimed: &dyn Fn(Key) -> bool) -> Result<Self, Contested> {
+        let mut footprint = Self::default();
+        for (path, usage) in paths {
+            footprint.add(&path.path(), *usage, is_claimed)?;
+        }
+        Ok(footprint)
+    }
+
     /// This waits on the disk. `is_claimed` tells of earlier changes, all of which are placed.
     pub(super) fn add(
         &mut self,
@@ -57,7 +85,7 @@ impl Footprint {
         usage: Use,
         is_claimed: &dyn Fn(Key) -> bool,
     ) -> Result<(), Contested> {
-        let follows = !matches!(usage, Use::Remove | Use::Move);
+        let follows = !matches!(usage, Use::Remove | Use::RemoveTree | Use::Move);
         let mut walk = Walk {
             footprint: self,
             is_claimed,
@@ -88,7 +116,7 @@ impl Footprint {
                 Use::Look if !kind.is_dir() => (&[Key::File(file)], None),
                 Use::Look => (&[Key::File(file), Key::Reliance(file)], None),
                 Use::Read => (&[Key::File(file)], Some(Key::Reliance(file))),
-                Use::Write | Use::Remove | Use::Move => (
+                Use::Write | Use::Remove | Use::RemoveTree | Use::Move => (
                     &[Key::File(file), Key::Reliance(file)],
                     Some(Key::File(file)),
                 ),
@@ -101,7 +129,7 @@ impl Footprint {
             // A folder's permissions decide what can be reached through its name.
             Use::Write => target.is_none_or(|(_, kind)| kind.is_dir()),
             Use::Create => target.is_none(),
-            Use::Remove | Use::Move => true,
+            Use::Remove | Use::RemoveTree | Use::Move => true,
         };
         if let Some(entry) = last.filter(|_| changes_name) {
             self.claim_name(entry, usage);

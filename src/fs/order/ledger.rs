@@ -5,10 +5,10 @@ use std::io;
 use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 
-use super::footprint::{Contested, Footprint, Use};
+use super::Sight;
+use super::footprint::{self, Contested, Footprint, Paths};
 use super::lane::Lane;
 use super::lanes::Lanes;
-use super::{Sight, Target};
 use crate::fs::job::Job;
 use crate::remote::{Job as Work, on_blocking_thread};
 use crate::rt::context::hold_clock;
@@ -73,9 +73,11 @@ struct Step {
 }
 
 enum Stage {
-    Unplaced(Vec<(Target, Use)>, Work),
+    Unplaced(Paths, Work),
     Placed(Work),
     Lane(Arc<Lane>),
+    /// Not a change: it places one that is running.
+    LatePlacing(Paths),
     /// Not a change: the work only tells a caller that it may look.
     Turn(Work),
 }
@@ -83,6 +85,8 @@ enum Stage {
 struct Change {
     claims: Vec<Key>,
     by_path: bool,
+    /// Those of a change that runs unplaced, until a step comes to wait for it.
+    unwalked: Option<Paths>,
     /// Steps that wait for one of the claims.
     followers: Vec<Step>,
     _hold: Option<ClockHold>,
@@ -128,12 +132,28 @@ impl State {
     fn file(&mut self, step: Step, aftermath: &mut Aftermath) {
         let claim_on = |key: &Key| self.latest_claim(*key, step.ticket);
         if let Some(earlier) = step.after.iter().find_map(claim_on) {
-            self.change(earlier).followers.push(step);
+            self.follow(earlier, step, aftermath);
         } else if let Stage::Turn(work) = step.stage {
             aftermath.turns.push(work);
         } else {
             self.ready.push_back(step);
             aftermath.newly_ready += 1;
+        }
+    }
+
+    fn follow(&mut self, ticket: Ticket, step: Step, aftermath: &mut Aftermath) {
+        let change = self.change(ticket);
+        change.followers.push(step);
+        if let Some(paths) = change.unwalked.take() {
+            let (after, stage) = (Vec::new(), Stage::LatePlacing(paths));
+            self.file(
+                Step {
+                    ticket,
+                    after,
+                    stage,
+                },
+                aftermath,
+            );
         }
     }
 
@@ -171,11 +191,17 @@ impl Ledger {
             .iter()
             .find_map(|key| state.latest_claim(*key, ticket))?;
         let (job, work) = Job::prepare(|| Ok(()));
-        state.change(earlier).followers.push(Step {
-            ticket,
-            after: keys,
-            stage: Stage::Turn(work),
-        });
+        let (after, stage, mut aftermath) = (keys, Stage::Turn(work), Aftermath::default());
+        state.follow(
+            earlier,
+            Step {
+                ticket,
+                after,
+                stage,
+            },
+            &mut aftermath,
+        );
+        self.carry_on(state, aftermath, false);
         Some(job)
     }
 
@@ -190,7 +216,7 @@ impl Ledger {
         self.start(claim.lane_follows(), claim, Stage::Lane(lane), hold);
     }
 
-    pub(super) fn start_unplaced(&'static self, paths: Vec<(Target, Use)>, work: Work) {
+    pub(super) fn start_unplaced(&'static self, paths: Paths, work: Work) {
         self.lanes.close();
         let (stage, hold) = (Stage::Unplaced(paths, work), Some(hold_clock()));
         self.start(vec![Key::Unplaced], Key::Unplaced, stage, hold);
@@ -220,6 +246,7 @@ impl Ledger {
         let change = Change {
             claims: vec![claim],
             by_path,
+            unwalked: None,
             followers: Vec::new(),
             _hold: hold,
         };
@@ -278,8 +305,12 @@ impl Ledger {
         let mut turns = Vec::new();
         match stage {
             Stage::Unplaced(paths, work) if permission.is_ok() => {
-                return self.place(ticket, paths, work, is_free);
+                match self.leave_unplaced(ticket, paths) {
+                    Ok(()) => work.start(),
+                    Err(paths) => return self.place(ticket, paths, work, is_free),
+                }
             }
+            Stage::LatePlacing(paths) => return self.place_late(ticket, &paths, is_free),
             Stage::Lane(lane) => turns = lane.run_entered(&permission),
             Stage::Unplaced(_, work) | Stage::Placed(work) | Stage::Turn(work) => {
                 work.run_if(permission);
@@ -288,22 +319,44 @@ impl Ledger {
         self.end(ticket, turns, is_free)
     }
 
+    /// Lets a change that is alone run with no walk, which would cost more than most changes do: see
+    /// the row `files/replace`. Otherwise gives the paths back.
+    fn leave_unplaced(&self, ticket: Ticket, paths: Paths) -> Result<(), Paths> {
+        if self.changes.load(Ordering::Relaxed) > 1 || !footprint::can_be_followed_late(&paths) {
+            return Err(paths);
+        }
+        // These are claimed for their versions, which other threads read.
+        let claims = footprint::files_written(&paths)
+            .chain([Key::Unplaced])
+            .collect();
+        let mut state = self.state();
+        if state.changes.len() > 1 || !state.change(ticket).followers.is_empty() {
+            return Err(paths);
+        }
+        let _no_followers = self.set_claims(&mut state, ticket, claims);
+        state.change(ticket).unwalked = Some(paths);
+        Ok(())
+    }
+
+    /// Narrows the claims of a change that runs unplaced, unless it is done.
+    fn place_late(&'static self, ticket: Ticket, paths: &Paths, is_free: bool) -> bool {
+        let is_running = self.state().changes.contains_key(&ticket);
+        // No change is earlier than one that was alone.
+        let walked = is_running.then(|| Footprint::of(paths, &|_| false));
+        let (mut state, mut aftermath) = (self.state(), Aftermath::default());
+        if let Some(Ok(footprint)) = walked.filter(|_| state.changes.contains_key(&ticket)) {
+            aftermath = self.set_claims(&mut state, ticket, footprint.claims);
+        }
+        self.carry_on(state, aftermath, is_free)
+    }
+
     /// Follows a change's paths, to learn what it must claim and wait for.
-    fn place(
-        &'static self,
-        ticket: Ticket,
-        paths: Vec<(Target, Use)>,
-        work: Work,
-        is_free: bool,
-    ) -> bool {
-        let is_claimed = |key| self.is_claimed(key, ticket);
-        let mut footprint = Footprint::default();
-        let walked = (paths.iter())
-            .try_for_each(|(path, usage)| footprint.add(&path.path(), *usage, &is_claimed));
+    fn place(&'static self, ticket: Ticket, paths: Paths, work: Work, is_free: bool) -> bool {
+        let walked = Footprint::of(&paths, &|key| self.is_claimed(key, ticket));
         let (mut state, mut aftermath) = (self.state(), Aftermath::default());
         let (after, stage) = match walked {
             Err(Contested(name)) => (vec![name], Stage::Unplaced(paths, work)),
-            Ok(()) => {
+            Ok(footprint) => {
                 aftermath = self.set_claims(&mut state, ticket, footprint.claims);
                 (footprint.after, Stage::Placed(work))
             }
@@ -322,6 +375,7 @@ impl Ledger {
     /// Gives up the claims of a change that is done, and then announces `turns`.
     pub(super) fn end(&'static self, ticket: Ticket, turns: Vec<Work>, is_free: bool) -> bool {
         let mut state = self.state();
+        state.change(ticket).unwalked = None;
         let mut aftermath = self.set_claims(&mut state, ticket, Vec::new());
         aftermath.turns.extend(turns);
         // Kept until its followers have been woken, as it holds their clock.

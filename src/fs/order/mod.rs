@@ -12,6 +12,7 @@
 //! ```
 //!
 //! Nobody knows what an unplaced change touches, so every later call waits until it is placed.
+//! One that is alone in the ledger runs unplaced, and has its paths walked only if a call comes meanwhile.
 //! Changes by handle share a ticket with the others in their `lane`, if they need one at all.
 
 mod footprint;

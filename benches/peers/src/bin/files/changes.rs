@@ -66,6 +66,11 @@ pub fn rows() -> Vec<Row> {
             2,
             false,
         ),
+        replacements(row("replace", "`fs::write` of an empty file", Level), 1),
+        replacements(
+            shared("replace-32", "the same, 32 files at a time", Level),
+            WRITERS,
+        ),
         copies(row(
             "copy",
             "copy a MiB between open files, through the I/O traits",
@@ -193,6 +198,35 @@ fn writes(row: Row, stride: u64, syncs: bool) -> Row {
         let written = offsets.map(|offset| file.write_at(&BYTES, offset).unwrap() as u64);
         watch.stop(written.sum(), count * BLOCK as u64)
     })
+}
+
+/// The files are empty, since ext4 sends to the disk whatever replaces a file's contents.
+fn replacements(row: Row, writers: u64) -> Row {
+    macro_rules! workload {
+        ($count:ident, $write:path) => {
+            async move {
+                let folder = harness::target_directory().join("replaced");
+                std::fs::create_dir_all(&folder).unwrap();
+                let writer = |number: u64| {
+                    let path = folder.join(number.to_string());
+                    R::spawn(async move {
+                        for _ in 0..$count / writers {
+                            $write(&path, "").await.unwrap();
+                        }
+                        $count / writers
+                    })
+                };
+                let watch = Stopwatch::start();
+                let done = join_all::<R>(Vec::from_iter((0..writers).map(writer))).await;
+                watch.stop(done, $count)
+            }
+        };
+    }
+    let row = on!(row, [Tasks], Io, |count| workload!(count, fs::write));
+    on!(row, [Tokio], Tasks, |count| workload!(
+        count,
+        tokio::fs::write
+    ))
 }
 
 fn copies(row: Row) -> Row {
