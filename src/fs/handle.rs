@@ -156,7 +156,7 @@ impl Handle {
     pub(super) fn write_at(&self, bytes: &[u8], offset: u64, extent: Extent) -> Job<Buffer> {
         let bytes = self.stage_writes(std::iter::once(bytes));
         // To a file of the kernel's or of another program's, each call may be a message.
-        if self.is_stored && matches!(self.mount(), Mount::Local | Mount::Overlay) {
+        if self.is_stored && [Mount::Local, Mount::Overlay].contains(&self.mount()) {
             let (job, write) = QueuedWrite::new(&self.file, bytes, offset, extent);
             order::write_file(self.id, write);
             return job;
