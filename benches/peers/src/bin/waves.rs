@@ -78,7 +78,10 @@ fn main() {
         .isolated()
         .turns(3)
         .target(AtMost(1e6))
-        .ours("fiber", |_| longest_stall(20_000)),
+        .ours("fiber", |_| longest_stall(20_000))
+        .reference("floor: a loop that only reads the clock", |_| {
+            longest_interruption()
+        }),
     ];
     harness::run_area("waves", vec![("waves", rows)]);
 }
@@ -163,6 +166,17 @@ fn idle_memory(count: u64) -> Sample {
         assert_eq!(stats().stacks_in_use as u64, count);
         Sample::bytes(process::memory() - before)
     })
+}
+
+/// What the machine itself takes from a thread, in about the time that [`longest_stall`] runs for.
+fn longest_interruption() -> Sample {
+    let start = Instant::now();
+    let (mut last, mut longest) = (start, Duration::ZERO);
+    while last - start < Duration::from_secs(5) {
+        let now = Instant::now();
+        (last, longest) = (now, longest.max(now - last));
+    }
+    Sample::each(longest, 1)
 }
 
 /// The longest time between two polls, over each way that memory goes back: as a first wave ends,
