@@ -13,8 +13,8 @@
 //! # Invariants
 //!
 //! 1. **Pinned future.** A suspended machine is only ever assigned to, which drops its future in
-//!    place. It is unpinned by hand because `as_mut` and `project` are calls in a debug build, and were
-//!    a quarter of an item's cost there (`generators/debug`).
+//!    place. It is unpinned by hand because `as_mut` and `project` are calls in a debug build
+//!    (`generators/debug`).
 
 #![allow(unsafe_code)]
 
