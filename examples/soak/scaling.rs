@@ -20,10 +20,16 @@ pub fn costs_stay_level() -> bool {
         "", "usual", "ns each", "at ten times", "ratio"
     );
     compare("tasks", 10_000, tasks)
-        & compare("fibers", 10_000, fibers)
+        & compare("fibers", usual_fibers(), fibers)
         & compare("timers", 10_000, timers)
         & compare("waiters", 10_000, waiters)
         & compare("sockets", 200, sockets)
+}
+
+/// Ten thousand, unless ten times that do not fit, as before Linux 6.13.
+fn usual_fibers() -> usize {
+    let make = |_| twoply::stackful::Builder::new().fiber(|| ()).ok();
+    Vec::from_iter((0..100_000).map_while(make)).len() / 1000 * 100
 }
 
 /// `workload` times its own work on the given number of things.
