@@ -34,7 +34,7 @@ const GROUPS: [(&str, &[&str]); 8] = [
         &["sockets", "http", "postgres"],
     ),
     ("[files](#files)", &["files"]),
-    ("[tasks and fibers](#tasks)", &["tasks", "stacks"]),
+    ("[tasks and fibers](#tasks)", &["tasks", "stacks", "waves"]),
     (
         "[channels, locks and timers](#channels-locks-and-timers)",
         &["sync"],
