@@ -3,9 +3,9 @@
 use std::pin::pin;
 use std::time::Duration;
 
-use harness::Target::TimesOf;
+use harness::Target::{Times, TimesOf};
 use harness::{Row, Stopwatch, sum_below};
-use twoply::stackless;
+use twoply::{stackful, stackless};
 
 /// Where Cargo puts the debug build of this package.
 const PROGRAM: &str = "debug/small";
@@ -44,6 +44,23 @@ pub fn row() -> Row {
         })
         .in_program(PROGRAM)
         .reference("iterator", |count| add_up(count, 0..count))
+        .in_program(PROGRAM)
+}
+
+pub fn fiber_row() -> Row {
+    Row::time("fiber-debug", "stackful item, in a debug build")
+        .target(Times(0.9))
+        .ours("stackful", |count| {
+            let items = stackful::generator(move |mut y| (0..count).for_each(|item| y.emit(item)));
+            add_up(count, items)
+        })
+        .in_program(PROGRAM)
+        .peer("corosensei", |count| {
+            let mut body = corosensei::Coroutine::<(), u64, ()>::new(move |y, ()| {
+                (0..count).for_each(|item| y.suspend(item));
+            });
+            add_up(count, std::iter::from_fn(|| body.resume(()).as_yield()))
+        })
         .in_program(PROGRAM)
 }
 

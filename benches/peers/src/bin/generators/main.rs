@@ -57,6 +57,7 @@ fn main() {
     wide.extend(streams::wide());
     wide.extend(fibers::wide());
     wide.extend(fiber_shapes::rows());
+    wide.push(debug::fiber_row());
     wide.extend(lending::rows());
     harness::run_area(
         "generators",
