@@ -12,6 +12,9 @@ use slab::Slab;
 use super::{AbortHandle, Id, JoinError, JoinHandle, NotAFuture};
 use crate::rt::task::{Body, Failure, FiberBody, Observer, SoleWaiter, poll_budget};
 
+/// A set that empties keeps room for this many tasks at most.
+const KEPT_PLACES: usize = 1 << 16;
+
 /// Owns tasks, and gives their results in the order that they end. Dropping it aborts them.
 ///
 /// ```
@@ -126,7 +129,19 @@ impl<T> JoinSet<T> {
         let result = handle.try_join()?.map(|output| (handle.id(), output));
         let index = self.ended.indices.borrow_mut().pop_front()?;
         self.handles.try_remove(index);
+        if self.handles.is_empty() {
+            self.forget_burst();
+        }
         Some(result)
+    }
+
+    /// Aborting visits every place that the slab has used, and so would cost as much as its peak.
+    fn forget_burst(&mut self) {
+        self.handles.clear();
+        if self.handles.capacity() > KEPT_PLACES {
+            self.handles.shrink_to_fit();
+            self.ended.indices.take();
+        }
     }
 
     /// Waits for every task, and gives the outputs in the order that they ended.

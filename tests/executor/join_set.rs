@@ -103,3 +103,18 @@ fn join_all_passes_a_panic_on() {
         })
     });
 }
+
+#[test]
+fn a_set_that_has_emptied_aborts_its_next_tasks_oldest_first() {
+    twoply::block_on(async {
+        let mut set = JoinSet::new();
+        (0..10).for_each(|_| drop(set.spawn(async {})));
+        while set.join_next().await.is_some() {}
+        let ids = Vec::from_iter((0..10).map(|_| set.spawn(std::future::pending()).id()));
+        twoply::task::yield_now().await;
+        set.abort_all();
+        for id in ids {
+            assert_eq!(set.join_next().await.unwrap().unwrap_err().id(), Some(id));
+        }
+    });
+}
