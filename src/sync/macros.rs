@@ -6,7 +6,7 @@ macro_rules! fused_signal {
         impl Future for $name {
             type Output = ();
 
-            #[inline]
+            #[inline(always)]
             fn poll(
                 mut self: std::pin::Pin<&mut Self>,
                 cx: &mut std::task::Context<'_>,

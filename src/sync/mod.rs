@@ -40,6 +40,7 @@ mod channel;
 mod count;
 mod error;
 mod event;
+mod links;
 mod lock;
 mod macros;
 pub mod mpsc;

@@ -9,7 +9,7 @@ use std::task::{Context, Poll, Waker, ready};
 
 use super::macros::fused_signal;
 use super::wait_list::{Ticket, Turn, WaitList};
-use crate::rt::task::{Waiter, poll_budget};
+use crate::rt::task::{poll_budget, wake_by_ref};
 
 /// Wakes one waiter, or all of them.
 ///
@@ -81,7 +81,7 @@ impl Notify {
 
     /// Wakes the oldest waiter. If there is none, the next to wait completes at once; at most one
     /// notification is stored in this way.
-    #[inline]
+    #[inline(always)]
     pub fn notify_one(&self) {
         self.notify_single(Turn::Oldest);
     }
@@ -97,15 +97,12 @@ impl Notify {
         let now = self.broadcasts.get() + 1;
         self.broadcasts.set(now);
         self.waiters
-            .wake_while(|note| matches!(*note, Note::Since(since) if since < now));
+            .wake_while(|note| matches!(note, Note::Since(since) if since < now).then_some(note));
     }
 
-    #[inline]
+    #[inline(always)]
     fn notify_single(&self, turn: Turn) {
-        let chosen = self.waiters.choose(turn, |note| {
-            *note = Note::Singled(turn);
-            true
-        });
+        let chosen = self.waiters.choose(turn, |_| Some(Note::Singled(turn)));
         match chosen {
             Some(waiter) => waiter.wake(),
             None => self.stored.set(true),
@@ -154,7 +151,7 @@ fused_signal!(Notified<'_>, OwnedNotified);
 struct Wait<N: Deref<Target = Notify>> {
     notify: N,
     since: u64,
-    ticket: Option<Ticket>,
+    ticket: Option<Ticket<Note>>,
     /// The notification has been taken, perhaps by `enable`.
     done: bool,
     /// A poll has said so.
@@ -162,7 +159,7 @@ struct Wait<N: Deref<Target = Notify>> {
 }
 
 impl<N: Deref<Target = Notify>> Wait<N> {
-    #[inline]
+    #[inline(always)]
     fn new(notify: N) -> Self {
         Self {
             since: notify.broadcasts.get(),
@@ -173,57 +170,64 @@ impl<N: Deref<Target = Notify>> Wait<N> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn poll(&mut self, cx: &Context<'_>) -> Poll<()> {
-        if self.need_not_wait() {
-            ready!(poll_budget(cx));
+        ready!(self.poll_arrival(cx.waker()));
+        ready!(poll_budget(cx));
+        if !self.take() {
+            // The budget dropped a foreign waker, which took the notification.
+            wake_by_ref(cx.waker());
+            return Poll::Pending;
         }
-        self.poll_with(cx.waker())
+        Poll::Ready(())
     }
 
     fn enable(&mut self) -> bool {
         match &self.ticket {
-            Some(ticket) => self.notify.waiters.is_chosen(ticket),
-            None => self.poll_with(Waker::noop()).is_ready(),
+            Some(ticket) => ticket.outcome().is_some(),
+            None => self.poll_arrival(Waker::noop()).is_ready() && self.take(),
         }
     }
 
-    #[inline]
-    fn need_not_wait(&self) -> bool {
-        let notify = &*self.notify;
-        match &self.ticket {
-            Some(ticket) => notify.waiters.is_chosen(ticket),
-            None => self.done || notify.stored.get() || self.since != notify.broadcasts.get(),
+    /// Waits until there is a notification to take.
+    #[inline(always)]
+    fn poll_arrival(&mut self, waker: &Waker) -> Poll<()> {
+        if let Some(ticket) = &self.ticket {
+            return ticket.poll(waker).map(drop);
         }
+        let (notify, since) = (&*self.notify, self.since);
+        let has_come = move || notify.stored.get() || since != notify.broadcasts.get();
+        let note = Note::Since(since);
+        if self.done || has_come() || !notify.waiters.join(&mut self.ticket, waker, note, has_come)
+        {
+            return Poll::Ready(());
+        }
+        Poll::Pending
     }
 
-    #[inline]
-    fn poll_with(&mut self, waker: &Waker) -> Poll<()> {
+    #[inline(always)]
+    fn take(&mut self) -> bool {
         let notify = &*self.notify;
-        if self.ticket.is_some() {
-            ready!(notify.waiters.poll(&mut self.ticket, waker));
-        } else if !self.done {
-            // Made first, because cloning a foreign waker could notify.
-            let waiter = Waiter::new(waker);
-            if self.since == notify.broadcasts.get() && !notify.stored.take() {
-                self.ticket = Some(notify.waiters.join(waiter, Note::Since(self.since)));
-                return Poll::Pending;
-            }
-        }
-        self.done = true;
-        Poll::Ready(())
+        let is_taken = if self.ticket.is_some() {
+            Ticket::clear(&mut self.ticket);
+            true
+        } else {
+            self.done || self.since != notify.broadcasts.get() || notify.stored.take()
+        };
+        self.done = is_taken;
+        is_taken
     }
 
     #[cold]
-    fn give_up(&self, ticket: Ticket) {
-        if let Some(Note::Singled(turn)) = self.notify.waiters.leave(ticket) {
+    fn give_up(&self, ticket: Ticket<Note>) {
+        if let Some(Note::Singled(turn)) = ticket.outcome() {
             self.notify.notify_single(turn);
         }
     }
 }
 
 impl<N: Deref<Target = Notify>> Drop for Wait<N> {
-    #[inline]
+    #[inline(always)]
     fn drop(&mut self) {
         if let Some(ticket) = self.ticket.take() {
             self.give_up(ticket);

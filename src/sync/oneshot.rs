@@ -3,12 +3,12 @@
 use std::cell::Cell;
 use std::future::poll_fn;
 use std::pin::Pin;
-use std::rc::Rc;
 use std::task::{Context, Poll, ready};
 
 use futures_core::future::FusedFuture;
 
 use super::wait_list::SoleWaiter;
+use crate::rt::task::Pooled;
 
 const NO_VALUE: &str = "the channel was closed with no value in it";
 
@@ -31,13 +31,16 @@ pub mod error {
 /// ```
 #[inline]
 pub fn channel<T>() -> (Sender<T>, Receiver<T>) {
-    let shared = Rc::new(Shared {
-        value: Cell::new(None),
-        closed: Cell::new(false),
-        terminated: Cell::new(false),
-        receiver: SoleWaiter::default(),
-        sender: SoleWaiter::default(),
-    });
+    let shared = Pooled::new(
+        #[inline(always)]
+        || Shared {
+            value: Cell::new(None),
+            closed: Cell::new(false),
+            terminated: Cell::new(false),
+            receiver: SoleWaiter::default(),
+            sender: SoleWaiter::default(),
+        },
+    );
     (Sender(shared.clone()), Receiver(shared))
 }
 
@@ -52,7 +55,7 @@ struct Shared<T> {
 }
 
 /// Sends the value. Dropping it unused gives the receiver a [`RecvError`].
-pub struct Sender<T>(Rc<Shared<T>>);
+pub struct Sender<T>(Pooled<Shared<T>>);
 
 impl<T> Sender<T> {
     /// Sends `value` without waiting, or returns it if the receiver is closed or gone.
@@ -86,8 +89,7 @@ impl<T> Drop for Sender<T> {
     #[inline]
     fn drop(&mut self) {
         self.0.closed.set(true);
-        let _own = self.0.sender.take();
-        self.0.receiver.wake();
+        self.0.receiver.wake_and_clear(&self.0.sender);
     }
 }
 
@@ -98,7 +100,7 @@ impl<T> Drop for Sender<T> {
 /// Dropping it closes the channel and drops a value that was sent. Awaiting `&mut receiver` and
 /// giving up loses nothing.
 #[must_use = "dropping the receiver closes the channel"]
-pub struct Receiver<T>(Rc<Shared<T>>);
+pub struct Receiver<T>(Pooled<Shared<T>>);
 
 impl<T> Receiver<T> {
     /// Takes the value if it has been sent.
@@ -152,8 +154,8 @@ impl<T> FusedFuture for Receiver<T> {
 impl<T> Drop for Receiver<T> {
     #[inline]
     fn drop(&mut self) {
-        let _own = self.0.receiver.take();
-        self.close();
+        self.0.closed.set(true);
+        self.0.sender.wake_and_clear(&self.0.receiver);
     }
 }
 

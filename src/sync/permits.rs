@@ -6,7 +6,8 @@ use std::task::{Context, Poll, ready};
 
 use super::wait_list::{Ticket, WaitList};
 use super::{AcquireError, TryAcquireError};
-use crate::rt::task::{Waiter, poll_budget};
+use crate::chain::likely;
+use crate::rt::task::{poll_budget, wake_by_ref};
 
 pub(super) struct Permits {
     /// While anyone waits, these are being saved up for the oldest waiter.
@@ -58,12 +59,8 @@ impl Permits {
     }
 
     #[inline]
-    pub(super) fn acquire(&self, count: usize) -> Acquire<'_> {
-        Acquire {
-            permits: self,
-            count,
-            ticket: None,
-        }
+    pub(super) fn acquire(&self, count: usize) -> Acquire<(&Self, usize)> {
+        Acquire::new((self, count))
     }
 
     /// Polls for `count` permits. A caller that is left with a ticket polls again, or gives it up.
@@ -71,64 +68,39 @@ impl Permits {
     pub(super) fn poll_acquire(
         &self,
         count: usize,
-        ticket: &mut Option<Ticket>,
+        ticket: &mut Option<Ticket<usize>>,
         cx: &Context<'_>,
     ) -> Poll<Result<(), AcquireError>> {
-        if ticket.is_some() {
-            return self.poll_queued(ticket, cx);
+        if let Some(queued) = ticket {
+            let given = ready!(queued.poll(cx.waker()));
+            Ticket::clear(ticket);
+            if !likely(!self.is_closed()) {
+                self.release(given);
+                return Poll::Ready(Err(AcquireError(())));
+            }
+            return Poll::Ready(Ok(()));
         }
-        if count > self.available() && !self.is_closed() {
-            return self.join(count, ticket, cx);
+        // Cloning the waker or spending the budget may run foreign code, which changes the answer.
+        let has_answer = move || count <= self.available() || self.is_closed();
+        if !has_answer() && self.waiters.join(ticket, cx.waker(), count, has_answer) {
+            return Poll::Pending;
         }
         ready!(poll_budget(cx));
-        match self.try_now(count) {
-            // The budget dropped a foreign waker, which took the permits.
-            Poll::Pending => self.join(count, ticket, cx),
-            answer => answer,
-        }
-    }
-
-    fn join(
-        &self,
-        count: usize,
-        ticket: &mut Option<Ticket>,
-        cx: &Context<'_>,
-    ) -> Poll<Result<(), AcquireError>> {
-        let waiter = Waiter::new(cx.waker());
-        // Cloning a foreign waker may have changed the answer.
-        let answer = self.try_now(count);
-        if answer.is_pending() {
-            *ticket = Some(self.waiters.join(waiter, count));
-        }
-        answer
-    }
-
-    #[inline]
-    fn try_now(&self, count: usize) -> Poll<Result<(), AcquireError>> {
         match self.try_acquire(count) {
             Ok(()) => Poll::Ready(Ok(())),
             Err(TryAcquireError::Closed) => Poll::Ready(Err(AcquireError(()))),
-            Err(TryAcquireError::NoPermits) => Poll::Pending,
+            Err(TryAcquireError::NoPermits) => {
+                wake_by_ref(cx.waker());
+                Poll::Pending
+            }
         }
-    }
-
-    fn poll_queued(
-        &self,
-        ticket: &mut Option<Ticket>,
-        cx: &Context<'_>,
-    ) -> Poll<Result<(), AcquireError>> {
-        let given = ready!(self.waiters.poll(ticket, cx.waker()));
-        if self.is_closed() {
-            self.release(given);
-            return Poll::Ready(Err(AcquireError(())));
-        }
-        Poll::Ready(Ok(()))
     }
 
     #[cold]
-    pub(super) fn give_up(&self, ticket: Ticket) {
+    pub(super) fn give_up(&self, ticket: Ticket<usize>) {
         // Even with nothing to return, the waiter behind may want less than this one did.
-        let given = self.waiters.leave(ticket);
+        let given = ticket.outcome();
+        drop(ticket);
         self.release(given.unwrap_or(0));
     }
 
@@ -147,68 +119,88 @@ impl Permits {
         }
     }
 
+    #[inline]
     fn assign(&self) {
-        self.waiters.wake_while(|&mut wanted| {
-            let left = self.unassigned.get().checked_sub(wanted);
-            left.map(|left| self.unassigned.set(left)).is_some()
+        self.waiters.wake_while(move |wanted| {
+            self.unassigned
+                .set(self.unassigned.get().checked_sub(wanted)?);
+            Some(wanted)
         });
     }
 
     pub(super) fn close(&self) {
         self.closed.set(true);
-        self.waiters.wake_while(|given| {
-            *given = 0;
-            true
-        });
+        self.waiters.wake_while(|_| Some(0));
+    }
+}
+
+/// Says how many of which permits are wanted. The less that it holds, the quicker a wait is.
+pub(super) trait Claim: Unpin {
+    fn wants(&self) -> (&Permits, usize);
+}
+
+impl Claim for (&Permits, usize) {
+    #[inline(always)]
+    fn wants(&self) -> (&Permits, usize) {
+        *self
     }
 }
 
 /// Waits for permits. Once it gives `Ok`, releasing them is up to the caller.
-pub(super) struct Acquire<'a> {
-    permits: &'a Permits,
-    count: usize,
-    ticket: Option<Ticket>,
+pub(super) struct Acquire<C: Claim> {
+    pub(super) claim: C,
+    ticket: Option<Ticket<usize>>,
 }
 
-impl Acquire<'_> {
+impl<C: Claim> Acquire<C> {
+    #[inline(always)]
+    pub(super) fn new(claim: C) -> Self {
+        let ticket = None;
+        Self { claim, ticket }
+    }
+
     /// Gives what `wrap` makes of the outcome.
-    #[inline]
+    #[inline(always)]
     pub(super) fn map<T>(
         self,
-        wrap: impl Fn(Result<(), AcquireError>) -> T + Unpin,
+        wrap: impl Fn(&C, Result<(), AcquireError>) -> T + Unpin,
     ) -> impl Future<Output = T> + Unpin {
         Mapped(self, wrap)
     }
 }
 
-impl Future for Acquire<'_> {
+impl<C: Claim> Future for Acquire<C> {
     type Output = Result<(), AcquireError>;
 
     #[inline(always)]
-    fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
-        let (permits, count) = (self.permits, self.count);
-        permits.poll_acquire(count, &mut self.ticket, cx)
+    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
+        let Self { claim, ticket } = self.get_mut();
+        let (permits, count) = claim.wants();
+        permits.poll_acquire(count, ticket, cx)
     }
 }
 
-impl Drop for Acquire<'_> {
-    #[inline]
+impl<C: Claim> Drop for Acquire<C> {
+    #[inline(always)]
     fn drop(&mut self) {
-        if let Some(ticket) = self.ticket.take() {
-            self.permits.give_up(ticket);
+        if self.ticket.is_some()
+            && let Some(ticket) = self.ticket.take()
+        {
+            self.claim.wants().0.give_up(ticket);
         }
     }
 }
 
 /// Written out because neither `FutureExt::map` nor `poll_fn` is inlined.
-struct Mapped<'a, F>(Acquire<'a>, F);
+struct Mapped<C: Claim, F>(Acquire<C>, F);
 
-impl<T, F: Fn(Result<(), AcquireError>) -> T + Unpin> Future for Mapped<'_, F> {
+impl<T, C: Claim, F: Fn(&C, Result<(), AcquireError>) -> T + Unpin> Future for Mapped<C, F> {
     type Output = T;
 
     #[inline(always)]
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<T> {
         let Self(acquire, wrap) = self.get_mut();
-        Pin::new(acquire).poll(cx).map(&*wrap)
+        let outcome = ready!(Pin::new(&mut *acquire).poll(cx));
+        Poll::Ready(wrap(&acquire.claim, outcome))
     }
 }

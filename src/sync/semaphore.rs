@@ -3,7 +3,7 @@
 use std::rc::Rc;
 use std::{mem, ptr};
 
-use super::permits::Permits;
+use super::permits::{Acquire, Claim, Permits};
 use super::{AcquireError, TryAcquireError};
 
 /// Hands out a limited number of permits, in the order they were asked for.
@@ -31,6 +31,13 @@ use super::{AcquireError, TryAcquireError};
 /// ```
 pub struct Semaphore {
     permits: Permits,
+}
+
+impl Claim for (&Semaphore, usize) {
+    #[inline(always)]
+    fn wants(&self) -> (&Permits, usize) {
+        (&self.0.permits, self.1)
+    }
 }
 
 impl Semaphore {
@@ -95,9 +102,8 @@ impl Semaphore {
         &self,
         count: u32,
     ) -> impl Future<Output = Result<SemaphorePermit<'_>, AcquireError>> + Unpin {
-        let count = count as usize;
-        let acquire = self.permits.acquire(count);
-        acquire.map(move |result| result.map(|()| SemaphorePermit::new(self, count)))
+        Acquire::new((self, count as usize))
+            .map(|&(this, count), result| result.map(|()| SemaphorePermit::new(this, count)))
     }
 
     /// Takes one permit if that needs no waiting.

@@ -12,8 +12,8 @@ use super::primitives::per_thread;
 pub(crate) enum Stage {
     /// `block_on`'s spare executor, and the driver with its ring and poller.
     Runtime,
-    /// The memory that is kept for the children of scopes.
-    Children,
+    /// The heap of children and waiters, which goes with the last of them.
+    Heap,
     /// The order of changes to files, which goes to another thread. The changes go on.
     Files,
     /// The pool of stacks. From then on a stack is released as soon as it is free.

@@ -56,6 +56,26 @@ fn a_scope_that_spawns_for_ever_holds_no_more_memory() {
 }
 
 #[test]
+fn children_whose_last_wakers_go_elsewhere_hold_no_more_memory() {
+    let serve = |scopes| {
+        for _ in 0..scopes {
+            let wakers = block_on(scope(async |scope| {
+                let children = Vec::from_iter((0..100).map(|_| scope.spawn(own_waker())));
+                futures::future::try_join_all(children).await.unwrap()
+            }));
+            // The vector stays here, since each thread counts only its own bytes.
+            let mut wakers = wakers;
+            std::thread::scope(|threads| _ = threads.spawn(|| wakers.clear()));
+        }
+        BYTES.get()
+    };
+    let warm = serve(2);
+    let growth = serve(20) - warm;
+    // Under a checker the allocator serves children, and the other thread is the one to free them.
+    assert!(IS_CHECKED || growth < 64 << 10, "{growth}");
+}
+
+#[test]
 fn each_of_many_children_is_polled_only_for_its_own_wakes() {
     let count = if IS_CHECKED { 2000 } else { 100_000 };
     let (polls, gate) = (Cell::new(0), Notify::new());

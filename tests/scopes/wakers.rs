@@ -63,6 +63,19 @@ fn wakers_race_with_the_end_of_their_child_and_outlive_the_scope() {
 }
 
 #[test]
+fn wakers_outlive_the_thread_of_their_children() {
+    let run = || {
+        block_on(scope(async |scope| {
+            let children = Vec::from_iter((0..200).map(|_| scope.spawn(own_waker())));
+            futures::future::try_join_all(children).await.unwrap()
+        }))
+    };
+    let wakers = thread::spawn(run).join().unwrap();
+    assert!(!wakers[0].will_wake(&wakers[1]));
+    wakers.into_iter().for_each(Waker::wake);
+}
+
+#[test]
 fn another_thread_may_use_the_very_waker_that_a_child_is_polled_with() {
     let mut polls = 0;
     block_on(scope(async |_| {

@@ -33,10 +33,11 @@ impl Clone for Number {
 #[test]
 fn a_clone_may_send_over_the_value_that_is_being_cloned() {
     let (sender, mut receiver) = channel(1);
-    let inner = sender.clone();
+    let (inner, other) = (sender.clone(), sender.subscribe());
     let first = Number::on_clone(1, move || _ = inner.send(Number::plain(2)).unwrap());
     sender.send(first).unwrap();
     assert_eq!(receiver.try_recv().unwrap().0, 1);
+    drop(other);
     assert_eq!(sender.len(), 1);
     assert_eq!(receiver.try_recv().unwrap().0, 2);
     assert!(sender.is_empty());
@@ -55,12 +56,24 @@ fn a_clone_may_read_the_same_value_through_another_receiver() {
 #[test]
 fn a_value_whose_clone_panics_is_skipped() {
     let (sender, mut receiver) = channel(2);
+    let other = sender.subscribe();
     sender
         .send(Number::on_clone(1, || panic!("on purpose")))
         .unwrap();
     sender.send(Number::plain(2)).unwrap();
     assert_panics("on purpose", || receiver.try_recv());
+    drop(other);
     assert_eq!((sender.len(), receiver.try_recv().unwrap().0), (1, 2));
+}
+
+#[test]
+fn the_last_reader_gets_the_value_itself() {
+    let (sender, mut first) = channel(1);
+    let (mut last, value) = (sender.subscribe(), vec![1]);
+    let address = value.as_ptr();
+    sender.send(value).unwrap();
+    let [copy, original] = [first.try_recv().unwrap(), last.try_recv().unwrap()];
+    assert!(copy.as_ptr() != address && original.as_ptr() == address);
 }
 
 #[test]

@@ -59,11 +59,10 @@ fn a_waker_that_panics_does_not_strand_the_waiters_behind_it() {
 fn a_waiter_that_joins_during_a_broadcast_waits_for_the_next() {
     let notify = Rc::new(Notify::new());
     let mut first = notify.notified();
-    let inner = notify.clone();
+    let late = Rc::new(RefCell::new(None));
+    let (inner, slot) = (notify.clone(), late.clone());
     on_wake(&mut first, move || {
-        let mut late = inner.notified();
-        on_wake(&mut late, || ());
-        std::mem::forget(late);
+        on_wake(slot.borrow_mut().insert(inner.notified_owned()), || ());
     });
     notify.notify_waiters();
     assert!(ON_WAKE.with_borrow(Option::is_some));

@@ -7,6 +7,7 @@ mod against_tokio;
 mod broadcast;
 mod cancellation;
 mod channel;
+mod crowds;
 mod foreign_wakers;
 mod futures_traits;
 mod locks;

@@ -1,4 +1,4 @@
-//! Memory for task cells: chunks of cells of one size, each with a bitmap of its free ones.
+//! Memory for tasks and other small things: chunks of cells of one size, each with a bitmap of its free ones.
 //!
 //! Besides being faster than the allocator, this keeps cells free of per-allocation overhead and
 //! lets the executor list its tasks without linking them together.
@@ -10,7 +10,7 @@
 //! ```
 //!
 //! Every chunk is in `chunks`. One that has a class is also either its class's `current`, or in its
-//! class's `vacant` list, or full.
+//! class's `vacant` list, or full, or unused and among its class's `spare` ones.
 //!
 //! The first chunks come from the heap, which keeps a fresh executor cheap. Later ones are cut from
 //! mappings, because the heap would not give their memory back after a burst.
@@ -26,18 +26,17 @@ use std::rc::{Rc, Weak};
 
 use slab::Slab;
 
-use super::header::{Header, TaskPtr};
 use crate::sys::mapping::Mapping;
 
 const CHUNK_ALIGN: usize = 64;
 const CHUNK_BYTES: usize = 16 << 10;
 const MOST_CELLS: usize = u64::BITS as usize;
 const LARGEST_POOLED: usize = 16 << 10;
-const CLASSES: usize = class_of(LARGEST_POOLED).0 + 1;
+pub(super) const CLASSES: usize = class_of(LARGEST_POOLED).0 + 1;
 /// The class of a cell that has a chunk to itself.
 const ALONE: usize = usize::MAX;
 /// How much memory may wait in empty chunks for the next burst.
-const SPARE_BYTES: usize = 8 << 20;
+pub(super) const SPARE_BYTES: usize = 8 << 20;
 /// Once this much more has been freed than allocated, the gaps in the mappings are given back.
 const TRIM_BYTES: usize = 4 << 20;
 /// An arena with fewer chunks than this takes the next one from the heap.
@@ -57,9 +56,11 @@ const fn class_of(size: usize) -> (usize, usize) {
 
 /// How cells of one type are stored.
 pub(super) struct Shape {
-    class: usize,
-    stride: usize,
+    pub(super) class: usize,
+    pub(super) stride: usize,
     align: usize,
+    /// A bit for each slot of a chunk.
+    slots: u64,
 }
 
 impl Shape {
@@ -72,10 +73,48 @@ impl Shape {
         } else {
             ((ALONE, cell.size()), cell.align())
         };
+        let cells = match CHUNK_BYTES / stride {
+            _ if !pooled => 1,
+            ..8 => 8,
+            MOST_CELLS.. => MOST_CELLS,
+            cells => cells,
+        };
         Self {
             class,
             stride,
             align,
+            slots: u64::MAX >> (MOST_CELLS - cells),
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn is_pooled(&self) -> bool {
+        self.class != ALONE
+    }
+
+    /// A layout that holds one cell.
+    #[inline]
+    pub(super) fn layout(&self) -> Layout {
+        Layout::from_size_align(self.stride, self.align).expect("it is that of a type")
+    }
+}
+
+/// The memory of one cell.
+#[derive(Clone, Copy)]
+pub(super) struct Block {
+    pub(super) start: NonNull<u8>,
+    /// Which cell of its chunk this is.
+    pub(super) index: u8,
+    pub(super) shape: &'static Shape,
+}
+
+impl Block {
+    #[inline(always)]
+    pub(super) fn new(start: NonNull<u8>, index: u8, shape: &'static Shape) -> Self {
+        Self {
+            start,
+            index,
+            shape,
         }
     }
 }
@@ -84,8 +123,8 @@ impl Shape {
 struct Chunk {
     /// A bit for each free slot. Links through the cells would cost a cache miss for each.
     free: Cell<u64>,
-    /// A bit for each slot.
-    slots: u64,
+    /// What `free` will be when the chunk is to be filed as unused. A current one never is.
+    when_unused: Cell<u64>,
     shape: &'static Shape,
     layout: Layout,
     /// The mapping that the chunk was cut from, unless it is on the heap.
@@ -109,11 +148,7 @@ impl std::ops::Deref for ChunkPtr {
 
 impl ChunkPtr {
     fn create(shape: &'static Shape, arena: &Arena) -> Self {
-        let cells = match shape.class {
-            ALONE => 1,
-            _ => (CHUNK_BYTES / shape.stride).clamp(8, MOST_CELLS),
-        };
-        let slots = u64::MAX >> (MOST_CELLS - cells);
+        let cells = shape.slots.count_ones() as usize;
         let size = Self::prefix(shape) + cells * shape.stride;
         let layout = Layout::from_size_align(size, shape.align).expect("the future is too large");
         let (mapping, base) = arena.cut_from_mapping(shape, size).unzip();
@@ -124,8 +159,8 @@ impl ChunkPtr {
         unsafe {
             let chunk = Self(base.add(Self::prefix(shape)).cast::<Chunk>().sub(1));
             chunk.0.write(Chunk {
-                free: Cell::new(slots),
-                slots,
+                free: Cell::new(shape.slots),
+                when_unused: Cell::new(shape.slots),
                 shape,
                 layout,
                 mapping,
@@ -150,7 +185,7 @@ impl ChunkPtr {
 
     /// Where the chunk's memory starts.
     fn base(self) -> *mut u8 {
-        let cells = self.cell(0, self.shape).as_ptr().cast::<u8>();
+        let cells = self.cell(0, self.shape).as_ptr();
         cells.wrapping_sub(Self::prefix(self.shape))
     }
 
@@ -161,8 +196,8 @@ impl ChunkPtr {
 
     /// `shape` is the chunk's; a caller that knows it at compile time saves a load.
     #[inline]
-    fn cell(self, slot: usize, shape: &Shape) -> NonNull<Header> {
-        debug_assert!(self.slots & 1 << slot != 0);
+    fn cell(self, slot: usize, shape: &Shape) -> NonNull<u8> {
+        debug_assert!(self.shape.slots & 1 << slot != 0);
         // SAFETY: the cell lies within the chunk.
         unsafe { self.0.add(1).byte_add(slot * shape.stride).cast() }
     }
@@ -174,15 +209,15 @@ impl ChunkPtr {
         Some((self, free.trailing_zeros() as u8))
     }
 
-    fn used_cells(self) -> impl Iterator<Item = TaskPtr> {
-        let used = NonZeroU64::new(self.slots & !self.free.get());
+    fn used_cells(self) -> impl Iterator<Item = NonNull<u8>> {
+        let used = NonZeroU64::new(self.shape.slots & !self.free.get());
         successors(used, |used| without_lowest(*used).try_into().ok())
-            .map(move |used| TaskPtr(self.cell(used.trailing_zeros() as usize, self.shape)))
+            .map(move |used| self.cell(used.trailing_zeros() as usize, self.shape))
     }
 
     #[inline]
     fn is_unused(self) -> bool {
-        self.free.get() == self.slots
+        self.free.get() == self.shape.slots
     }
 }
 
@@ -191,49 +226,62 @@ fn without_lowest(bits: NonZeroU64) -> u64 {
     bits.get() & (bits.get() - 1)
 }
 
+/// The chunks of one class that have room, besides the current one.
+#[derive(Default)]
+struct File {
+    vacant: Vec<ChunkPtr>,
+    spare: Vec<ChunkPtr>,
+    /// When one last became spare, by the arena's `clock`.
+    used_at: u64,
+}
+
 pub(super) struct Arena {
     current: [Cell<Option<ChunkPtr>>; CLASSES],
-    vacant: [RefCell<Vec<ChunkPtr>>; CLASSES],
+    /// Grows to the greatest class that has been filed.
+    files: RefCell<Vec<File>>,
+    /// How many chunks have become unused.
+    clock: Cell<u64>,
     chunks: RefCell<Slab<ChunkPtr>>,
-    spare_bytes: Cell<usize>,
+    /// How many more bytes may wait in empty chunks.
+    spare_room: Cell<usize>,
     freed_bytes: Cell<usize>,
     /// The latest mapping, and how many of its bytes have been handed out.
     latest: RefCell<(Weak<Mapping>, usize)>,
 }
 
 impl Arena {
-    pub(super) fn new() -> Self {
+    pub(super) fn new(spare_bytes: usize) -> Self {
         Self {
             current: [const { Cell::new(None) }; CLASSES],
-            vacant: [const { RefCell::new(Vec::new()) }; CLASSES],
+            files: RefCell::default(),
+            clock: Cell::new(0),
             chunks: RefCell::default(),
-            spare_bytes: Cell::new(0),
+            spare_room: Cell::new(spare_bytes),
             freed_bytes: Cell::new(0),
             latest: RefCell::default(),
         }
     }
 
-    /// A free cell and its slot. The caller writes its header at once.
+    /// A free cell. The caller writes to it at once.
     #[inline(always)]
-    pub(super) fn allocate(&self, shape: &'static Shape) -> (NonNull<Header>, u8) {
+    pub(super) fn allocate(&self, shape: &'static Shape) -> Block {
         let current = self.current.get(shape.class).and_then(Cell::get);
         let (chunk, slot) = match current.and_then(ChunkPtr::take_slot) {
             Some(taken) => taken,
             None => self.take_from_another_chunk(shape),
         };
-        (chunk.cell(slot.into(), shape), slot)
+        Block::new(chunk.cell(slot.into(), shape), slot, shape)
     }
 
     #[cold]
     fn take_from_another_chunk(&self, shape: &'static Shape) -> (ChunkPtr, u8) {
-        let vacant = self.vacant.get(shape.class);
-        let chunk = match vacant.and_then(|list| list.borrow_mut().pop()) {
-            Some(chunk) => {
-                if chunk.is_unused() {
-                    self.spare_bytes.update(|bytes| bytes - chunk.layout.size());
-                }
-                chunk
-            }
+        let filed = self
+            .files
+            .borrow_mut()
+            .get_mut(shape.class)
+            .and_then(|file| file.vacant.pop().or_else(|| self.take_spare(file)));
+        let chunk = match filed {
+            Some(chunk) => chunk,
             None => {
                 let chunk = ChunkPtr::create(shape, self);
                 chunk
@@ -245,7 +293,10 @@ impl Arena {
             }
         };
         if let Some(current) = self.current.get(shape.class) {
-            current.set(Some(chunk));
+            if let Some(full) = current.replace(Some(chunk)) {
+                full.when_unused.set(shape.slots);
+            }
+            chunk.when_unused.set(0);
         }
         chunk.take_slot().expect("a vacant chunk has a free cell")
     }
@@ -271,41 +322,63 @@ impl Arena {
 
     /// # Safety
     ///
-    /// `task` is a finished cell of this arena, which nothing uses again.
-    #[inline]
-    pub(super) unsafe fn free(&self, task: TaskPtr) {
-        let offset = usize::from(task.index) * task.vtable.shape.stride;
+    /// `block` came from this arena, and nothing uses it again.
+    #[inline(always)]
+    pub(super) unsafe fn free(&self, block: Block) {
+        let offset = usize::from(block.index) * block.shape.stride;
         // SAFETY: this is the inverse of `ChunkPtr::cell`.
-        let chunk = ChunkPtr(unsafe { task.0.byte_sub(offset).cast::<Chunk>().sub(1) });
-        let free = chunk.free.replace(chunk.free.get() | 1 << task.index);
-        if free == 0 || chunk.is_unused() {
-            let current = self.current.get(chunk.shape.class).and_then(Cell::get);
-            if current != Some(chunk) {
-                self.refile(chunk);
-            }
+        let chunk = ChunkPtr(unsafe { block.start.sub(offset).cast::<Chunk>().sub(1) });
+        let free = chunk.free.replace(chunk.free.get() | 1 << block.index);
+        if free == 0 || chunk.free.get() == chunk.when_unused.get() {
+            self.refile(chunk);
         }
     }
 
-    /// Files a chunk, not a current one, that has just stopped being full, or become empty.
+    /// Files a chunk that has just stopped being full, or become empty.
     #[cold]
     fn refile(&self, chunk: ChunkPtr) {
-        if let Some(vacant) = self.vacant.get(chunk.shape.class) {
-            let mut vacant = vacant.borrow_mut();
-            // A pooled chunk has several cells, so it cannot go from full to empty at once.
-            if !chunk.is_unused() {
-                chunk.index_in_vacant.set(vacant.len());
-                return vacant.push(chunk);
-            }
-            let spare_bytes = self.spare_bytes.get() + chunk.layout.size();
-            if spare_bytes <= SPARE_BYTES {
-                return self.spare_bytes.set(spare_bytes);
-            }
-            let index = chunk.index_in_vacant.get();
-            vacant.swap_remove(index);
-            if let Some(moved) = vacant.get(index) {
-                moved.index_in_vacant.set(index);
+        if chunk.when_unused.get() == 0 {
+            return;
+        }
+        let class = chunk.shape.class;
+        if class == ALONE {
+            return self.destroy(chunk);
+        }
+        let files = &mut *self.files.borrow_mut();
+        files.resize_with(files.len().max(class + 1), File::default);
+        let file = &mut files[class];
+        // A pooled chunk has several cells, so it cannot go from full to empty at once.
+        if !chunk.is_unused() {
+            chunk.index_in_vacant.set(file.vacant.len());
+            return file.vacant.push(chunk);
+        }
+        let index = chunk.index_in_vacant.get();
+        file.vacant.swap_remove(index);
+        if let Some(moved) = file.vacant.get(index) {
+            moved.index_in_vacant.set(index);
+        }
+        file.used_at = self.clock.replace(self.clock.get() + 1);
+        // The stalest class makes way, or one burst would take the room from all later ones.
+        while self.spare_room.get() < chunk.layout.size() {
+            let holders = files.iter_mut().filter(|file| !file.spare.is_empty());
+            let stalest = holders.min_by_key(|file| file.used_at);
+            match stalest.filter(|file| file.spare[0].shape.class != class) {
+                Some(file) => self.destroy(self.take_spare(file).expect("it has one")),
+                None => return self.destroy(chunk),
             }
         }
+        self.spare_room.update(|room| room - chunk.layout.size());
+        files[class].spare.push(chunk);
+    }
+
+    fn take_spare(&self, file: &mut File) -> Option<ChunkPtr> {
+        let chunk = file.spare.pop()?;
+        self.spare_room.update(|room| room + chunk.layout.size());
+        Some(chunk)
+    }
+
+    /// `chunk` is unused, and in no list but `chunks`.
+    fn destroy(&self, chunk: ChunkPtr) {
         self.chunks.borrow_mut().remove(chunk.index_in_chunks.get());
         self.freed_bytes.update(|bytes| bytes + chunk.layout.size());
         // SAFETY: it is empty and in no list.
@@ -339,7 +412,7 @@ impl Arena {
     /// Lends the cells in use to `visit`, which must neither allocate nor free one.
     pub(super) fn with_cells<R>(
         &self,
-        visit: impl FnOnce(&mut dyn Iterator<Item = TaskPtr>) -> R,
+        visit: impl FnOnce(&mut dyn Iterator<Item = NonNull<u8>>) -> R,
     ) -> R {
         let chunks = self.chunks.borrow();
         visit(&mut chunks.iter().flat_map(|(_, chunk)| chunk.used_cells()))
@@ -349,8 +422,7 @@ impl Arena {
 impl Drop for Arena {
     fn drop(&mut self) {
         for chunk in self.chunks.get_mut().drain() {
-            // SAFETY: the core is going, so no usable pointer to a cell is left (invariant 5, core
-            // lifetime).
+            // SAFETY: an arena's owner outlives every usable pointer to its cells.
             unsafe { chunk.destroy() };
         }
     }
@@ -363,7 +435,7 @@ mod tests {
     #[test]
     fn each_class_has_one_stride_that_fits_and_keeps_alignment() {
         let mut strides = [None; CLASSES];
-        for size in (56..=LARGEST_POOLED).step_by(4) {
+        for size in (8..=LARGEST_POOLED).step_by(4) {
             let (class, stride) = class_of(size);
             assert_eq!(*strides[class].get_or_insert(stride), stride);
             assert!(size <= stride && stride <= size + size / 8 + 4);

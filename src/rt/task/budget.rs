@@ -1,9 +1,10 @@
 //! Makes a task yield when everything that it awaits is always ready.
 
 use std::cell::Cell;
-use std::task::{Context, Poll};
+use std::task::{Context, Poll, Waker};
 
-use super::{Waiter, with_entered};
+use super::{Waiter, with_copy, with_entered};
+use crate::chain::likely;
 use crate::sys::primitives::per_thread;
 
 /// How many operations may complete in one poll of a task.
@@ -48,7 +49,7 @@ impl Budget {
 /// A waker's code may suspend the fiber that we are on until the executor is gone, so none of it
 /// runs while the executor is borrowed.
 #[cold]
-fn refuse(cx: &Context<'_>) -> Poll<()> {
+fn refuse(waker: &Waker) -> Poll<()> {
     if HOST.with(Cell::get).is_some_and(|spend| spend()) {
         with_entered(|scheduler| scheduler.iter().for_each(|it| it.budget().0.set(0)));
         return Poll::Ready(());
@@ -56,7 +57,7 @@ fn refuse(cx: &Context<'_>) -> Poll<()> {
     // Every branch of a `select!` must be refused for the task to yield. But something that
     // polls on and on without yielding, such as another library's `block_on`, must get through,
     // and so must a destructor during unwinding, which cannot suspend.
-    let waiter = Waiter::new(cx.waker());
+    let waiter = Waiter::new(waker);
     let patience = match waiter {
         Waiter::Task(_) => REFUSALS,
         Waiter::Foreign(_) => OPERATIONS,
@@ -81,17 +82,18 @@ fn refuse(cx: &Context<'_>) -> Poll<()> {
 ///
 /// Do not call it for one that is known to be pending. A task that polls many of those in turn would
 /// spend its budget on the first few every time, and never reach the rest.
-#[inline]
+#[inline(always)]
 pub(crate) fn poll_budget(cx: &Context<'_>) -> Poll<()> {
     let is_overdrawn = with_entered(|scheduler| {
-        scheduler.is_some_and(|scheduler| {
-            let Budget(left) = scheduler.budget();
-            left.set(left.get() - 1);
-            left.get() < 0
-        })
+        likely(scheduler.is_some())
+            && scheduler.is_some_and(|scheduler| {
+                let Budget(left) = scheduler.budget();
+                left.set(left.get() - 1);
+                left.get() < 0
+            })
     });
     if is_overdrawn {
-        refuse(cx)
+        with_copy(cx.waker(), refuse)
     } else {
         Poll::Ready(())
     }

@@ -190,12 +190,12 @@ unsafe fn poll<B: Body, O: Observer<B::Output>>(task: TaskPtr) {
     let waker = task.borrowed_waker();
     let mut cx = Context::from_waker(&waker);
     // SAFETY: the body is there, never moves, and is ours while `RUNNING` (invariant 6, stage).
-    let poll = |body: &mut *mut B| unsafe { Pin::new_unchecked(&mut **body) }.poll(&mut cx);
+    let poll = |body: *mut B| unsafe { Pin::new_unchecked(&mut *body) }.poll(&mut cx);
     // SAFETY: the body is still ours. After a panic, nothing below uses the body.
-    let clear = |body: &mut *mut B| unsafe { body.drop_in_place() };
+    let clear = |body: *mut B| unsafe { body.drop_in_place() };
     // SAFETY: the task is still `RUNNING`, and the body is there unless it panicked.
     unsafe {
-        match catch_and_clear(&mut stage::<B>(task), poll, clear) {
+        match catch_and_clear(stage::<B>(task), poll, clear) {
             Ok(Poll::Pending) => suspend::<B, O>(task),
             Ok(Poll::Ready(result)) => finish::<B, O>(task, result),
             Err(panic) => fail::<B, O>(task, panic),

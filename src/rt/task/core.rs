@@ -11,7 +11,7 @@ use std::sync::{Arc as StdArc, Weak};
 use std::task::Context;
 
 use super::Id;
-use super::arena::Arena;
+use super::arena::{Arena, Block, SPARE_BYTES};
 use super::budget::Budget;
 use super::cell::{Body, Observer, Role, Vtable, stage};
 use super::header::{Header, Holds, State, TaskPtr};
@@ -93,7 +93,7 @@ impl Core {
             closing: Cell::new(false),
             is_in_use: Cell::new(false),
             ids,
-            arena: Arena::new(),
+            arena: Arena::new(SPARE_BYTES),
             names: RefCell::default(),
             attachment: Cell::new(None),
             thread,
@@ -116,37 +116,57 @@ impl Core {
         THREAD.try_with(Cell::get).ok().flatten() == Some(self.thread)
     }
 
-    /// Makes a cell for `body`, with `refs` references.
+    /// Makes a cell for `body`, in the `State` that has the bits `STATE`. It has a reference of its
+    /// own, and if it is `JOINABLE` one for the caller.
     ///
     /// # Safety
     ///
     /// `core` is live, at home, and the pointer that `create` returned.
     #[inline(always)]
-    pub(super) unsafe fn allocate<B: Body, O: Observer<B::Output>>(
+    pub(super) unsafe fn allocate<B: Body, O: Observer<B::Output>, const STATE: u8>(
         core: NonNull<Self>,
         body: B,
         observer: O,
-        state: State,
-        refs: u32,
         site: &'static Location<'static>,
     ) -> TaskPtr {
+        // SAFETY: passed on to the caller. The cell has the shape of these two types.
+        unsafe {
+            let (task, needs_attention) = Self::start_cell::<B, O, STATE>(core, site);
+            stage::<B>(task).write(body);
+            super::cell::observer::<B, O>(task).write(observer);
+            if needs_attention {
+                core.as_ref().attend_to_queue();
+            }
+            task
+        }
+    }
+
+    /// Does all but write the body and attend to the queue, and runs no foreign code.
+    // That leaves a spawn small enough to be inlined where its future is made. A future that is
+    // built on the stack first is slow to copy from there (`tasks/spawn-batch`).
+    #[inline(never)]
+    unsafe fn start_cell<B: Body, O: Observer<B::Output>, const STATE: u8>(
+        core: NonNull<Self>,
+        site: &'static Location<'static>,
+    ) -> (TaskPtr, bool) {
         // SAFETY: the caller promises that the core is live.
         let this = unsafe { core.as_ref() };
-        let vtable = Vtable::of::<B, O>();
+        let (vtable, state) = (Vtable::of::<B, O>(), State::from_bits_retain(STATE));
         let id = this.ids.next();
-        let (cell, index) = this.arena.allocate(&vtable.shape);
+        let Block { start, index, .. } = this.arena.allocate(&vtable.shape);
+        let task = TaskPtr(start.cast());
         this.live.update(|live| live + 1);
         if !B::ROLE.is_spawned_by_user() {
             this.internal.update(|internal| internal + 1);
         }
         // SAFETY: the cell is free, so it is ours, and it has the shape that the vtable gives.
         unsafe {
-            cell.write(Header {
+            task.0.write(Header {
                 state: Cell::new(state),
                 holds: Cell::new(Holds::empty()),
                 index,
                 home_wakers: Cell::new(0),
-                refs: Cell::new(refs),
+                refs: Cell::new(1 + u32::from(state.contains(State::JOINABLE))),
                 position: Cell::new(0),
                 shared: SharedState::new(),
                 core,
@@ -155,17 +175,18 @@ impl Core {
                 id,
                 site,
             });
-            stage::<B>(TaskPtr(cell)).write(body);
-            super::cell::observer::<B, O>(TaskPtr(cell)).write(observer);
         }
-        TaskPtr(cell)
+        (task, state.contains(State::QUEUED) && this.queue.push(task))
     }
 
-    /// Adds a task that has just been marked `QUEUED`.
-    #[inline]
-    pub(super) fn enqueue(&self, task: TaskPtr) {
-        if self.queue.push(task) {
-            self.attend_to_queue();
+    /// Puts a task of ours at the back of the queue, unless it is there already or has finished.
+    #[inline(always)]
+    pub(super) fn schedule(&self, task: TaskPtr) {
+        if !task.has(State::QUEUED | State::FINISHED) {
+            task.set(State::QUEUED);
+            if self.queue.push(task) {
+                self.attend_to_queue();
+            }
         }
     }
 
@@ -224,6 +245,14 @@ impl Core {
         self.budget.refill();
         // SAFETY: we have just set `RUNNING`.
         unsafe { (task.vtable.cancel)(task) }
+    }
+
+    /// Lends the cells in use to `visit`, which must neither allocate nor free one.
+    pub(super) fn with_cells<R>(
+        &self,
+        visit: impl FnOnce(&mut dyn Iterator<Item = TaskPtr>) -> R,
+    ) -> R {
+        (self.arena).with_cells(|cells| visit(&mut cells.map(|cell| TaskPtr(cell.cast()))))
     }
 
     pub(super) fn name(&self, id: Id) -> Option<StdArc<str>> {

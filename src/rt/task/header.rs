@@ -9,6 +9,7 @@ use std::ptr::NonNull;
 use std::sync::Arc;
 
 use super::Id;
+use super::arena::Block;
 use super::cell::{Role, Vtable};
 use super::core::Core;
 use super::join::Joiner;
@@ -16,6 +17,7 @@ use super::join_error::contain;
 use super::waiter::Waiter;
 use super::waker::SharedState;
 use crate::Status;
+use crate::chain::likely;
 
 bitflags::bitflags! {
     /// Where a task is in its life.
@@ -133,13 +135,9 @@ impl Header {
 }
 
 impl TaskPtr {
-    /// Puts the task at the back of the run queue, unless it is there already or has finished.
-    #[inline]
+    #[inline(always)]
     pub(super) fn schedule(self) {
-        if !self.has(State::QUEUED | State::FINISHED) {
-            self.set(State::QUEUED);
-            self.core().enqueue(self);
-        }
+        self.core().schedule(self);
     }
 
     /// Marks a task whose body is gone as finished, and wakes whoever waits for it.
@@ -166,16 +164,27 @@ impl TaskPtr {
         drop(own);
     }
 
+    #[inline(never)]
     fn wake_joiner(self) {
-        match self.joiner.take() {
-            Some(Waiter::Task(task)) => task.0.schedule(),
-            Some(foreign) => contain(|| foreign.wake()),
-            None => {}
+        match self.joiner.take_task() {
+            Some(task) => task.wake(),
+            None => self.wake_foreign_joiner(),
         }
     }
 
+    #[inline(never)]
+    fn wake_foreign_joiner(self) {
+        contain(|| self.joiner.take().map_or((), Waiter::wake));
+    }
+
+    #[inline(always)]
+    pub(super) fn block(self) -> Block {
+        Block::new(self.0.cast(), self.index, &self.vtable.shape)
+    }
+
     /// Gives the cell up, now that nothing at home refers to it.
-    #[inline]
+    // Inlined, this would make each drop of a reference a call.
+    #[inline(never)]
     fn release(self) {
         if !self.holds.get().is_empty() {
             self.release_with_extras();
@@ -202,7 +211,7 @@ impl TaskPtr {
         if self.release_wakers() {
             // SAFETY: the cell is released, with no wakers and not in the inbox (invariant 4,
             // reuse).
-            unsafe { self.core().arena.free(self) };
+            unsafe { self.core().arena.free(self.block()) };
         }
     }
 }
@@ -219,6 +228,46 @@ impl TaskRef {
         };
         task.refs.set(refs);
         Self(task)
+    }
+
+    /// A reference to a task at home, unless it is released or has very many.
+    #[inline(always)]
+    pub(super) fn try_new(task: TaskPtr) -> Option<Self> {
+        let refs = task.refs.get();
+        likely(refs.cast_signed() > 0).then(|| {
+            task.refs.set(refs + 1);
+            Self(task)
+        })
+    }
+
+    /// Queues the task, and lets go of it.
+    #[inline(always)]
+    pub(crate) fn wake(self) {
+        if let Err(task) = self.wake_without_a_call() {
+            task.wake_slowly();
+        }
+    }
+
+    #[inline(never)]
+    fn wake_slowly(self) {
+        self.0.schedule();
+    }
+
+    /// As [`wake`](Self::wake), if the task is idle, and its queue is in use and has room.
+    #[inline(always)]
+    pub(crate) fn wake_without_a_call(self) -> Result<(), Self> {
+        let (task, state) = (self.0, self.0.state.get());
+        let core = task
+            .entered_core()
+            .filter(|_| !state.intersects(State::QUEUED | State::FINISHED));
+        if !likely(core.is_some_and(|core| core.queue.try_push(task))) {
+            return Err(self);
+        }
+        task.state.set(state | State::QUEUED);
+        // The task still holds a reference to itself (invariant 2, references).
+        std::mem::forget(self);
+        task.refs.update(|refs| refs - 1);
+        Ok(())
     }
 
     #[inline]
@@ -290,7 +339,7 @@ impl Clone for TaskRef {
 }
 
 impl Drop for TaskRef {
-    #[inline]
+    #[inline(always)]
     fn drop(&mut self) {
         let refs = self.0.refs.get() - 1;
         self.0.refs.set(refs);

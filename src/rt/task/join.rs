@@ -13,6 +13,7 @@ use super::header::{State, TaskPtr, TaskRef};
 use super::join_error::Failure;
 use super::nesting::Nesting;
 use super::waiter::Waiter;
+use super::with_copy;
 use crate::chain::Barrier;
 use crate::sys::primitives::per_thread;
 
@@ -30,12 +31,20 @@ impl Joiner {
         self.0.get().is_null()
     }
 
+    /// Takes the waiter if it is a task.
+    #[inline]
+    pub(super) fn take_task(&self) -> Option<TaskRef> {
+        let word = NonNull::new(self.0.get()).filter(|word| word.addr().get() & 1 == 0)?;
+        self.0.set(ptr::null_mut());
+        Some(TaskRef(TaskPtr(word.cast())))
+    }
+
     #[inline]
     pub(super) fn take(&self) -> Option<Waiter> {
-        let word = NonNull::new(self.0.replace(ptr::null_mut()))?;
-        if word.addr().get() & 1 == 0 {
-            return Some(Waiter::Task(TaskRef(TaskPtr(word.cast()))));
+        if let Some(task) = self.take_task() {
+            return Some(Waiter::Task(task));
         }
+        let word = NonNull::new(self.0.replace(ptr::null_mut()))?;
         let waker = word.as_ptr().map_addr(|address| address & !1);
         // SAFETY: `replace` leaked this box, and the slot has just let go of it.
         Some(Waiter::Foreign(*unsafe { Box::from_raw(waker.cast()) }))
@@ -56,15 +65,17 @@ impl Joiner {
 }
 
 impl TaskPtr {
+    #[inline(always)]
     fn set_joiner(self, waker: &Waker) -> Poll<()> {
-        // The usual case makes no call, and so saves no registers (`tasks/spawn-one`).
         if self.joiner.is_empty()
             && let Some(task) = Waiter::task(waker)
         {
-            std::mem::forget(self.joiner.replace(Waiter::Task(task)));
+            self.joiner
+                .0
+                .set(ManuallyDrop::new(task).0.0.as_ptr().cast());
             return Poll::Pending;
         }
-        self.replace_joiner(waker)
+        with_copy(waker, |waker| self.replace_joiner(waker))
     }
 
     #[inline(never)]

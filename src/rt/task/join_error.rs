@@ -51,13 +51,13 @@ impl Failure {
 /// so that its destructors see it: a lock is poisoned, and a transaction rolls back.
 #[inline(always)]
 pub(super) fn catch_and_clear<B, T>(
-    body: &mut B,
-    poll: impl FnOnce(&mut B) -> T,
-    clear: impl Fn(&mut B) + Copy,
+    body: *mut B,
+    poll: impl FnOnce(*mut B) -> T,
+    clear: impl Fn(*mut B) + Copy,
 ) -> Result<T, Failure> {
-    struct Clear<'a, B, F: Fn(&mut B)>(&'a mut B, F);
+    struct Clear<B, F: Fn(*mut B)>(*mut B, F);
 
-    impl<B, F: Fn(&mut B)> Drop for Clear<'_, B, F> {
+    impl<B, F: Fn(*mut B)> Drop for Clear<B, F> {
         fn drop(&mut self) {
             contain(|| (self.1)(self.0));
         }
@@ -65,7 +65,7 @@ pub(super) fn catch_and_clear<B, T>(
 
     let guarded = || {
         let guard = Clear(body, clear);
-        let output = poll(guard.0);
+        let output = poll(body);
         std::mem::forget(guard);
         output
     };

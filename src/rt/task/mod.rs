@@ -48,10 +48,13 @@ mod cell;
 mod core;
 mod fiber;
 mod header;
+mod heap;
 mod id;
 mod join;
 mod join_error;
 mod nesting;
+#[cfg(feature = "sync")]
+mod pooled;
 mod queue;
 mod scheduler;
 mod scope;
@@ -69,9 +72,11 @@ pub(crate) use self::join::Join;
 pub use self::join_error::JoinError;
 pub(crate) use self::join_error::{Failure, contain, discard_as, wake_and_drop};
 pub(crate) use self::nesting::Nesting;
+#[cfg(feature = "sync")]
+pub(crate) use self::pooled::Pooled;
 pub(crate) use self::scheduler::{Entered, Scheduler, SchedulerRef, Stop, with_entered};
 pub(crate) use self::scope::{ChildInfo, children_by_parent, run_fiber_scope, run_scope};
 pub use self::scope::{FiberScope, Scope, ScopedJoinHandle};
 pub(crate) use self::spawn::{boxing_if_large, with_executor};
 pub(crate) use self::waiter::{SoleWaiter, Waiter};
-pub(crate) use self::waker::wake_by_ref;
+pub(crate) use self::waker::{wake_by_ref, with_copy};

@@ -5,6 +5,7 @@
 use std::cell::{Cell, UnsafeCell};
 
 use super::header::TaskPtr;
+use crate::chain::likely;
 
 const FIRST_CAPACITY: usize = 64;
 /// A ring that grew past this is given back when it is next idle.
@@ -88,6 +89,16 @@ impl RunQueue {
         tail.wrapping_sub(head) >= self.alarm.get()
     }
 
+    /// Pushes `task` unless that would need attention, and says whether it did.
+    #[inline(always)]
+    pub(super) fn try_push(&self, task: TaskPtr) -> bool {
+        let is_plain = likely(self.len() < self.alarm.get());
+        if is_plain {
+            let _ = self.push(task);
+        }
+        is_plain
+    }
+
     /// Says whether the next push is to be reported. It shares a test with a full ring.
     #[inline]
     pub(super) fn set_alarm(&self, armed: bool) {
@@ -102,18 +113,18 @@ impl RunQueue {
         went_off
     }
 
-    #[inline]
     pub(super) fn pop(&self) -> Option<TaskPtr> {
-        loop {
-            let head = self.head.get();
-            if head == self.tail.get() {
-                return None;
-            }
+        std::iter::from_fn(|| self.pop_entry()).flatten().next()
+    }
+
+    /// Takes the first task, or hole.
+    #[inline(always)]
+    pub(super) fn pop_entry(&self) -> Option<Option<TaskPtr>> {
+        let head = self.head.get();
+        (head != self.tail.get()).then(|| {
             self.head.set(head.wrapping_add(1));
-            if let Some(task) = self.slot(head).get() {
-                return Some(task);
-            }
-        }
+            self.slot(head).get()
+        })
     }
 
     /// `task` must be in the queue.

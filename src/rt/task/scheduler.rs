@@ -77,7 +77,7 @@ impl Drop for Scheduler {
             return;
         }
         self.cancel_all();
-        self.get().core().arena.with_cells(|cells| {
+        self.get().core().with_cells(|cells| {
             for survivor in cells.filter(|cell| cell.refs.get() != 0) {
                 survivor.holds.update(|holds| holds | Holds::CORE);
                 std::mem::forget(survivor.share_core());
@@ -115,9 +115,9 @@ impl<'a> SchedulerRef<'a> {
         observer: impl Observer<B::Output>,
         site: &'static Location<'static>,
     ) -> Join<B::Output> {
-        let state = State::JOINABLE;
+        const STATE: u8 = State::JOINABLE.bits();
         // SAFETY: the core is ours. One reference is the task's own, and one goes to the `Join`.
-        unsafe { Join::new(Core::allocate(self.0, body, observer, state, 2, site)) }
+        unsafe { Join::new(Core::allocate::<_, _, STATE>(self.0, body, observer, site)) }
     }
 
     #[inline(always)]
@@ -127,10 +127,9 @@ impl<'a> SchedulerRef<'a> {
         observer: impl Observer<B::Output>,
         site: &'static Location<'static>,
     ) -> Join<B::Output> {
-        let join = self.create(body, observer, site);
-        join.task().0.set(State::QUEUED);
-        self.core().enqueue(join.task().0);
-        join
+        const STATE: u8 = State::JOINABLE.union(State::QUEUED).bits();
+        // SAFETY: as in `create`.
+        unsafe { Join::new(Core::allocate::<_, _, STATE>(self.0, body, observer, site)) }
     }
 
     /// Lets `attachment` find `value` for as long as something else keeps that alive.
@@ -166,8 +165,8 @@ impl<'a> SchedulerRef<'a> {
     }
 
     fn with_unfinished<R>(self, visit: impl FnOnce(&mut dyn Iterator<Item = TaskPtr>) -> R) -> R {
-        let arena = &self.core().arena;
-        arena.with_cells(|cells| visit(&mut cells.filter(|cell| !cell.has(State::FINISHED))))
+        self.core()
+            .with_cells(|cells| visit(&mut cells.filter(|cell| !cell.has(State::FINISHED))))
     }
 
     /// Every cell that has not finished, oldest first.
@@ -301,13 +300,24 @@ impl<'a> Entered<'a> {
         // What `left` will be for the task straight after a fiber that left the thread in its usual
         // state. Unlike a flag, this costs async tasks nothing.
         let mut usual_at = u32::MAX;
-        let stop = loop {
-            if left == 0 || turn.is_raised() {
-                break Stop::Spent;
-            }
-            left -= 1;
-            let Some(task) = core.queue.pop() else {
-                break Stop::Empty;
+        let stop = 'tasks: loop {
+            // Async tasks have a loop of their own, as a switch to a fiber spares no register.
+            let task = loop {
+                if left == 0 || turn.is_raised() {
+                    break 'tasks Stop::Spent;
+                }
+                left -= 1;
+                let Some(entry) = core.queue.pop_entry() else {
+                    break 'tasks Stop::Empty;
+                };
+                let Some(task) = entry else { continue };
+                let vtable = task.vtable;
+                if task.has(State::ABORTED | State::ROOT) || vtable.role == Role::Fiber {
+                    break task;
+                }
+                core.begin_poll(task);
+                // SAFETY: we have just set `RUNNING`, on a task that has left the queue.
+                unsafe { (vtable.poll)(task) };
             };
             if !task.has(State::ABORTED | State::ROOT) {
                 // SAFETY: the task has just left the queue (invariant 7, queue), and `&mut self`
@@ -364,7 +374,9 @@ impl<'a> Entered<'a> {
     ) -> Poll<F::Output> {
         let scheduler = self.scheduler;
         // SAFETY: the core is ours, and the one reference is the root's own.
-        let create = || unsafe { Core::allocate(scheduler.0, Root, (), State::ROOT, 1, site) };
+        let create = || unsafe {
+            Core::allocate::<_, _, { State::ROOT.bits() }>(scheduler.0, Root, (), site)
+        };
         let root = *self.root.get_or_insert_with(create);
         assert!(!root.has(State::QUEUED), "the root is polled out of turn");
         scheduler.core().begin_poll(root);

@@ -1,11 +1,13 @@
 //! Something to wake that stays on its thread.
 
+#![allow(unsafe_code)]
+
 use std::cell::Cell;
 use std::task::{Context, Poll, Waker};
 
-use super::header::{State, TaskRef};
+use super::header::TaskRef;
 use super::waker::entered_task;
-use super::{poll_budget, scope, wake_and_drop};
+use super::{poll_budget, scope, wake_and_drop, with_copy};
 
 /// A waker for wait lists that never leave their thread.
 ///
@@ -19,18 +21,26 @@ pub(crate) enum Waiter {
 }
 
 impl Waiter {
-    #[inline]
+    #[inline(always)]
     pub(crate) fn new(waker: &Waker) -> Self {
         match Self::task(waker) {
             Some(task) => Self::Task(task),
-            None => Self::from_clone(waker),
+            None => with_copy(waker, Self::from_clone),
         }
     }
 
-    #[inline]
-    pub(super) fn task(waker: &Waker) -> Option<TaskRef> {
-        let task = entered_task(waker)?;
-        (!task.has(State::FINISHED)).then(|| TaskRef::new(task))
+    /// A waiter for something that has not `happened`, unless cloning a foreign waker changes that.
+    #[inline(always)]
+    pub(crate) fn unless(waker: &Waker, happened: impl FnOnce() -> bool) -> Option<Self> {
+        match Self::task(waker) {
+            Some(task) => Some(Self::Task(task)),
+            None => Some(with_copy(waker, Self::from_clone)).filter(|_| !happened()),
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn task(waker: &Waker) -> Option<TaskRef> {
+        TaskRef::try_new(entered_task(waker)?)
     }
 
     fn from_clone(waker: &Waker) -> Self {
@@ -63,11 +73,20 @@ impl Waiter {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn wake(self) {
         match self {
-            Self::Task(task) => task.0.schedule(),
+            Self::Task(task) => task.wake(),
             Self::Foreign(waker) => wake_and_drop(waker),
+        }
+    }
+
+    /// Drops this, without a call if it is a task.
+    #[inline(always)]
+    pub(crate) fn discard(self) {
+        match self {
+            Self::Task(task) => drop(task),
+            Self::Foreign(waker) => drop(waker),
         }
     }
 }
@@ -83,23 +102,45 @@ impl SoleWaiter {
     }
 
     /// Waits until `happened` is true, and then spends some of the task's budget.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn poll_until(&self, cx: &Context<'_>, happened: impl Fn() -> bool) -> Poll<()> {
-        if !happened() {
-            self.set(cx.waker());
-            // Cloning a foreign waker may have changed the answer.
-            if !happened() {
-                return Poll::Pending;
+        if !happened()
+            && let Some(waiter) = Waiter::unless(cx.waker(), &happened)
+        {
+            // What dropping the earlier one brings about wakes the new one.
+            if let Some(earlier) = self.0.replace(Some(waiter)) {
+                earlier.discard();
             }
+            return Poll::Pending;
         }
         poll_budget(cx)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn wake(&self) {
         if let Some(waiter) = self.0.take() {
             waiter.wake();
         }
+    }
+
+    /// Wakes this waiter, and drops that of `other` even if the waking panics.
+    #[inline(always)]
+    pub(crate) fn wake_and_clear(&self, other: &Self) {
+        #[inline(never)]
+        fn do_both(woken: &SoleWaiter, cleared: &SoleWaiter) {
+            let _cleared = cleared.take();
+            woken.wake();
+        }
+
+        if self.is_set() || other.is_set() {
+            do_both(self, other);
+        }
+    }
+
+    #[inline(always)]
+    fn is_set(&self) -> bool {
+        // SAFETY: nothing else runs while the cell is borrowed.
+        unsafe { &*self.0.as_ptr() }.is_some()
     }
 
     #[inline]

@@ -15,7 +15,8 @@ use std::task::{RawWaker, RawWakerVTable, Waker};
 use crossbeam_deque::Steal;
 
 use super::core::{Core, entered};
-use super::header::{TaskPtr, too_many_references};
+use super::header::{State, TaskPtr, too_many_references};
+use crate::chain::likely;
 use crate::sys::primitives::Arc;
 use crate::sys::primitives::atomic::AtomicI32;
 use crate::sys::primitives::atomic::Ordering::{AcqRel, Acquire, Relaxed};
@@ -69,19 +70,27 @@ fn task_at(data: *const ()) -> TaskPtr {
 }
 
 /// The task behind `waker`, if it belongs to the executor that this thread is running.
-#[inline]
+#[inline(always)]
 pub(super) fn entered_task(waker: &Waker) -> Option<TaskPtr> {
-    let task = ptr::eq(waker.vtable(), &VTABLE).then(|| task_at(waker.data()))?;
-    task.is_entered().then_some(task)
+    let task = likely(ptr::eq(waker.vtable(), &VTABLE)).then(|| task_at(waker.data()))?;
+    task.entered_core().and(Some(task))
 }
 
 /// `Waker::wake_by_ref`, without the indirect call when the waker is one of ours.
 #[inline]
 pub(crate) fn wake_by_ref(waker: &Waker) {
-    match entered_task(waker) {
-        Some(task) => task.schedule(),
-        None => waker.wake_by_ref(),
+    match likely(ptr::eq(waker.vtable(), &VTABLE)) {
+        true => task_at(waker.data()).wake(),
+        false => with_copy(waker, Waker::wake_by_ref),
     }
+}
+
+/// Lends `call` a copy of `waker`. A rare path that is given the original makes the usual one build
+/// that in memory, and its `Context` too.
+#[inline(always)]
+pub(crate) fn with_copy<R>(waker: &Waker, call: impl FnOnce(&Waker) -> R) -> R {
+    // SAFETY: the copy is only borrowed, and only while the original is.
+    call(&ManuallyDrop::new(unsafe { ptr::read(waker) }))
 }
 
 impl TaskPtr {
@@ -92,14 +101,19 @@ impl TaskPtr {
         ManuallyDrop::new(unsafe { Waker::new(self.0.as_ptr().cast(), &VTABLE) })
     }
 
-    #[inline]
-    fn is_entered(self) -> bool {
-        ptr::eq(self.core.as_ptr(), entered())
+    /// The task's core, if this thread is running it.
+    // A push through this pointer need not wait for the task to be loaded, and so nor need the next
+    // pop, which the processor holds back until it knows where the push goes (`tasks/yield`).
+    #[inline(always)]
+    pub(super) fn entered_core(&self) -> Option<&Core> {
+        let core = entered();
+        // SAFETY: it is the task's own, which outlives the task (invariant 5, core lifetime).
+        likely(ptr::eq(core, self.core.as_ptr())).then(|| unsafe { &*core })
     }
 
     #[inline]
     fn is_home(self) -> bool {
-        self.is_entered() || self.core().is_on_this_thread()
+        self.entered_core().is_some() || self.core().is_on_this_thread()
     }
 
     /// Counts at home if we are there and the cell is not released, and says whether it did.
@@ -108,9 +122,8 @@ impl TaskPtr {
         if !self.is_home() || self.refs.get() == 0 {
             return false;
         }
-        match self.home_wakers.get().checked_add(change) {
-            Some(count) => self.home_wakers.set(count),
-            None => self.spill(change),
+        if !self.count_here(change) {
+            self.spill(change);
         }
         true
     }
@@ -137,17 +150,34 @@ impl TaskPtr {
 
     #[inline]
     fn wake(self) {
-        if self.is_entered() {
-            self.schedule();
-        } else {
-            self.wake_from_outside();
+        match self.entered_core() {
+            Some(core) => core.schedule(self),
+            None => self.wake_from_outside(),
         }
     }
 
     #[inline]
     fn wake_and_drop(self) {
+        if let Some(core) = self.entered_core()
+            && !self.has(State::FINISHED)
+            && self.count_here(-1)
+        {
+            return core.schedule(self);
+        }
+        self.wake_and_drop_rarely();
+    }
+
+    #[inline(never)]
+    fn wake_and_drop_rarely(self) {
         self.wake();
         self.drop_waker();
+    }
+
+    /// Counts for a cell that is at home and not released, unless that would overflow.
+    #[inline(always)]
+    fn count_here(self, change: i8) -> bool {
+        let count = self.home_wakers.get().checked_add(change);
+        count.map(|count| self.home_wakers.set(count)).is_some()
     }
 
     /// The caller's waker keeps the cell, and so the core, alive throughout.
@@ -251,7 +281,7 @@ impl Core {
             } else if wakers(state) == 0 {
                 // SAFETY: the cell is released, with no wakers and out of the inbox (invariant 4,
                 // reuse).
-                unsafe { self.arena.free(task) };
+                unsafe { self.arena.free(task.block()) };
             }
         }
     }

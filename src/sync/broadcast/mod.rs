@@ -1,4 +1,4 @@
-//! A channel in which every receiver gets a clone of every value.
+//! A channel in which every receiver gets every value.
 //!
 //! Sending never waits. When the channel is full, the oldest value makes way, and a receiver that
 //! had not read it is told how many it [missed](error::RecvError::Lagged).

@@ -3,13 +3,14 @@
 use std::cell::Cell;
 use std::rc::Rc;
 
-use super::Shared;
 use super::error::{RecvError, TryRecvError};
+use super::{Event, Shared};
 use crate::sync::unwind::run_to_end;
 
 /// Receives each value that is sent to a [broadcast channel](super) after it was made.
 ///
-/// A value is dropped once every receiver has read it or been dropped.
+/// The last receiver to read a value gets the value itself, and the others get clones. One that
+/// nobody is left to read is dropped.
 pub struct Receiver<T> {
     shared: Rc<Shared<T>>,
     /// The position of the value to read next.
@@ -69,11 +70,12 @@ impl<T: Clone> Receiver<T> {
     /// Loses nothing: the receiver moves on only as a value or an error is returned.
     #[inline]
     pub fn recv(&mut self) -> impl Future<Output = Result<T, RecvError>> + Unpin {
-        let this = &*self;
-        this.shared.on_send.when(
-            || this.is_ready(),
+        Event::when(
+            &*self,
+            |this| &this.shared.on_send,
+            Self::is_ready,
             #[inline(always)]
-            || this.take(),
+            |this| this.take(),
         )
     }
 
@@ -98,15 +100,22 @@ impl<T: Clone> Receiver<T> {
     #[inline(always)]
     fn take(&self) -> Result<T, RecvError> {
         let (ring, next) = (&self.shared.ring, self.next.get());
-        if ring.holds(next) {
-            self.next.set(next + 1);
-            Ok(ring.read(next).clone_value())
-        } else if self.is_empty() {
-            Err(RecvError::Closed)
-        } else {
-            self.next.set(ring.start());
-            Err(RecvError::Lagged(ring.start() - next))
+        if !ring.holds(next) {
+            return Err(match self.catch_up() {
+                0 => RecvError::Closed,
+                missed => RecvError::Lagged(missed),
+            });
         }
+        self.next.set(next + 1);
+        Ok(ring.read(next))
+    }
+
+    /// Moves on to the oldest value there is, and says how many that skips.
+    #[cold]
+    fn catch_up(&self) -> u64 {
+        let missed = self.shared.ring.start().saturating_sub(self.next.get());
+        self.next.update(|next| next + missed);
+        missed
     }
 }
 
@@ -123,7 +132,7 @@ impl<T> Drop for Receiver<T> {
                     break;
                 }
                 next.set(position + 1);
-                drop(shared.ring.read(position));
+                shared.ring.skip(position);
             }
             if was_last {
                 shared.on_close.wake_all();

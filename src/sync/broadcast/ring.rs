@@ -4,12 +4,14 @@ use std::cell::{Cell, RefCell};
 use std::mem;
 use std::rc::Rc;
 
+use crate::chain::likely;
+
 pub(super) struct Ring<T> {
-    /// Grows to `capacity`. Never borrowed while a value is cloned or dropped, since either may use
+    /// Grows to the capacity. Never borrowed while a value is cloned or dropped, since either may use
     /// the channel: a reader shares the slot instead. A slot that is not shared is used again.
     slots: RefCell<Vec<Rc<Slot<T>>>>,
-    /// A power of two.
-    capacity: usize,
+    /// One less than the capacity, which is a power of two.
+    mask: usize,
     /// The position of the next value to be sent.
     end: Cell<u64>,
     /// Every value before this position has been read by all, or has made way.
@@ -17,8 +19,8 @@ pub(super) struct Ring<T> {
 }
 
 struct Slot<T> {
-    value: RefCell<Option<T>>,
-    /// The receivers that have yet to read the value. The last one drops it.
+    value: Option<T>,
+    /// The receivers that have yet to read the value. The last one takes it.
     readers: Cell<usize>,
 }
 
@@ -26,7 +28,7 @@ impl<T> Ring<T> {
     pub(super) fn new(capacity: usize) -> Self {
         Self {
             slots: RefCell::default(),
-            capacity: capacity.next_power_of_two(),
+            mask: capacity.next_power_of_two() - 1,
             end: Cell::new(0),
             read_by_all: Cell::new(0),
         }
@@ -35,7 +37,7 @@ impl<T> Ring<T> {
     /// The position of the oldest value that has not made way.
     #[inline]
     pub(super) fn start(&self) -> u64 {
-        self.end().saturating_sub(self.capacity as u64)
+        self.end().saturating_sub(self.mask as u64 + 1)
     }
 
     #[inline]
@@ -46,7 +48,7 @@ impl<T> Ring<T> {
     /// Whether a position that is at most `end` is in `start..end`.
     #[inline]
     pub(super) fn holds(&self, position: u64) -> bool {
-        (self.end() - position).wrapping_sub(1) < self.capacity as u64
+        (self.end() - position).wrapping_sub(1) <= self.mask as u64
     }
 
     /// How many values some receiver has yet to read.
@@ -56,73 +58,74 @@ impl<T> Ring<T> {
 
     #[inline]
     fn index(&self, position: u64) -> usize {
-        position as usize & (self.capacity - 1)
+        position as usize & self.mask
     }
 
     /// Adds a value, and returns the one that made way, for the caller to drop.
-    #[inline]
+    #[inline(always)]
     pub(super) fn push(&self, value: T, readers: usize) -> Option<T> {
         let index = self.index(self.end.replace(self.end() + 1));
         let slots = &mut *self.slots.borrow_mut();
-        let new = Slot {
-            value: RefCell::new(Some(value)),
-            readers: Cell::new(readers),
-        };
+        let new = Slot::new(Some(value), readers);
         match slots.get_mut(index).and_then(Rc::get_mut) {
-            Some(slot) => mem::replace(slot, new).value.into_inner(),
+            Some(slot) => mem::replace(slot, new).value,
             None => {
-                Self::allocate(slots, index, new);
+                Self::allocate(slots, index, Rc::new(new));
                 None
             }
         }
     }
 
     #[cold]
-    fn allocate(slots: &mut Vec<Rc<Slot<T>>>, index: usize, new: Slot<T>) {
+    fn allocate(slots: &mut Vec<Rc<Slot<T>>>, index: usize, new: Rc<Slot<T>>) {
         match slots.get_mut(index) {
-            Some(shared) => *shared = Rc::new(new),
-            None => slots.push(Rc::new(new)),
+            Some(shared) => *shared = new,
+            None => slots.push(new),
         }
     }
 
-    /// Starts one receiver's only reading of a position in `start..end`.
-    #[inline]
-    pub(super) fn read(&self, position: u64) -> Reading<'_, T> {
-        Reading {
-            ring: self,
-            slot: self.slots.borrow()[self.index(position)].clone(),
-            position,
+    /// Counts a position in `start..end` as read by one receiver. The last gets the value itself,
+    /// and any other a share in its slot.
+    #[inline(always)]
+    fn claim(&self, position: u64) -> Result<Option<T>, Rc<Slot<T>>> {
+        let index = self.index(position);
+        let slot = &mut self.slots.borrow_mut()[index];
+        let readers = slot.readers.get() - 1;
+        if likely(readers != 0) {
+            let share = slot.clone();
+            share.readers.set(readers);
+            return Err(share);
+        }
+        self.read_by_all.update(|before| before.max(position + 1));
+        match Rc::get_mut(slot) {
+            Some(slot) => Ok(slot.value.take()),
+            // Another reader is still cloning it, so it goes with the last share.
+            None => Err(mem::replace(slot, Slot::new(None, 0).into())),
+        }
+    }
+
+    /// As [`read`](Self::read), for a receiver that does not want the value.
+    pub(super) fn skip(&self, position: u64) {
+        drop(self.claim(position));
+    }
+}
+
+impl<T: Clone> Ring<T> {
+    /// One receiver's only reading of a position in `start..end`.
+    #[inline(always)]
+    pub(super) fn read(&self, position: u64) -> T {
+        const KEPT: &str = "a value outlasts its readers";
+        match self.claim(position) {
+            Ok(value) => value.expect(KEPT),
+            Err(slot) => slot.value.as_ref().expect(KEPT).clone(),
         }
     }
 }
 
-/// Counts a value as read when dropped, even if cloning it panicked.
-pub(super) struct Reading<'a, T> {
-    ring: &'a Ring<T>,
-    slot: Rc<Slot<T>>,
-    position: u64,
-}
-
-impl<T: Clone> Reading<'_, T> {
-    #[inline]
-    pub(super) fn clone_value(&self) -> T {
-        let value = self.slot.value.borrow();
-        value
-            .as_ref()
-            .expect("a value outlasts its readers")
-            .clone()
-    }
-}
-
-impl<T> Drop for Reading<'_, T> {
-    #[inline]
-    fn drop(&mut self) {
-        let readers = self.slot.readers.get() - 1;
-        self.slot.readers.set(readers);
-        if readers == 0 {
-            let read_by_all = &self.ring.read_by_all;
-            read_by_all.set(read_by_all.get().max(self.position + 1));
-            drop(self.slot.value.take());
-        }
+impl<T> Slot<T> {
+    #[inline(always)]
+    fn new(value: Option<T>, readers: usize) -> Self {
+        let readers = Cell::new(readers);
+        Self { value, readers }
     }
 }

@@ -31,7 +31,7 @@ impl<T> Sender<T> {
 
     /// Sends `value` without waiting, and gives the count of receivers. If there is none, returns
     /// `value` instead.
-    #[inline]
+    #[inline(always)]
     pub fn send(&self, value: T) -> Result<usize, SendError<T>> {
         let receivers = self.receiver_count();
         if receivers == 0 {

@@ -2,13 +2,12 @@
 
 use std::borrow::Borrow;
 use std::pin::Pin;
-use std::rc::Rc;
 use std::task::{Context, Poll, ready};
 
 use pin_project_lite::pin_project;
 
 use super::CancellationToken;
-use crate::sync::event::{Event, Place};
+use crate::sync::event::Place;
 use crate::sync::macros::fused_signal;
 
 /// The future of [`CancellationToken::cancelled`].
@@ -51,10 +50,10 @@ impl<T: Borrow<CancellationToken>, F> UntilCancelled<T, F> {
 impl<T: Borrow<CancellationToken>, F: Future> Future for UntilCancelled<T, F> {
     type Output = Option<F::Output>;
 
-    #[inline]
+    #[inline(always)]
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
         let mut this = self.project();
-        if !std::mem::replace(this.started, true) && this.wait.parts().0.is_cancelled() {
+        if !std::mem::replace(this.started, true) && this.wait.token.borrow().is_cancelled() {
             this.future.set(None);
         }
         let output = match this
@@ -69,55 +68,33 @@ impl<T: Borrow<CancellationToken>, F: Future> Future for UntilCancelled<T, F> {
                 None
             }
         };
-        this.wait.leave();
+        this.wait.place.leave();
         this.future.set(None);
         Poll::Ready(output)
     }
 }
 
-pub(super) struct Wait<T: Borrow<CancellationToken>> {
-    token: T,
-    own_event: Option<Rc<Event>>,
+pub(super) struct Wait<T> {
     place: Place,
+    token: T,
     terminated: bool,
 }
 
 impl<T: Borrow<CancellationToken>> Wait<T> {
     #[inline(always)]
     pub(super) fn new(token: T) -> Self {
-        let CancellationToken { tree, index } = token.borrow();
         Self {
-            own_event: tree.own_event(*index),
-            token,
             place: Place::default(),
+            token,
             terminated: false,
         }
     }
 
-    #[inline]
-    fn parts(&mut self) -> (&CancellationToken, &Event, &mut Place) {
-        let token = Borrow::borrow(&self.token);
-        let event = self.own_event.as_deref().unwrap_or(token.tree.root_event());
-        (token, event, &mut self.place)
-    }
-
-    #[inline]
+    #[inline(always)]
     fn poll(&mut self, cx: &Context<'_>) -> Poll<()> {
-        let (token, event, place) = self.parts();
-        event.poll(place, cx, || token.is_cancelled())
-    }
-
-    #[inline]
-    fn leave(&mut self) {
-        let (_, event, place) = self.parts();
-        event.leave(place);
-    }
-}
-
-impl<T: Borrow<CancellationToken>> Drop for Wait<T> {
-    #[inline]
-    fn drop(&mut self) {
-        self.leave();
+        let CancellationToken(node) = self.token.borrow();
+        node.event()
+            .poll(&mut self.place, cx, move || node.is_cancelled())
     }
 }
 

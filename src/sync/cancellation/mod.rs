@@ -6,13 +6,12 @@ mod tree;
 
 use std::hash::{Hash, Hasher};
 use std::panic::{RefUnwindSafe, UnwindSafe};
-use std::rc::Rc;
 
 pub use drop_guard::{DropGuard, DropGuardRef};
 pub use future::{WaitForCancellationFuture, WaitForCancellationFutureOwned};
 
 use future::{UntilCancelled, Wait};
-use tree::{ROOT, Tree};
+use tree::Handle;
 
 /// Asks any number of tasks and fibers to stop, each at a point of its own choosing.
 ///
@@ -33,39 +32,31 @@ use tree::{ROOT, Tree};
 ///     assert_eq!(worker.await.unwrap(), None);
 /// });
 /// ```
-pub struct CancellationToken {
-    tree: Rc<Tree>,
-    index: usize,
-}
+#[derive(Clone)]
+pub struct CancellationToken(Handle);
 
 impl CancellationToken {
     /// Makes a token that has no parent and is not cancelled.
     #[inline]
     pub fn new() -> Self {
-        Self {
-            tree: Rc::new(Tree::new()),
-            index: ROOT,
-        }
+        Self(Handle::new(None))
     }
 
     /// Makes a token that is cancelled when this one is, or has been.
     #[inline]
     pub fn child_token(&self) -> Self {
-        Self {
-            index: self.tree.add_child(self.index),
-            tree: self.tree.clone(),
-        }
+        Self(Handle::new(Some(&self.0)))
     }
 
     /// Cancels this token and its descendants for good, and then wakes all who wait for them.
     pub fn cancel(&self) {
-        self.tree.cancel(self.index);
+        self.0.cancel();
     }
 
     /// Whether this token or an ancestor has been cancelled.
     #[inline]
     pub fn is_cancelled(&self) -> bool {
-        self.tree.is_cancelled(self.index)
+        self.0.is_cancelled()
     }
 
     /// Waits until the token is cancelled. Dropping the future changes nothing.
@@ -112,24 +103,6 @@ impl CancellationToken {
     }
 }
 
-impl Clone for CancellationToken {
-    #[inline]
-    fn clone(&self) -> Self {
-        self.tree.add_handle(self.index);
-        Self {
-            tree: self.tree.clone(),
-            index: self.index,
-        }
-    }
-}
-
-impl Drop for CancellationToken {
-    #[inline]
-    fn drop(&mut self) {
-        self.tree.remove_handle(self.index);
-    }
-}
-
 impl Default for CancellationToken {
     fn default() -> Self {
         Self::new()
@@ -139,7 +112,7 @@ impl Default for CancellationToken {
 /// A token equals only its clones.
 impl PartialEq for CancellationToken {
     fn eq(&self, other: &Self) -> bool {
-        Rc::ptr_eq(&self.tree, &other.tree) && self.index == other.index
+        self.0.brackets() == other.0.brackets()
     }
 }
 
@@ -147,7 +120,7 @@ impl Eq for CancellationToken {}
 
 impl Hash for CancellationToken {
     fn hash<H: Hasher>(&self, state: &mut H) {
-        (Rc::as_ptr(&self.tree), self.index).hash(state);
+        self.0.brackets().0.hash(state);
     }
 }
 

@@ -103,8 +103,11 @@ struct Shared<T> {
 impl<T> RefUnwindSafe for Shared<T> {}
 
 impl<T> Shared<T> {
+    /// Such a value is moved by a function of its own. Inlined, that would copy it over the stack.
+    const IS_LARGE: bool = size_of::<T>() > 128;
+
     /// The caller has taken a permit. The value is fetched last, so that it can move straight in.
-    #[inline]
+    #[inline(always)]
     fn push_with(&self, value: impl FnOnce() -> T) {
         let mut queue = self.queue.borrow_mut();
         if queue.len() == queue.capacity() {

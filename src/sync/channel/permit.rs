@@ -16,7 +16,7 @@ impl<T> Sender<T> {
     #[inline]
     pub fn reserve(&self) -> impl Future<Output = Result<Permit<'_, T>, SendError<()>>> + Unpin {
         let room = self.shared.room.acquire(1);
-        room.map(|room| room.map(|()| self.permit(1)).or(Err(SendError(()))))
+        room.map(|_, room| room.map(|()| self.permit(1)).or(Err(SendError(()))))
     }
 
     /// Keeps room for one value if that needs no waiting.

@@ -13,9 +13,6 @@ use crate::rt::task::poll_budget;
 use crate::sync::TryRecvError;
 use crate::sync::unwind::run_to_end;
 
-/// A queue that a burst has grown past this many bytes is freed when the receiver catches up.
-const KEPT_BYTES: usize = 1 << 20;
-
 /// Receives the values of a [`channel`](super::channel) or an [`unbounded`](super::unbounded)
 /// one, in the order they were sent. It is also a [`Stream`].
 ///
@@ -44,14 +41,13 @@ impl<T> Receiver<T> {
     /// Loses nothing: a value leaves the channel only as it is returned.
     #[inline]
     pub fn recv(&mut self) -> impl Future<Output = Option<T>> + Unpin {
-        poll_fn(|cx| self.poll_recv(cx))
+        Receiving(&*self.shared)
     }
 
     /// Polls for [`recv`](Self::recv). Only the latest waker is woken.
     #[inline]
     pub fn poll_recv(&mut self, cx: &mut Context<'_>) -> Poll<Option<T>> {
-        ready!(self.poll_arrival(cx));
-        Poll::Ready(self.pop())
+        Pin::new(&mut Receiving(&self.shared)).poll(cx)
     }
 
     /// Waits for a value, then appends up to `limit` of those that are there to `buffer`, and gives
@@ -78,20 +74,23 @@ impl<T> Receiver<T> {
         if limit == 0 {
             return poll_budget(cx).map(|()| 0);
         }
-        ready!(self.poll_arrival(cx));
+        ready!(self.shared.poll_arrival(cx));
         let count = limit.min(self.len());
         buffer.extend(self.shared.queue.borrow_mut().drain(..count));
-        drop(Vacated(&self.shared, count));
+        self.shared.shrink_if_empty();
+        self.shared.room.release(count);
         Poll::Ready(count)
     }
 
     /// Takes the next value if one is there.
     #[inline]
     pub fn try_recv(&mut self) -> Result<T, TryRecvError> {
-        self.pop().ok_or_else(|| match self.shared.has_ended() {
-            true => TryRecvError::Disconnected,
-            false => TryRecvError::Empty,
-        })
+        self.shared
+            .pop()
+            .ok_or_else(|| match self.shared.has_ended() {
+                true => TryRecvError::Disconnected,
+                false => TryRecvError::Empty,
+            })
     }
 
     /// Refuses further sends, failing those that wait. Values that were sent before, or are sent
@@ -139,36 +138,82 @@ impl<T> Receiver<T> {
     pub fn sender_weak_count(&self) -> usize {
         self.shared.weak_senders.get()
     }
+}
+
+impl<T> Shared<T> {
+    /// A queue that a burst has grown past this is freed when the receiver catches up.
+    const KEPT: usize = match size_of::<T>() {
+        0 => usize::MAX,
+        size @ ..1024 => (1 << 20) / size,
+        _ => 1024,
+    };
 
     /// Waits until there is a value, or none can come.
-    #[inline]
+    #[inline(always)]
     fn poll_arrival(&self, cx: &Context<'_>) -> Poll<()> {
-        let arrived = || !self.is_empty() || self.shared.has_ended();
-        self.shared.receiver.poll_until(cx, arrived)
+        let arrived = || !self.queue.borrow_mut().is_empty() || self.has_ended();
+        self.receiver.poll_until(cx, arrived)
     }
 
-    #[inline]
+    #[inline(always)]
     fn pop(&self) -> Option<T> {
-        let _vacated = Vacated(&self.shared, usize::from(!self.is_empty()));
-        self.shared.queue.borrow_mut().pop_front()
+        let _vacated;
+        let mut queue = self.queue.borrow_mut();
+        if queue.is_empty() {
+            return None;
+        }
+        _vacated = Vacated(self, queue.len() == 1 && queue.capacity() > Self::KEPT);
+        queue.pop_front()
+    }
+
+    #[inline(never)]
+    fn poll_large(&self, cx: &Context<'_>) -> Poll<Option<T>> {
+        ready!(self.poll_arrival(cx));
+        Poll::Ready(self.pop_large())
+    }
+
+    #[inline(never)]
+    fn pop_large(&self) -> Option<T> {
+        self.pop()
+    }
+
+    #[cold]
+    fn shrink_if_empty(&self) {
+        let mut queue = self.queue.borrow_mut();
+        if queue.capacity() > Self::KEPT && queue.is_empty() {
+            queue.shrink_to_fit();
+        }
     }
 }
 
-/// Frees the room of values that have left the queue. As a guard, it runs after a large value has
-/// moved straight to the caller.
-struct Vacated<'a, T>(&'a Shared<T>, usize);
+/// Frees the room of a value that has left the queue, and the queue if the flag says so. As a guard,
+/// it runs after a large value has moved straight to the caller.
+struct Vacated<'a, T>(&'a Shared<T>, bool);
 
 impl<T> Drop for Vacated<'_, T> {
-    #[inline]
+    #[inline(always)]
     fn drop(&mut self) {
-        let Self(shared, count) = *self;
-        let kept = (KEPT_BYTES / size_of::<T>().max(1)).max(1024);
-        let mut queue = shared.queue.borrow_mut();
-        if queue.capacity() > kept && queue.is_empty() {
-            queue.shrink_to_fit();
+        if self.1 {
+            self.0.shrink_if_empty();
         }
-        drop(queue);
-        shared.room.release(count);
+        self.0.room.release(1);
+    }
+}
+
+/// Written out because `poll_fn` is not inlined.
+struct Receiving<'a, T>(&'a Shared<T>);
+
+impl<T> Future for Receiving<'_, T> {
+    type Output = Option<T>;
+
+    #[inline(always)]
+    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<T>> {
+        let shared = self.0;
+        if Shared::<T>::IS_LARGE {
+            return shared.poll_large(cx);
+        }
+        ready!(shared.poll_arrival(cx));
+        Poll::Ready(shared.pop())
     }
 }
 

@@ -6,7 +6,7 @@ use std::task::{Context, Poll, ready};
 
 use super::Shared;
 use crate::sync::macros::{counted_sender, sender_counts, weak_sender};
-use crate::sync::permits::Acquire;
+use crate::sync::permits::{Acquire, Claim, Permits};
 use crate::sync::{SendError, TrySendError};
 
 /// Sends values into a [`channel`](super::channel). Clone it for each producer.
@@ -26,8 +26,7 @@ impl<T> Sender<T> {
     #[inline]
     pub fn send(&self, value: T) -> impl Future<Output = Result<(), SendError<T>>> + Unpin {
         Sending {
-            room: self.shared.room.acquire(1),
-            shared: &self.shared,
+            room: Acquire::new(&*self.shared),
             value: Some(value),
         }
     }
@@ -81,9 +80,24 @@ impl<T> Drop for Sender<T> {
 
 /// Written out because combinators would copy a large value several times over.
 struct Sending<'a, T> {
-    room: Acquire<'a>,
-    shared: &'a Shared<T>,
+    room: Acquire<&'a Shared<T>>,
     value: Option<T>,
+}
+
+impl<T> Shared<T> {
+    #[inline(never)]
+    fn push_large(&self, value: &mut Option<T>) {
+        if value.is_some() {
+            self.push_with(|| value.take().expect("checked above"));
+        }
+    }
+}
+
+impl<T> Claim for &Shared<T> {
+    #[inline(always)]
+    fn wants(&self) -> (&Permits, usize) {
+        (&self.room, 1)
+    }
 }
 
 impl<T> Unpin for Sending<'_, T> {}
@@ -91,18 +105,19 @@ impl<T> Unpin for Sending<'_, T> {}
 impl<T> Future for Sending<'_, T> {
     type Output = Result<(), SendError<T>>;
 
-    #[inline]
+    #[inline(always)]
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
-        let Self {
-            room,
-            shared,
-            value,
-        } = self.get_mut();
+        let Self { room, value } = self.get_mut();
         assert!(value.is_some(), "a send was polled after it finished");
-        if ready!(Pin::new(room).poll(cx)).is_err() {
+        if ready!(Pin::new(&mut *room).poll(cx)).is_err() {
             return Poll::Ready(value.take().map(SendError).map_or(Ok(()), Err));
         }
-        shared.push_with(|| value.take().expect("checked above"));
+        match Shared::<T>::IS_LARGE {
+            true => room.claim.push_large(value),
+            false => room
+                .claim
+                .push_with(|| value.take().expect("checked above")),
+        }
         Poll::Ready(Ok(()))
     }
 }

@@ -31,7 +31,7 @@ use crate::sync::wait_list::Ticket;
 pub struct PollSender<T> {
     /// `None` once closed.
     sender: Option<Sender<T>>,
-    ticket: Option<Ticket>,
+    ticket: Option<Ticket<usize>>,
     permit: Option<OwnedPermit<T>>,
 }
 

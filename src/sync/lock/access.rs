@@ -1,4 +1,4 @@
-//! A value behind permits. This is all the unsafe code in `sync`.
+//! A value behind permits.
 //!
 //! 1. *Counted*: a lock's permits are never closed or added to. An [`Access`] holds one to read, or
 //!    all to write, so a writer is alone.
@@ -18,7 +18,7 @@ use std::rc::Rc;
 
 use super::{Mutex, RwLock};
 use crate::sync::TryLockError;
-use crate::sync::permits::Permits;
+use crate::sync::permits::{Acquire, Claim, Permits};
 
 pub(super) struct Lock<T: ?Sized> {
     permits: Permits,
@@ -54,6 +54,16 @@ impl Mode for WritePart {}
 pub(super) trait Exclusive {}
 impl Exclusive for Write {}
 impl Exclusive for WritePart {}
+
+/// A wish to use a lock in mode `M`.
+struct Wanted<'a, T: ?Sized, M>(&'a Lock<T>, PhantomData<fn() -> M>);
+
+impl<T: ?Sized, M: Mode> Claim for Wanted<'_, T, M> {
+    #[inline(always)]
+    fn wants(&self) -> (&Permits, usize) {
+        (&self.0.permits, M::needs(self.0.total))
+    }
+}
 
 /// A public type that wraps a [`Lock`].
 pub(super) trait Wrapper {
@@ -158,8 +168,8 @@ impl<T: ?Sized> Lock<T> {
         &'a self,
         wrap: impl Fn(Borrowed<'a, T, M>) -> G + Unpin,
     ) -> impl Future<Output = G> + Unpin {
-        let acquire = self.permits.acquire(M::needs(self.total));
-        acquire.map(move |_never_closed| wrap(self.access(&self.permits)))
+        Acquire::new(Wanted(self, PhantomData::<fn() -> M>))
+            .map(move |&Wanted(lock, _), _never_closed| wrap(lock.access(&lock.permits)))
     }
 
     #[inline]

@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::rc::Rc;
 
 use super::error::RecvError;
-use super::{Ref, Shared};
+use super::{Event, Ref, Shared};
 
 /// Reads the value of a [watch channel](super), and waits for it to change.
 ///
@@ -111,9 +111,11 @@ impl<T> Receiver<T> {
 
     #[inline]
     fn next_change(&self) -> impl Future<Output = Result<(), RecvError>> + Unpin {
-        self.shared.on_change.when(
-            || self.is_behind() || self.is_closed(),
-            || match self.see() == self.seen.get() {
+        Event::when(
+            self,
+            |this| &this.shared.on_change,
+            |this| this.is_behind() || this.is_closed(),
+            |this| match this.see() == this.seen.get() {
                 true => Err(RecvError(())),
                 false => Ok(()),
             },

@@ -9,12 +9,13 @@ use std::pin::Pin;
 use std::task::{Context, Poll};
 
 use super::child::{Child, ChildPtr, State};
-use super::spare::Shape;
 use super::{depth, waker};
-use crate::rt::task::Failure;
+use crate::rt::task::arena::Shape;
 use crate::rt::task::join_error::{after_destructor_panicked, catch_and_clear};
+use crate::rt::task::{Failure, heap};
 
 /// Sizes a child. It holds the future until `FINISHED`, and then the result while `HAS_RESULT`.
+/// One that only wakers keep holds the loan of its memory.
 #[repr(C)]
 struct ChildCell<T, F>(Child, Stage<T, F>);
 
@@ -22,6 +23,7 @@ struct ChildCell<T, F>(Child, Stage<T, F>);
 union Stage<T, F> {
     future: ManuallyDrop<F>,
     result: ManuallyDrop<Result<T, Failure>>,
+    loan: ManuallyDrop<heap::Loan>,
 }
 
 pub(super) struct Vtable {
@@ -33,11 +35,11 @@ pub(super) struct Vtable {
     pub(super) shape: Shape,
 }
 
-/// Allocates the child that `header` makes from the vtable.
+/// Allocates the child that `header` makes from the vtable and the index of the block.
 #[inline(always)]
 pub(super) fn allocate<T, F: Future<Output = Result<T, Failure>>>(
     future: F,
-    header: impl FnOnce(&'static Vtable) -> Child,
+    header: impl FnOnce(&'static Vtable, u8) -> Child,
 ) -> ChildPtr {
     let vtable = const {
         &Vtable {
@@ -46,19 +48,20 @@ pub(super) fn allocate<T, F: Future<Output = Result<T, Failure>>>(
             shape: Shape::of(Layout::new::<ChildCell<T, F>>()),
         }
     };
-    let child = ChildPtr(vtable.shape.allocate().cast());
+    let block = heap::allocate(&vtable.shape);
+    let child = ChildPtr(block.start.cast());
     // SAFETY: the block is ours, and has the cell's shape.
     unsafe {
-        child.0.write(header(vtable));
+        child.0.write(header(vtable, block.index));
         child.stage::<F>().write(future);
     }
     child
 }
 
 impl ChildPtr {
-    /// Where the child keeps a `T` that is its future or its result: straight after the header.
+    /// Where the child keeps a `T` that is its future, result or loan: straight after the header.
     #[inline(always)]
-    fn stage<T>(self) -> *mut T {
+    pub(super) fn stage<T>(self) -> *mut T {
         let offset = size_of::<Child>().next_multiple_of(align_of::<T>());
         self.0.as_ptr().wrapping_byte_add(offset).cast()
     }
@@ -81,21 +84,21 @@ impl ChildPtr {
 }
 
 unsafe fn run<T, F: Future<Output = Result<T, Failure>>>(child: ChildPtr) -> bool {
-    let mut future = child.stage::<F>();
+    let future = child.stage::<F>();
     // SAFETY: the future is ours while `RUNNING`, and nothing below uses it after this.
-    let clear = |future: &mut *mut F| unsafe { future.drop_in_place() };
+    let clear = |future: *mut F| unsafe { future.drop_in_place() };
     let polled = if child.has(State::ABORTED) {
         Ok(Poll::Ready(Err(Failure::CANCELLED)))
     } else {
         let waker = waker::borrowed(child);
         let mut cx = Context::from_waker(&waker);
         // SAFETY: the future never moves, and is ours while `RUNNING`.
-        let poll = |future: &mut *mut F| unsafe { Pin::new_unchecked(&mut **future) }.poll(&mut cx);
-        catch_and_clear(&mut future, poll, clear)
+        let poll = |future: *mut F| unsafe { Pin::new_unchecked(&mut *future) }.poll(&mut cx);
+        catch_and_clear(future, poll, clear)
     };
     let result = match polled {
         Ok(Poll::Pending) => return false,
-        Ok(Poll::Ready(result)) => match catch_unwind(AssertUnwindSafe(|| clear(&mut future))) {
+        Ok(Poll::Ready(result)) => match catch_unwind(AssertUnwindSafe(|| clear(future))) {
             Ok(()) => result,
             Err(payload) => after_destructor_panicked(result, Failure::panicked(payload)),
         },

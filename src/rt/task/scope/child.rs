@@ -13,7 +13,9 @@ use super::inbox::Post;
 use super::members::Siblings;
 use super::waker;
 use crate::Status;
+use crate::rt::task::arena::Block;
 use crate::rt::task::header::{state_methods, too_many_references};
+use crate::rt::task::heap::{self, Loan};
 use crate::rt::task::{Id, Waiter};
 
 bitflags::bitflags! {
@@ -43,6 +45,7 @@ bitflags::bitflags! {
 
 pub(super) struct Child {
     pub(super) state: Cell<State>,
+    pub(super) index: u8,
     /// How many `ChildRef`s there are.
     pub(super) refs: Cell<u32>,
     pub(super) post: Post,
@@ -105,6 +108,40 @@ impl ChildPtr {
         self.set(State::ABORTED);
         self.schedule();
     }
+
+    #[inline(always)]
+    fn block(self) -> Block {
+        Block::new(self.0.cast(), self.index, &self.vtable.shape)
+    }
+
+    /// Gives the child up, now that it has no reference, and so no future, result or joiner either.
+    #[inline]
+    fn release(self) {
+        if self.post.has_wakers() {
+            return self.leave_to_wakers();
+        }
+        // SAFETY: nothing is left that points to it.
+        unsafe { heap::free(self.block()) };
+    }
+
+    #[cold]
+    fn leave_to_wakers(self) {
+        // SAFETY: we are at home. The stage is empty, and wakers read it only once we have let go.
+        unsafe {
+            self.stage::<Loan>().write(Loan::of(self.block()));
+            if self.post.release_from_home() {
+                self.free_lent();
+            }
+        }
+    }
+
+    /// # Safety
+    ///
+    /// The child was left to its wakers, and the last of them has gone.
+    pub(super) unsafe fn free_lent(self) {
+        // SAFETY: `leave_to_wakers` wrote the loan.
+        unsafe { self.stage::<Loan>().read().free(self.block()) }
+    }
 }
 
 /// A counted reference to a child, which cannot leave its thread.
@@ -127,9 +164,8 @@ impl Drop for ChildRef {
     fn drop(&mut self) {
         let refs = self.0.refs.get() - 1;
         self.0.refs.set(refs);
-        if refs == 0 && self.0.post.release_from_home() {
-            // SAFETY: no reference or waker is left, so it has no future, result or joiner either.
-            unsafe { self.0.vtable.shape.recycle(self.0.0.cast()) };
+        if refs == 0 {
+            self.0.release();
         }
     }
 }

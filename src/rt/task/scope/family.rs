@@ -47,8 +47,9 @@ impl Family {
         site: &'static Location<'static>,
     ) -> ChildRef {
         state.set(State::ABORTED, self.is_closing.get());
-        let child = allocate(future, |vtable| Child {
+        let child = allocate(future, |vtable, index| Child {
             state: Cell::new(state | State::JOINABLE | State::QUEUED),
+            index,
             refs: Cell::new(2),
             post: Post::new(),
             family: NonNull::new(Arc::as_ptr(self).cast_mut()).expect("an Arc is never null"),

@@ -31,11 +31,16 @@ impl Post {
         Self(AtomicU32::new(HELD))
     }
 
+    /// With no waker left there is none to clone, so an answer of no is final.
+    #[inline]
+    pub(super) fn has_wakers(&self) -> bool {
+        self.0.load(Acquire) >= ONE_WAKER
+    }
+
     /// Says that no reference is left at home, and whether the child is to be freed.
     #[inline]
     pub(super) fn release_from_home(&self) -> bool {
-        // With no waker left there is none to clone, so a count of zero is final.
-        self.0.load(Acquire) < ONE_WAKER || self.0.fetch_and(!HELD, AcqRel) < ONE_WAKER
+        self.0.fetch_and(!HELD, AcqRel) < ONE_WAKER
     }
 }
 

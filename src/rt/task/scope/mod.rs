@@ -37,7 +37,6 @@ mod handle;
 mod inbox;
 mod members;
 mod owner;
-mod spare;
 mod spawner;
 mod waker;
 mod work;

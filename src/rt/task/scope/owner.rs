@@ -14,7 +14,7 @@ use super::depth::{descend, relay};
 use super::family::Family;
 use super::{FiberScope, Scope, ScopedJoinHandle};
 use crate::rt::task::budget::spend_budget;
-use crate::rt::task::{FiberBody, JoinError, Waiter, contain, poll_budget, wake_by_ref};
+use crate::rt::task::{FiberBody, JoinError, Waiter, contain, heap, poll_budget, wake_by_ref};
 use crate::stackful::Builder;
 use crate::stackful::cancel::Cancelled;
 
@@ -117,6 +117,7 @@ impl<'a> Owner<'a> {
             unsafe { self.family.close() };
             self.family.inbox.drain();
         });
+        heap::take_back();
         self.family.unclaimed.take()
     }
 

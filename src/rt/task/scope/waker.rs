@@ -70,7 +70,7 @@ fn drop_from_anywhere(data: *const ()) {
     unsafe {
         let family = Arc::from_raw(child.family.as_ptr());
         if family.inbox.remove_waker(child) {
-            child.vtable.shape.free(child.0.cast());
+            child.free_lent();
         }
     }
 }
