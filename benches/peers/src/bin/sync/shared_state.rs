@@ -2,11 +2,43 @@
 
 use std::cell::Cell;
 
+use peers::Needs;
+
 use super::*;
 
 pub fn wide() -> Vec<Row> {
     let rows = [locks(), watches(), broadcasts(), tokens()];
     rows.into_iter().flatten().collect()
+}
+
+/// Shares `count` yields out among `fibers`: a row's suspensions, with nothing to wait for.
+fn bare_yields(count: u64, fibers: u64) -> Duration {
+    let each = count / fibers;
+    let runner = move || async move {
+        let mut sum = 0;
+        for number in 0..each {
+            Fibers::wait(wake_self()).await;
+            sum += number;
+        }
+        sum
+    };
+    Fibers::run(Needs::Tasks, async move {
+        let watch = Stopwatch::start();
+        let handles: Vec<_> = (0..fibers).map(|_| Fibers::spawn(runner())).collect();
+        watch.stop(join_all::<Fibers>(handles).await, fibers * sum_below(each))
+    })
+}
+
+/// Has a fiber wait for what is ready, and only charges the budget.
+fn bare_waits(count: u64) -> Duration {
+    Fibers::run(Needs::Tasks, async move {
+        let (watch, mut sum) = (Stopwatch::start(), 0);
+        for number in 0..count {
+            Fibers::wait(twoply::task::consume_budget()).await;
+            sum += black_box(number);
+        }
+        watch.stop(sum, sum_below(count))
+    })
 }
 
 fn locks() -> Vec<Row> {
@@ -64,7 +96,8 @@ fn locks() -> Vec<Row> {
                 };
                 join_all::<R>((0..100).map(contender).collect::<Vec<_>>()).await
             }
-        ),
+        )
+        .reference("fiber floor", |count| bare_yields(2 * count, 100)),
     ]
 }
 
@@ -117,7 +150,8 @@ fn watches() -> Vec<Row> {
                 drop(sender);
                 join_all::<R>(watchers).await
             }
-        ),
+        )
+        .reference("fiber floor", |count| bare_yields(count, 100)),
     ]
 }
 
@@ -143,7 +177,8 @@ fn broadcasts() -> Vec<Row> {
                 }
                 sum
             }
-        ),
+        )
+        .reference("fiber floor", |count| bare_yields(count, 2)),
         beside_tokio!(
             "broadcast-many",
             "a message read by one of 10 `broadcast` receivers, 100 at a time",
@@ -165,7 +200,8 @@ fn broadcasts() -> Vec<Row> {
                 }
                 sum
             }
-        ),
+        )
+        .reference("fiber floor", bare_waits),
     ]
 }
 
@@ -197,7 +233,8 @@ fn tokens() -> Vec<Row> {
                 }
                 sum
             }
-        ),
+        )
+        .reference("fiber floor", |count| bare_yields(count, 1)),
         beside_tokio!(
             "token-cancel",
             "make, cancel and await one of 100 child tokens",

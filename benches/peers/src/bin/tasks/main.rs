@@ -1,11 +1,13 @@
 //! Spawning, yielding and waking.
 
 mod deep;
+mod floors;
 mod hand_offs;
 mod lifecycle;
 mod scopes;
 mod workloads;
 
+use floors::InTurn;
 use harness::Target::{AtMost, Level, Times};
 use harness::{Row, Stopwatch, grouped, is_quick, sum_below};
 use peers::{Compio, Fibers, Monoio, Runtime, Smol, Tasks, Tokio, on, on_may};
@@ -48,17 +50,22 @@ fn headline() -> Vec<Row> {
         on_all!(
             row("spawn-batch", "spawn and join, in batches of 1,000", 3.0).batches_of(BATCH),
             |count| spawn_and_join::<R, 0>(count, BATCH)
-        ),
+        )
+        .reference("floor", |count| floors::make_and_poll(count, BATCH)),
         on_all!(
             row("spawn-one", "spawn and join, one at a time", 5.0),
             |count| { spawn_and_join::<R, 0>(count, 1) }
         ),
-        on_all!(
+        on!(
             row("yield", "yield, among 1,000 tasks", 4.0).batches_of(100 * BATCH),
+            [Tasks, Tokio, Smol, Monoio, Compio, InTurn],
+            Tasks,
             |count| { yield_in_turn::<R>(count, BATCH) }
         ),
-        on_all!(
+        on!(
             row("wake", "wake another task", 3.0).batches_of(2),
+            [Tasks, Tokio, Smol, Monoio, Compio, InTurn],
+            Tasks,
             |count| ping_pong::<R>(count)
         ),
         remote

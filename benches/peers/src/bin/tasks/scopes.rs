@@ -11,6 +11,8 @@ use twoply::{Awaitable, task};
 
 use crate::{BATCH, spawn_and_join};
 
+const CROWD: u64 = 100_000;
+
 pub fn rows() -> Vec<Row> {
     let row = |name: &str, title: &str, batch| {
         Row::time(name, title)
@@ -34,6 +36,12 @@ pub fn rows() -> Vec<Row> {
             "spawn and join a child, in batches of 1,000",
             BATCH,
         ),
+        children(
+            "scope-crowd",
+            "spawn and join a child, in batches of 100,000",
+            CROWD,
+        )
+        .count(5 * CROWD),
         children("scope-one", "spawn and join a child, one at a time", 1),
         row(
             "scope-fiber",
