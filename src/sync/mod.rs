@@ -39,8 +39,6 @@ mod cancellation;
 mod channel;
 mod count;
 mod error;
-mod event;
-mod links;
 mod lock;
 mod macros;
 pub mod mpsc;
@@ -48,8 +46,6 @@ mod notify;
 pub mod oneshot;
 mod permits;
 mod semaphore;
-mod unwind;
-mod wait_list;
 pub mod watch;
 
 pub use cancellation::{

@@ -8,8 +8,8 @@ use std::rc::Rc;
 use std::task::{Context, Poll, Waker, ready};
 
 use super::macros::fused_signal;
-use super::wait_list::{Ticket, Turn, WaitList};
 use crate::rt::task::{poll_budget, wake_by_ref};
+use crate::rt::waiting::wait_list::{Ticket, Turn, WaitList};
 
 /// Wakes one waiter, or all of them.
 ///

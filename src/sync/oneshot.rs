@@ -7,8 +7,8 @@ use std::task::{Context, Poll, ready};
 
 use futures_core::future::FusedFuture;
 
-use super::wait_list::SoleWaiter;
 use crate::rt::task::Pooled;
+use crate::rt::task::SoleWaiter;
 
 const NO_VALUE: &str = "the channel was closed with no value in it";
 

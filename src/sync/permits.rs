@@ -4,10 +4,10 @@ use std::cell::Cell;
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 
-use super::wait_list::{Ticket, WaitList};
 use super::{AcquireError, TryAcquireError};
 use crate::chain::likely;
 use crate::rt::task::{poll_budget, wake_by_ref};
+use crate::rt::waiting::wait_list::{Ticket, WaitList};
 
 pub(super) struct Permits {
     /// While anyone waits, these are being saved up for the oldest waiter.

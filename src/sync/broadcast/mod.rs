@@ -27,7 +27,7 @@ pub use receiver::Receiver;
 pub use sender::{Sender, WeakSender};
 
 use super::count::Count;
-use super::event::Event;
+use crate::rt::waiting::event::Event;
 use ring::Ring;
 
 /// Makes a channel that keeps the latest `capacity` values, rounded up to a power of two.

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use super::error::{RecvError, TryRecvError};
 use super::{Event, Shared};
-use crate::sync::unwind::run_to_end;
+use crate::rt::waiting::unwind::run_to_end;
 
 /// Receives each value that is sent to a [broadcast channel](super) after it was made.
 ///

@@ -3,9 +3,9 @@
 use std::rc::Rc;
 
 use super::{Receiver, Ring, Shared};
+use crate::rt::waiting::event::Event;
 use crate::sync::SendError;
 use crate::sync::count::Count;
-use crate::sync::event::Event;
 use crate::sync::macros::{counted_sender, sender_counts, weak_sender};
 
 /// Sends values to every receiver of a [broadcast channel](super). Clone it for each producer.

@@ -7,7 +7,7 @@ use std::task::{Context, Poll, ready};
 use pin_project_lite::pin_project;
 
 use super::CancellationToken;
-use crate::sync::event::Place;
+use crate::rt::waiting::event::Place;
 use crate::sync::macros::fused_signal;
 
 /// The future of [`CancellationToken::cancelled`].

@@ -2,7 +2,6 @@
 
 mod drop_guard;
 mod future;
-mod tree;
 
 use std::hash::{Hash, Hasher};
 use std::panic::{RefUnwindSafe, UnwindSafe};
@@ -10,8 +9,8 @@ use std::panic::{RefUnwindSafe, UnwindSafe};
 pub use drop_guard::{DropGuard, DropGuardRef};
 pub use future::{WaitForCancellationFuture, WaitForCancellationFutureOwned};
 
+use crate::rt::waiting::tree::Handle;
 use future::{UntilCancelled, Wait};
-use tree::Handle;
 
 /// Asks any number of tasks and fibers to stop, each at a point of its own choosing.
 ///
@@ -112,7 +111,7 @@ impl Default for CancellationToken {
 /// A token equals only its clones.
 impl PartialEq for CancellationToken {
     fn eq(&self, other: &Self) -> bool {
-        self.0.brackets() == other.0.brackets()
+        self.0.address() == other.0.address()
     }
 }
 
@@ -120,7 +119,7 @@ impl Eq for CancellationToken {}
 
 impl Hash for CancellationToken {
     fn hash<H: Hasher>(&self, state: &mut H) {
-        self.0.brackets().0.hash(state);
+        self.0.address().hash(state);
     }
 }
 

@@ -20,9 +20,9 @@ pub use timeout::SendTimeoutError;
 pub use unbounded::{UnboundedSender, WeakUnboundedSender};
 
 use super::count::Count;
-use super::event::Event;
 use super::permits::Permits;
-use super::wait_list::SoleWaiter;
+use crate::rt::task::SoleWaiter;
+use crate::rt::waiting::event::Event;
 
 /// Makes a channel that holds up to `capacity` values. When it is full, senders wait in turn.
 ///

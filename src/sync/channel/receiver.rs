@@ -10,8 +10,8 @@ use futures_core::stream::{FusedStream, Stream};
 
 use super::Shared;
 use crate::rt::task::poll_budget;
+use crate::rt::waiting::unwind::run_to_end;
 use crate::sync::TryRecvError;
-use crate::sync::unwind::run_to_end;
 
 /// Receives the values of a [`channel`](super::channel) or an [`unbounded`](super::unbounded)
 /// one, in the order they were sent. It is also a [`Stream`].

@@ -9,8 +9,8 @@ use std::task::{Context, Poll, ready};
 use futures_sink::Sink;
 
 use super::{OwnedPermit, Sender, UnboundedSender};
+use crate::rt::waiting::wait_list::Ticket;
 use crate::sync::PollSendError;
-use crate::sync::wait_list::Ticket;
 
 /// A sender for code that polls, and a [`Sink`].
 ///

@@ -28,7 +28,7 @@ pub use receiver::Receiver;
 pub use sender::Sender;
 
 use super::count::Count;
-use super::event::Event;
+use crate::rt::waiting::event::Event;
 
 /// The channel's errors.
 pub mod error {

@@ -5,9 +5,9 @@ use std::mem;
 use std::rc::Rc;
 
 use super::{BEING_MODIFIED, Receiver, Ref, Shared};
+use crate::rt::waiting::event::Event;
 use crate::sync::SendError;
 use crate::sync::count::Count;
-use crate::sync::event::Event;
 use crate::sync::macros::counted_sender;
 
 /// Changes the value of a [watch channel](super). It can be cloned.

@@ -16,12 +16,12 @@
 
 use std::cell::Cell;
 
+use super::event::Event;
+use super::links::{Link, Links, connect, insert_before, remove};
 use crate::rt::task::Pooled;
-use crate::sync::event::Event;
-use crate::sync::links::{Link, Links, connect, insert_before, remove};
 
 #[derive(Clone)]
-pub(super) struct Handle(Pooled<Node>);
+pub(crate) struct Handle(Pooled<Node>);
 
 /// The opening bracket comes first, so that it has the node's address.
 #[repr(C)]
@@ -44,7 +44,7 @@ impl Node {
 
 impl Handle {
     #[inline(always)]
-    pub(super) fn new(parent: Option<&Self>) -> Self {
+    pub(crate) fn new(parent: Option<&Self>) -> Self {
         let is_cancelled = parent.is_some_and(Self::is_cancelled);
         let this = Self(Pooled::new(
             #[inline(always)]
@@ -66,25 +66,29 @@ impl Handle {
         this
     }
 
-    /// The first also tells nodes apart.
+    /// Tells nodes apart.
+    pub(crate) fn address(&self) -> usize {
+        self.0.as_ptr().addr().get()
+    }
+
     #[inline(always)]
-    pub(super) fn brackets(&self) -> (Link, Link) {
+    fn brackets(&self) -> (Link, Link) {
         let open = self.0.as_ptr().cast::<Links>();
         // SAFETY: a node starts with two.
         (open, unsafe { open.add(1) })
     }
 
     #[inline(always)]
-    pub(super) fn is_cancelled(&self) -> bool {
+    pub(crate) fn is_cancelled(&self) -> bool {
         self.0.is_cancelled.get()
     }
 
     #[inline(always)]
-    pub(super) fn event(&self) -> &Event {
+    pub(crate) fn event(&self) -> &Event {
         &self.0.event
     }
 
-    pub(super) fn cancel(&self) {
+    pub(crate) fn cancel(&self) {
         if self.is_cancelled() {
             return;
         }

@@ -7,7 +7,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 ///
 /// `work` must pick up where it left off, so that one waker or destructor cannot strand the rest.
 #[inline]
-pub(super) fn run_to_end(mut work: impl FnMut()) {
+pub(crate) fn run_to_end(mut work: impl FnMut()) {
     struct Rest<F: FnMut()>(F);
 
     impl<F: FnMut()> Drop for Rest<F> {

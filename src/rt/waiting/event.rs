@@ -7,11 +7,11 @@ use super::wait_list::{Ticket, WaitList};
 use crate::rt::task::{Waiter, poll_budget};
 
 /// Wakes everyone who waits for some condition, so that they look at it again.
-pub(super) struct Event(WaitList<()>);
+pub(crate) struct Event(WaitList<()>);
 
 /// The state of one wait for an [`Event`].
 #[derive(Debug, Default)]
-pub(super) struct Place {
+pub(crate) struct Place {
     ticket: Option<Ticket<()>>,
     /// A wait that has been pending once is not charged. Otherwise a busy branch that is polled
     /// before it in a `select!` could spend the budget every time, and hide a cancellation for ever.
@@ -20,25 +20,25 @@ pub(super) struct Place {
 
 impl Place {
     #[inline(always)]
-    pub(super) fn leave(&mut self) {
+    pub(crate) fn leave(&mut self) {
         Ticket::clear(&mut self.ticket);
     }
 }
 
 impl Event {
-    pub(super) const fn new() -> Self {
+    pub(crate) const fn new() -> Self {
         Self(WaitList::new())
     }
 
     /// Takes over the waiters of `other`.
     #[inline]
-    pub(super) fn adopt(&self, other: &Self) {
+    pub(crate) fn adopt(&self, other: &Self) {
         self.0.append(&other.0);
     }
 
     /// Wakes those who wait now, but not one whom their wakers make join.
     #[inline(always)]
-    pub(super) fn wake_all(&self) {
+    pub(crate) fn wake_all(&self) {
         if let Some(foreign) = self.0.wake_tasks(Some) {
             self.wake_apart(foreign);
         }
@@ -52,7 +52,7 @@ impl Event {
 
     /// Waits until `happened` is true, and then gives what `outcome` makes.
     #[inline(always)]
-    pub(super) fn when<S, T>(
+    pub(crate) fn when<S, T>(
         subject: &S,
         event: impl Fn(&S) -> &Self + Unpin,
         happened: impl Fn(&S) -> bool + Unpin,
@@ -66,7 +66,7 @@ impl Event {
     }
 
     /// Waits until `happened` is true.
-    pub(super) fn until(
+    pub(crate) fn until(
         &self,
         happened: impl Fn() -> bool + Unpin,
     ) -> impl Future<Output = ()> + Unpin {
@@ -74,7 +74,7 @@ impl Event {
     }
 
     #[inline(always)]
-    pub(super) fn poll(
+    pub(crate) fn poll(
         &self,
         place: &mut Place,
         cx: &Context<'_>,

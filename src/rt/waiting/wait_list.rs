@@ -19,11 +19,10 @@ use std::task::{Poll, Waker};
 use super::links::{Link, Links, connect, insert_before};
 use super::unwind::run_to_end;
 use crate::chain::likely;
-pub(super) use crate::rt::task::SoleWaiter;
 use crate::rt::task::{Pooled, Waiter, with_copy};
 
 /// Waiters in order of arrival, each with a note of type `N` that says what it waits for.
-pub(super) struct WaitList<N: Copy> {
+pub(crate) struct WaitList<N: Copy> {
     /// Lies between the newest waiter and the oldest. The first of them makes it.
     anchor: ManuallyDrop<OnceCell<Pooled<Links>>>,
     notes: PhantomData<Cell<N>>,
@@ -39,7 +38,7 @@ struct Node<N> {
 
 /// Which waiter to choose.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Turn {
+pub(crate) enum Turn {
     Oldest,
     Newest,
 }
@@ -60,7 +59,7 @@ impl<N> Node<N> {
 }
 
 impl<N: Copy> WaitList<N> {
-    pub(super) const fn new() -> Self {
+    pub(crate) const fn new() -> Self {
         Self {
             anchor: ManuallyDrop::new(OnceCell::new()),
             notes: PhantomData,
@@ -68,7 +67,7 @@ impl<N: Copy> WaitList<N> {
     }
 
     #[inline(always)]
-    pub(super) fn is_empty(&self) -> bool {
+    pub(crate) fn is_empty(&self) -> bool {
         let anchor = self.anchor.get();
         // SAFETY: an anchor is always in a ring.
         anchor.is_none_or(|anchor| unsafe { anchor.next() } == anchor.as_ptr())
@@ -88,7 +87,7 @@ impl<N: Copy> WaitList<N> {
     /// Puts a ticket in `place`, which is empty, unless what it would wait for has `happened` by the
     /// time that a foreign waker is cloned. Says whether it did.
     #[inline(always)]
-    pub(super) fn join(
+    pub(crate) fn join(
         &self,
         place: &mut Option<Ticket<N>>,
         waker: &Waker,
@@ -135,7 +134,7 @@ impl<N: Copy> WaitList<N> {
 
     /// Moves every waiter of `other` to the back of this list.
     #[inline]
-    pub(super) fn append(&self, other: &Self) {
+    pub(crate) fn append(&self, other: &Self) {
         if !other.is_empty() {
             let from = other.anchor();
             // SAFETY: the nodes pass from one ring to another of their type, as a run.
@@ -149,7 +148,7 @@ impl<N: Copy> WaitList<N> {
 
     /// Takes one waiter off the queue if `accept`, which must not use the list, gives it a new note.
     #[inline(always)]
-    pub(super) fn choose(&self, turn: Turn, accept: impl FnOnce(N) -> Option<N>) -> Option<Waiter> {
+    pub(crate) fn choose(&self, turn: Turn, accept: impl FnOnce(N) -> Option<N>) -> Option<Waiter> {
         let anchor = self.anchor.get()?;
         // SAFETY: any member but the anchor is a queued node (owned, queued).
         unsafe {
@@ -170,7 +169,7 @@ impl<N: Copy> WaitList<N> {
     /// Chooses and wakes waiters, oldest first, until `accept` turns one down. Returns the first
     /// whose waking takes a call, for the caller to go on from.
     #[inline(always)]
-    pub(super) fn wake_tasks(&self, accept: impl Fn(N) -> Option<N>) -> Option<Waiter> {
+    pub(crate) fn wake_tasks(&self, accept: impl Fn(N) -> Option<N>) -> Option<Waiter> {
         loop {
             match self.choose(Turn::Oldest, &accept)? {
                 Waiter::Task(task) => {
@@ -185,7 +184,7 @@ impl<N: Copy> WaitList<N> {
 
     /// Wakes `first`, and then whomever `accept` takes. A waker that panics strands none of them.
     #[inline(never)]
-    pub(super) fn wake_from(&self, first: Waiter, accept: impl Fn(N) -> Option<N>) {
+    pub(crate) fn wake_from(&self, first: Waiter, accept: impl Fn(N) -> Option<N>) {
         let mut first = Some(first);
         run_to_end(|| {
             while let Some(waiter) = first.take().or_else(|| self.choose(Turn::Oldest, &accept)) {
@@ -196,7 +195,7 @@ impl<N: Copy> WaitList<N> {
 
     /// Chooses and wakes waiters, oldest first, until `accept` turns one down.
     #[inline(always)]
-    pub(super) fn wake_while(&self, accept: impl Fn(N) -> Option<N> + Copy) {
+    pub(crate) fn wake_while(&self, accept: impl Fn(N) -> Option<N> + Copy) {
         if let Some(foreign) = self.wake_tasks(accept) {
             self.wake_from(foreign, accept);
         }
@@ -222,18 +221,18 @@ impl<N: Copy> Drop for WaitList<N> {
 }
 
 /// A place in a list, which is given up on drop.
-pub(super) struct Ticket<N>(ManuallyDrop<Pooled<Node<N>>>);
+pub(crate) struct Ticket<N>(ManuallyDrop<Pooled<Node<N>>>);
 
 impl<N: Copy> Ticket<N> {
     /// The note, if the waiter has been chosen.
     #[inline(always)]
-    pub(super) fn outcome(&self) -> Option<N> {
+    pub(crate) fn outcome(&self) -> Option<N> {
         (!self.0.is_queued.get()).then(|| self.0.note.get())
     }
 
     /// Gives the note if the waiter has been chosen. If not, makes `waker` the one to wake.
     #[inline(always)]
-    pub(super) fn poll(&self, waker: &Waker) -> Poll<N> {
+    pub(crate) fn poll(&self, waker: &Waker) -> Poll<N> {
         let node = &**self.0;
         if !likely(!node.is_queued.get()) && with_copy(waker, |waker| node.renew(waker)) {
             return Poll::Pending;
@@ -243,7 +242,7 @@ impl<N: Copy> Ticket<N> {
 
     /// Drops the ticket that may be in `place`, without a call.
     #[inline(always)]
-    pub(super) fn clear(place: &mut Option<Self>) {
+    pub(crate) fn clear(place: &mut Option<Self>) {
         if let Some(ticket) = place {
             let is_queued = ticket.0.is_queued.get();
             let ticket = ManuallyDrop::new(place.take().expect("it was just there"));
