@@ -71,3 +71,13 @@ fn tokens_work_in_the_destructor_of_a_thread_local() {
     thread::spawn(run).join().unwrap();
     assert!(receiver.recv().unwrap());
 }
+
+#[test]
+fn a_thread_can_end_after_it_has_run_an_executor_and_then_made_a_token() {
+    // The executor arranges the thread's teardown, which then comes after whatever the token used.
+    let run = || {
+        twoply::block_on(async {});
+        CancellationToken::new().is_cancelled()
+    };
+    assert!(!thread::spawn(run).join().unwrap());
+}

@@ -6,6 +6,8 @@
 //!    the thread until it ends. From then on no block is kept on a list.
 //! 2. *Lent*: only its thread touches a heap's arena. A block that another thread may free is
 //!    exchanged for a [`Loan`], which keeps the memory, and comes back through `returned`.
+//! 3. *Lasting*: a block finds its heap through thread-locals, so there is a heap only where those
+//!    keep their values through all of a thread's destructors.
 
 #![allow(unsafe_code)]
 
@@ -68,11 +70,20 @@ struct Heap {
     has_returned: AtomicBool,
 }
 
+/// Targets such as windows-gnu and Android free even a thread-local that has no destructor, among
+/// those that have one, and it then starts afresh. Stable Rust cannot ask, so these are known not to.
+const THREAD_LOCALS_LAST: bool = cfg!(any(
+    all(target_os = "linux", not(target_env = "ohos")),
+    all(target_env = "msvc", target_vendor = "pc"),
+    target_os = "macos",
+    target_os = "freebsd",
+));
+
 /// The allocator serves the rest. Valgrind would see no use after free, and loom's thread-locals
 /// are out of reach as its threads end.
 #[inline(always)]
 fn is_served(shape: &Shape) -> bool {
-    shape.is_pooled() && !cfg!(any(twoply_valgrind, twoply_loom))
+    shape.is_pooled() && THREAD_LOCALS_LAST && !cfg!(any(twoply_valgrind, twoply_loom))
 }
 
 /// The shape is at least as large and aligned as two pointers.
