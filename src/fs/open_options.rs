@@ -134,7 +134,7 @@ impl OpenOptions {
 
     async fn open_path(self, path: &Path) -> io::Result<File> {
         let (options, known) = (self.inner.clone(), self.known);
-        let attempt = move |path: &Path| match sys::is_stream(path) {
+        let attempt = move |path: &Path, is_stream| match is_stream {
             // The flag that this takes would replace those that converted options may have.
             #[cfg(unix)]
             true if known.is_some() && sys::is_fifo(path) => Ok(Attempt::Fifo),
@@ -144,11 +144,11 @@ impl OpenOptions {
         let attempt = if known.is_none_or(|it| it.truncate || it.create || it.create_new) {
             let owned = Target::new(path);
             order::change_paths(vec![(owned.clone(), Use::Write)], move || {
-                attempt(&owned.path())
+                attempt(&owned.path(), owned.is_stream())
             })
             .await?
         } else {
-            order::look(path, attempt).await?
+            order::look(path, move |path| attempt(path, sys::is_stream(path))).await?
         };
         let known = known.unwrap_or_default();
         let file = match attempt {

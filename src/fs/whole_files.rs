@@ -95,11 +95,10 @@ pub async fn read_to_string(path: impl AsRef<Path>) -> io::Result<String> {
 pub async fn write(path: impl AsRef<Path>, contents: impl AsRef<[u8]>) -> io::Result<()> {
     let (owned, copy) = (Target::new(path.as_ref()), contents.as_ref().to_owned());
     let was_stored = order::change_paths(vec![(owned.clone(), Use::Write)], move || {
-        let owned = owned.path();
-        if sys::is_stream(&owned) {
+        if owned.is_stream() {
             return Ok(false);
         }
-        let mut file = std::fs::File::create(owned)?;
+        let mut file = std::fs::File::create(owned.path())?;
         file.write_all(&copy)?;
         sys::close(file).map(|()| true)
     });
@@ -119,13 +118,12 @@ pub async fn copy(from: impl AsRef<Path>, to: impl AsRef<Path>) -> io::Result<u6
     let (source, target) = (Target::new(from.as_ref()), Target::new(to.as_ref()));
     let paths = vec![(source.clone(), Use::Read), (target.clone(), Use::Write)];
     let length = order::change_paths(paths, move || {
-        let (source, target) = (source.path(), target.path());
-        if sys::is_stream(&source) {
+        if source.is_stream() {
             let cause = "only a regular file can be copied; read a pipe or a device through `File`";
             return Err(io::Error::new(io::ErrorKind::InvalidInput, cause));
         }
-        (!sys::is_stream(&target))
-            .then(|| std::fs::copy(source, target))
+        (!target.is_stream())
+            .then(|| std::fs::copy(source.path(), target.path()))
             .transpose()
     });
     if let Some(length) = length.await? {

@@ -1,13 +1,12 @@
 //! What waits for a change that is under way, and what does not.
 
 use std::io::SeekFrom;
-#[cfg(unix)]
 use std::pin::pin;
 #[cfg(unix)]
 use std::time::Duration;
 
-use futures::future::join_all;
-use futures::{AsyncReadExt, AsyncSeekExt, AsyncWriteExt};
+use futures::future::{LocalBoxFuture, join_all, try_join_all};
+use futures::{AsyncReadExt, AsyncSeekExt, AsyncWriteExt, FutureExt};
 use twoply::fs::{self, File};
 use twoply::task::yield_now;
 #[cfg(unix)]
@@ -201,5 +200,55 @@ fn a_forked_child_has_threads_and_an_order_of_its_own() {
         assert_eq!((status, &*scratch.contents()), (0, &b"child"[..]));
         drop(gate);
         assert_eq!(fs::read(&scratch).wait().unwrap(), b"parent");
+    });
+}
+
+/// Starts `changes` while no thread is free, so that their paths are followed in one trip.
+async fn together<const N: usize>(changes: [LocalBoxFuture<'_, std::io::Result<()>>; N]) {
+    let (gate, mut all) = (stall_blocking_threads(), pin!(try_join_all(changes)));
+    assert!(poll_once(&mut all).is_pending());
+    drop(gate);
+    all.await.unwrap();
+}
+
+#[test]
+fn changes_that_wait_together_see_their_folder_replaced_by_one_of_them() {
+    isolated(|| {
+        let root = tempfile::tempdir().unwrap();
+        let at = |name| root.path().join(name);
+        for folder in ["current/inner", "next/inner"] {
+            std::fs::create_dir_all(at(folder)).unwrap();
+        }
+        block_on(together([
+            fs::write(at("current/inner/early"), "").boxed_local(),
+            fs::rename(at("current"), at("last")).boxed_local(),
+            fs::rename(at("next"), at("current")).boxed_local(),
+            fs::write(at("current/inner/late"), "").boxed_local(),
+        ]));
+        assert!(at("last/inner/early").exists());
+        assert!(at("current/inner/late").exists());
+    });
+}
+
+#[cfg(unix)]
+#[test]
+fn changes_see_a_folder_that_std_replaced_since_the_last_went_through_it() {
+    isolated(|| {
+        let root = tempfile::tempdir().unwrap();
+        let at = |name| root.path().join(name);
+        std::fs::create_dir(at("alias")).unwrap();
+        block_on(together([
+            fs::write(at("alias/one"), "").boxed_local(),
+            fs::write(at("alias/two"), "").boxed_local(),
+        ]));
+        std::fs::rename(at("alias"), at("old")).unwrap();
+        std::fs::create_dir(at("real")).unwrap();
+        std::os::unix::fs::symlink("real", at("alias")).unwrap();
+        block_on(together([
+            fs::write(at("real/file"), "first").boxed_local(),
+            fs::remove_file(at("real/file")).boxed_local(),
+            fs::write(at("alias/file"), "second").boxed_local(),
+        ]));
+        assert_eq!(std::fs::read(at("real/file")).unwrap(), b"second");
     });
 }

@@ -1,14 +1,18 @@
 //! What a call by path touches, found by following the path as the system will.
 
+use std::ffi::OsStr;
+use std::fs::FileType;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Component, Path, PathBuf};
 
 use super::Target;
+use super::folders::{Folder, Folders};
 use super::ledger::Key;
 use crate::sys::file::{self as sys, FileId};
 
 /// The system gives up on a path sooner than this.
 const MOST_LINKS: usize = 64;
+const USUAL_CLAIMS: usize = 16;
 
 /// What a call does with a path.
 #[derive(Clone, Copy, PartialEq)]
@@ -41,9 +45,9 @@ pub(super) struct Contested(pub(super) Key);
 
 /// A name in a folder.
 #[derive(Clone, Copy)]
-struct Entry {
+pub(super) struct Entry {
     folder: FileId,
-    name: u64,
+    pub(super) name: u64,
 }
 
 pub(super) fn hash_of(value: impl Hash) -> u64 {
@@ -62,54 +66,78 @@ pub(super) fn can_be_followed_late(paths: &Paths) -> bool {
     cfg!(unix) && paths.iter().all(|(_, usage)| *usage != Use::RemoveTree)
 }
 
-/// The files that exist, and whose contents the change may alter. This waits on the disk.
+/// The files that exist, and whose contents a lone change may alter. This waits on the disk.
 pub(super) fn files_written(paths: &Paths) -> impl Iterator<Item = Key> {
     let written = paths.iter().filter(|(_, usage)| *usage == Use::Write);
-    written.filter_map(|(path, _)| Some(Key::File(sys::identify(&path.path(), true)?.0)))
+    written.filter_map(|(path, _)| {
+        let found = sys::identify(&path.path(), true);
+        path.note(found);
+        Some(Key::File(found?.0))
+    })
 }
 
 impl Footprint {
     /// That of a change. This waits on the disk.
-    pub(super) fn of(paths: &Paths, is_claimed: &dyn Fn(Key) -> bool) -> Result<Self, Contested> {
+    pub(super) fn of(
+        paths: &Paths,
+        is_claimed: &dyn Fn(Key) -> bool,
+        folders: &mut Folders,
+    ) -> Result<Self, Contested> {
         let mut footprint = Self::default();
+        footprint.claims.reserve(USUAL_CLAIMS);
         for (path, usage) in paths {
-            footprint.add(&path.path(), *usage, is_claimed)?;
+            let mut folders = Some(&mut *folders);
+            let found = footprint.add(&path.path(), *usage, is_claimed, &mut folders)?;
+            if folders.is_some() {
+                path.note(found);
+            }
         }
+        folders.allow_for(&footprint.claims);
         Ok(footprint)
     }
 
+    /// Gives what is there now.
+    ///
     /// This waits on the disk. `is_claimed` tells of earlier changes, all of which are placed.
+    /// `folders` is given up at a name that is claimed, as all that is beyond it may change.
     pub(super) fn add(
         &mut self,
         path: &Path,
         usage: Use,
         is_claimed: &dyn Fn(Key) -> bool,
-    ) -> Result<(), Contested> {
+        folders: &mut Option<&mut Folders>,
+    ) -> Result<Option<(FileId, FileType)>, Contested> {
         let follows = !matches!(usage, Use::Remove | Use::RemoveTree | Use::Move);
         let mut walk = Walk {
             footprint: self,
             is_claimed,
+            folders,
             usage,
             is_odd: false,
-            here: PathBuf::new(),
+            here: PathBuf::with_capacity(path.as_os_str().len()),
             here_id: None,
             last: None,
+            end: None,
             links: 0,
         };
         // A path that cannot be made absolute is left to the call itself to refuse.
         walk.follow(&std::path::absolute(path).unwrap_or_default(), follows)?;
         let (last, mut is_odd) = (walk.last, walk.is_odd);
+        let ends_in =
+            |name: &OsStr| (path.as_os_str().as_encoded_bytes()).ends_with(name.as_encoded_bytes());
+        let ends_in_name = path.file_name().map(ends_in);
+        // By another route than the call's, a name may be out of reach though it is there.
+        let is_same_route = path.is_absolute() && walk.links == 0;
+        let end =
+            (walk.end).filter(|it| ends_in_name == Some(true) && (it.is_some() || is_same_route));
         // With a slash after it, a link stands for what it leads to.
-        let ends_in = |name| path.as_os_str().as_encoded_bytes().ends_with(name);
         is_odd |= !follows
-            && path.file_name().is_none_or(|it| {
-                !ends_in(it.as_encoded_bytes()) && path.components().as_path().is_symlink()
-            });
+            && ends_in_name.is_none_or(|it| !it && path.components().as_path().is_symlink());
         if is_odd && usage != Use::Look {
             self.after.push(Key::Anything);
             self.claims.push(Key::Unplaced);
         }
-        let target = sys::identify(path, follows);
+        let target = end.unwrap_or_else(|| sys::identify(path, follows));
         if let Some((file, kind)) = target {
             let (after, claim): (&[_], _) = match usage {
                 Use::Create => (&[], None),
@@ -134,7 +162,7 @@ impl Footprint {
         if let Some(entry) = last.filter(|_| changes_name) {
             self.claim_name(entry, usage);
         }
-        Ok(())
+        Ok(target)
     }
 
     fn claim_name(&mut self, Entry { folder, name }: Entry, usage: Use) {
@@ -145,9 +173,10 @@ impl Footprint {
     }
 }
 
-struct Walk<'a> {
+struct Walk<'a, 'f> {
     footprint: &'a mut Footprint,
     is_claimed: &'a dyn Fn(Key) -> bool,
+    folders: &'a mut Option<&'f mut Folders>,
     usage: Use,
     /// The names that the call changes are not simply the last.
     is_odd: bool,
@@ -156,10 +185,12 @@ struct Walk<'a> {
     here_id: Option<FileId>,
     /// The last name of the path, or else the first that is missing.
     last: Option<Entry>,
+    /// What is at the last name, if the walk ended there.
+    end: Option<Option<(FileId, FileType)>>,
     links: usize,
 }
 
-impl Walk<'_> {
+impl Walk<'_, '_> {
     /// Says whether it got to the end.
     fn follow(&mut self, path: &Path, follows_last: bool) -> Result<bool, Contested> {
         let mut components = path.components().peekable();
@@ -173,40 +204,75 @@ impl Walk<'_> {
                 self.here_id = None;
                 continue;
             };
-            let identify_here = || Some(sys::identify(&self.here, true)?.0);
-            let Some(folder) = self.here_id.or_else(identify_here) else {
-                return Ok(false);
-            };
-            // Some file systems ignore case. Taking two names for one only orders them needlessly.
-            let key = hash_of((folder, name.to_string_lossy().to_lowercase()));
-            let entry = Entry { folder, name: key };
-            // Asked first: a name that is unclaimed now stays as we are about to find it.
-            if (self.is_claimed)(Key::Name(key)) {
-                if self.usage == Use::Look || (self.is_claimed)(Key::Move(key)) {
-                    return Err(Contested(Key::Name(key)));
-                }
-                // Whatever the earlier change puts there is new, and is reached by this name alone.
-                self.footprint.claim_name(entry, self.usage);
-            }
-            self.footprint.claims.push(Key::Passage(key));
-            self.last = Some(entry);
+            let is_last = components.peek().is_none();
             self.here.push(name);
-            let Some((id, kind)) = sys::identify(&self.here, false) else {
+            let known = self
+                .folders
+                .as_ref()
+                .filter(|_| !is_last)
+                .and_then(|it| it.get(&self.here));
+            let found = match known {
+                Some(Folder { entry, found }) => {
+                    self.footprint.claims.push(Key::Passage(entry.name));
+                    self.last = Some(entry);
+                    Some(found)
+                }
+                None => {
+                    let Some(entry) = self.pass_through(name)? else {
+                        return Ok(false);
+                    };
+                    let found = sys::identify(&self.here, false);
+                    if let (Some(folders), Some(found), false) = (&mut self.folders, found, is_last)
+                    {
+                        folders.insert(&self.here, Folder { entry, found });
+                    }
+                    found
+                }
+            };
+            self.end = is_last.then_some(found);
+            let Some((id, kind)) = found else {
                 self.is_odd |= components.any(|it| it == Component::ParentDir);
                 return Ok(false);
             };
-            if kind.is_symlink() && (follows_last || components.peek().is_some()) {
+            if kind.is_symlink() && (follows_last || !is_last) {
                 self.links += 1;
                 let target = self.here.read_link();
                 self.here.pop();
-                match target {
-                    Ok(target) if self.links <= MOST_LINKS && self.follow(&target, true)? => {}
-                    _ => return Ok(false),
+                let got_through = match target {
+                    Ok(target) if self.links <= MOST_LINKS => self.follow(&target, true)?,
+                    _ => false,
+                };
+                self.end = None;
+                if !got_through {
+                    return Ok(false);
                 }
             } else {
                 self.here_id = Some(id);
             }
         }
         Ok(true)
+    }
+
+    /// Claims the way through `name`, the last in `here`. `None` if its folder is out of reach.
+    fn pass_through(&mut self, name: &OsStr) -> Result<Option<Entry>, Contested> {
+        let identify_folder = || Some(sys::identify(self.here.parent()?, true)?.0);
+        let Some(folder) = self.here_id.or_else(identify_folder) else {
+            return Ok(None);
+        };
+        // Some file systems ignore case. Taking two names for one only orders them needlessly.
+        let key = hash_of((folder, name.to_string_lossy().to_lowercase()));
+        let entry = Entry { folder, name: key };
+        // Asked first: a name that is unclaimed now stays as we are about to find it.
+        if (self.is_claimed)(Key::Name(key)) {
+            if self.usage == Use::Look || (self.is_claimed)(Key::Move(key)) {
+                return Err(Contested(Key::Name(key)));
+            }
+            // Whatever the earlier change puts there is new, and is reached by this name alone.
+            self.footprint.claim_name(entry, self.usage);
+            *self.folders = None;
+        }
+        self.footprint.claims.push(Key::Passage(key));
+        self.last = Some(entry);
+        Ok(Some(entry))
     }
 }

@@ -1,15 +1,17 @@
 //! One thread's changes that are under way, their claims, and the calls that wait for them.
 
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::collections::{BTreeMap, VecDeque};
 use std::io;
 use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 
 use super::Sight;
+use super::claims::Claims;
+use super::folders::Folders;
 use super::footprint::{self, Contested, Footprint, Paths};
 use super::lane::Lane;
 use super::lanes::Lanes;
-use crate::fs::job::Job;
+use crate::fs::job::{Job, copy_of};
 use crate::remote::{Job as Work, on_blocking_thread};
 use crate::rt::context::hold_clock;
 use crate::rt::park::ClockHold;
@@ -33,7 +35,7 @@ pub(super) fn note_change(key: Key) {
 }
 
 /// Something that a change can claim. Names go by a hash of themselves and their folder.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) enum Key {
     /// Everything, until the change's paths have been followed.
     Unplaced,
@@ -96,9 +98,10 @@ struct Change {
 struct State {
     next_ticket: Ticket,
     changes: BTreeMap<Ticket, Change>,
-    claims: BTreeSet<(Key, Ticket)>,
-    /// A blocking thread is on its way for each of these.
+    claims: Claims,
+    /// A thread that takes one of these sees that another is on its way for the rest, as any may block.
     ready: VecDeque<Step>,
+    is_thread_coming: bool,
     /// How many threads wait on `progress`.
     finishers: usize,
 }
@@ -108,6 +111,8 @@ pub(super) struct Ledger {
     pub(super) lanes: Lanes,
     state: Mutex<State>,
     progress: Condvar,
+    /// Held through a walk. Changes are placed one at a time, so nobody waits for it.
+    folders: Mutex<Folders>,
     changes: AtomicUsize,
     changes_by_path: AtomicUsize,
 }
@@ -116,8 +121,9 @@ pub(super) struct Ledger {
 #[derive(Default)]
 #[must_use]
 struct Aftermath {
-    newly_ready: usize,
     turns: Vec<Work>,
+    /// The thread has placed a change, and goes on to the next, while it knows their folders.
+    is_placing: bool,
 }
 
 impl State {
@@ -125,7 +131,7 @@ impl State {
         if key == Key::Anything {
             return Some(*self.changes.range(..before).next_back()?.0);
         }
-        Some(self.claims.range((key, 0)..(key, before)).next_back()?.1)
+        self.claims.latest(key, before)
     }
 
     /// Puts `step` behind a change that it must follow, or else lets it go ahead.
@@ -135,9 +141,10 @@ impl State {
             self.follow(earlier, step, aftermath);
         } else if let Stage::Turn(work) = step.stage {
             aftermath.turns.push(work);
+        } else if aftermath.is_placing && matches!(step.stage, Stage::Unplaced(..)) {
+            self.ready.push_front(step);
         } else {
             self.ready.push_back(step);
-            aftermath.newly_ready += 1;
         }
     }
 
@@ -252,7 +259,7 @@ impl Ledger {
         };
         state.next_ticket += 1;
         state.changes.insert(ticket, change);
-        state.claims.insert((claim, ticket));
+        state.claims.insert(claim, ticket);
         self.changes.fetch_add(1, Ordering::Relaxed);
         (self.changes_by_path).fetch_add(by_path.into(), Ordering::Relaxed);
         ticket
@@ -260,48 +267,81 @@ impl Ledger {
 
     /// Replaces a change's claims, and looks again at the steps that waited for the old ones.
     fn set_claims(&self, state: &mut State, ticket: Ticket, claims: Vec<Key>) -> Aftermath {
+        let is_placing = !claims.is_empty();
         let old = std::mem::take(&mut state.change(ticket).claims);
         old.iter().chain(&claims).copied().for_each(note_change);
         for key in old {
-            state.claims.remove(&(key, ticket));
+            state.claims.remove(key, ticket);
         }
-        state.claims.extend(claims.iter().map(|key| (*key, ticket)));
+        for key in &claims {
+            state.claims.insert(*key, ticket);
+        }
         state.change(ticket).claims = claims;
-        let mut aftermath = Aftermath::default();
+        let mut aftermath = Aftermath {
+            is_placing,
+            ..Aftermath::default()
+        };
         for step in std::mem::take(&mut state.change(ticket).followers) {
             state.file(step, &mut aftermath);
         }
         aftermath
     }
 
-    /// Sends for threads, but for one step if the caller `is_free` to take it. Says if it should.
+    /// Sends for a thread if steps are ready, unless the caller `is_free` to take them.
     fn carry_on(
         &'static self,
-        state: MutexGuard<'_, State>,
+        mut state: MutexGuard<'_, State>,
         aftermath: Aftermath,
         is_free: bool,
-    ) -> bool {
+    ) {
         if state.finishers > 0 {
             self.progress.notify_all();
         }
+        let calls = !is_free && !state.ready.is_empty() && !state.is_thread_coming;
+        state.is_thread_coming |= calls;
         drop(state);
         for turn in aftermath.turns {
             turn.run_if(Ok(()));
         }
-        for _ in usize::from(is_free)..aftermath.newly_ready {
-            on_blocking_thread(None, |permission| match permission {
-                Ok(()) => drop((1..=STEPS_PER_TRIP).all(|n| self.step(Ok(()), n < STEPS_PER_TRIP))),
-                refusal => drop(self.step(refusal, false)),
-            });
+        if calls {
+            on_blocking_thread(None, |permission| self.serve(&permission));
         }
-        is_free && aftermath.newly_ready > 0
     }
 
-    /// Takes one ready step, and says whether the caller, if it `is_free`, owes another.
-    fn step(&'static self, permission: io::Result<()>, is_free: bool) -> bool {
-        let Some(Step { ticket, stage, .. }) = self.state().ready.pop_front() else {
+    /// One trip of a blocking thread's. If none could be had, it refuses all that is ready.
+    fn serve(&'static self, permission: &io::Result<()>) {
+        let mut state = self.state();
+        state.is_thread_coming = false;
+        for count in 1.. {
+            let is_free = count < STEPS_PER_TRIP || permission.is_err();
+            if !(self.step(state, permission, is_free) && is_free) {
+                return;
+            }
+            state = self.state();
+        }
+    }
+
+    /// Takes one ready step, if there is one. A caller that `is_free` must then come for another.
+    fn step(
+        &'static self,
+        mut state: MutexGuard<'_, State>,
+        permission: &io::Result<()>,
+        is_free: bool,
+    ) -> bool {
+        let Some(step) = state.ready.pop_front() else {
             return false;
         };
+        self.carry_on(state, Aftermath::default(), permission.is_err());
+        self.take(step, permission.as_ref().copied().map_err(copy_of), is_free);
+        true
+    }
+
+    fn take(
+        &'static self,
+        Step { ticket, stage, .. }: Step,
+        permission: io::Result<()>,
+        is_free: bool,
+    ) {
         let mut turns = Vec::new();
         match stage {
             Stage::Unplaced(paths, work) if permission.is_ok() => {
@@ -316,7 +356,7 @@ impl Ledger {
                 work.run_if(permission);
             }
         }
-        self.end(ticket, turns, is_free)
+        self.end(ticket, turns, is_free);
     }
 
     /// Lets a change that is alone run with no walk, which would cost more than most changes do: see
@@ -339,20 +379,23 @@ impl Ledger {
     }
 
     /// Narrows the claims of a change that runs unplaced, unless it is done.
-    fn place_late(&'static self, ticket: Ticket, paths: &Paths, is_free: bool) -> bool {
+    fn place_late(&'static self, ticket: Ticket, paths: &Paths, is_free: bool) {
         let is_running = self.state().changes.contains_key(&ticket);
         // No change is earlier than one that was alone.
-        let walked = is_running.then(|| Footprint::of(paths, &|_| false));
+        let walked = is_running.then(|| Footprint::of(paths, &|_| false, &mut Folders::default()));
         let (mut state, mut aftermath) = (self.state(), Aftermath::default());
         if let Some(Ok(footprint)) = walked.filter(|_| state.changes.contains_key(&ticket)) {
             aftermath = self.set_claims(&mut state, ticket, footprint.claims);
         }
-        self.carry_on(state, aftermath, is_free)
+        self.carry_on(state, aftermath, is_free);
     }
 
     /// Follows a change's paths, to learn what it must claim and wait for.
-    fn place(&'static self, ticket: Ticket, paths: Paths, work: Work, is_free: bool) -> bool {
-        let walked = Footprint::of(&paths, &|key| self.is_claimed(key, ticket));
+    fn place(&'static self, ticket: Ticket, paths: Paths, work: Work, is_free: bool) {
+        let mut folders = self.folders.lock().unwrap_or_else(PoisonError::into_inner);
+        folders.prepare(ticket, || self.next_ticket());
+        let walked = Footprint::of(&paths, &|key| self.is_claimed(key, ticket), &mut folders);
+        drop(folders);
         let (mut state, mut aftermath) = (self.state(), Aftermath::default());
         let (after, stage) = match walked {
             Err(Contested(name)) => (vec![name], Stage::Unplaced(paths, work)),
@@ -369,11 +412,11 @@ impl Ledger {
             },
             &mut aftermath,
         );
-        self.carry_on(state, aftermath, is_free)
+        self.carry_on(state, aftermath, is_free);
     }
 
     /// Gives up the claims of a change that is done, and then announces `turns`.
-    pub(super) fn end(&'static self, ticket: Ticket, turns: Vec<Work>, is_free: bool) -> bool {
+    pub(super) fn end(&'static self, ticket: Ticket, turns: Vec<Work>, is_free: bool) {
         let mut state = self.state();
         state.change(ticket).unwalked = None;
         let mut aftermath = self.set_claims(&mut state, ticket, Vec::new());
@@ -384,9 +427,12 @@ impl Ledger {
         for step in std::mem::take(&mut change.followers) {
             state.file(step, &mut aftermath);
         }
+        if state.changes.is_empty() {
+            state.claims.trim();
+        }
         (self.changes_by_path).fetch_sub(change.by_path.into(), Ordering::Release);
         self.changes.fetch_sub(1, Ordering::Release);
-        self.carry_on(state, aftermath, is_free)
+        self.carry_on(state, aftermath, is_free);
     }
 
     /// Blocks until the changes that have started are done. It lends a hand, since every blocking
@@ -405,8 +451,7 @@ impl Ledger {
                 state = (self.progress.wait(state)).unwrap_or_else(PoisonError::into_inner);
                 state.finishers -= 1;
             } else {
-                drop(state);
-                self.step(Ok(()), false);
+                self.step(state, &Ok(()), false);
                 state = self.state();
             }
         }

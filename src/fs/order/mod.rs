@@ -13,8 +13,11 @@
 //!
 //! Nobody knows what an unplaced change touches, so every later call waits until it is placed.
 //! One that is alone in the ledger runs unplaced, and has its paths walked only if a call comes meanwhile.
+//! Those that wait together are placed in one trip, which looks once at the `folders` that they share.
 //! Changes by handle share a ticket with the others in their `lane`, if they need one at all.
 
+mod claims;
+mod folders;
 mod footprint;
 mod lane;
 mod lanes;
@@ -154,7 +157,7 @@ pub(super) async fn look<T: Send + 'static>(
         let attempt = Job::start(group, move || {
             let is_claimed = |key| ledger.is_claimed(key, ticket);
             let mut footprint = Footprint::default();
-            if let Err(Contested(name)) = footprint.add(&path, Use::Look, &is_claimed) {
+            if let Err(Contested(name)) = footprint.add(&path, Use::Look, &is_claimed, &mut None) {
                 return Ok(Err(vec![name]));
             }
             if footprint.after.iter().copied().any(is_claimed) {
