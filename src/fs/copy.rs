@@ -7,10 +7,21 @@ use super::File;
 
 impl File {
     /// Takes back the last `count` bytes that were read, if this is a regular file.
-    pub(crate) fn put_back(&mut self, count: usize) {
+    pub(crate) fn put_back(&mut self, count: usize) -> bool {
         if self.handle.is_stored {
             self.sequential.skip(&self.handle, -(count as i64));
         }
+        self.handle.is_stored
+    }
+
+    /// How many bytes the writes at a regular file's cursor have ever set out with. It wraps.
+    pub(crate) fn bytes_begun(&self) -> usize {
+        self.sequential.bytes_begun()
+    }
+
+    /// Lets the write that is pending count as made, so that no later one resumes it.
+    pub(crate) fn leave_write(&mut self) {
+        self.sequential.leave_write();
     }
 }
 
@@ -30,6 +41,11 @@ mod linux {
             let handle = &self.handle;
             let is_special = handle.mode.appends || handle.mode.is_unusual;
             handle.is_stored && !is_special && handle.lock_std.is_none()
+        }
+
+        /// Whether a clone could use the cursor while a thread copies at its offset.
+        pub(crate) fn shares_cursor(&self) -> bool {
+            self.handle.has_clones()
         }
 
         pub(crate) fn was_opened_shorter_than(&self, length: usize) -> bool {

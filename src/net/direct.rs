@@ -11,8 +11,8 @@ pub(crate) trait Direct {
     #[cfg(target_os = "linux")]
     fn descriptor(&self, direction: Direction) -> Option<BorrowedFd<'_>>;
 
-    /// Takes back the last bytes that were read.
-    fn put_back(&self, bytes: &[u8]);
+    /// Takes back the last bytes that were read, and says if it could.
+    fn put_back(&self, bytes: &[u8]) -> bool;
 }
 
 impl<S: MioSocket> Direct for Socket<S> {
@@ -24,9 +24,10 @@ impl<S: MioSocket> Direct for Socket<S> {
         }
     }
 
-    fn put_back(&self, bytes: &[u8]) {
+    fn put_back(&self, bytes: &[u8]) -> bool {
         self.keep_before_unread(bytes);
         self.source.mark_ready(Direction::Read);
+        true
     }
 }
 
@@ -38,5 +39,7 @@ impl Direct for crate::rt::driver::Source<std::fs::File> {
         Some(std::os::fd::AsFd::as_fd(self.get()))
     }
 
-    fn put_back(&self, _: &[u8]) {}
+    fn put_back(&self, _: &[u8]) -> bool {
+        false
+    }
 }

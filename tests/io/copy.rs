@@ -280,6 +280,60 @@ fn copies_that_are_cancelled_again_and_again_lose_and_repeat_nothing() {
 }
 
 #[test]
+fn a_cancelled_copy_repeats_nothing_in_the_next_file_and_skips_nothing_in_its_own() {
+    // Equal bytes would pass for a write that is being resumed.
+    for bytes in [pattern(1 << 20), vec![0; 1 << 20]] {
+        let targets = [stored(b""), stored(b"")];
+        block_on(async {
+            let (near, mut far) = pair().await;
+            let rotating = async {
+                let mut first = File::create(&targets[0]).await.unwrap();
+                for _ in 0..5 {
+                    far.readable().await.unwrap();
+                    let _ = poll!(copy(&mut far, &mut first));
+                    first.flush().await.unwrap();
+                }
+                let mut second = File::create(&targets[1]).await.unwrap();
+                copy(&mut far, &mut second).await.unwrap();
+            };
+            join!(send(near, &bytes), rotating);
+        });
+        assert_same(
+            &targets.map(|it| std::fs::read(it).unwrap()).concat(),
+            &bytes,
+        );
+    }
+}
+
+#[test]
+fn copies_to_clones_of_one_file_do_not_overwrite_each_other() {
+    let (sources, target) = ([1, 2].map(|byte| stored(&vec![byte; 1 << 20])), stored(b""));
+    block_on(async {
+        let mut ones = File::open(&sources[0]).await.unwrap();
+        let mut twos = File::open(&sources[1]).await.unwrap();
+        let mut sink = File::create(&target).await.unwrap();
+        let mut clone = sink.try_clone().await.unwrap();
+        futures::try_join!(copy(&mut ones, &mut sink), copy(&mut twos, &mut clone)).unwrap();
+    });
+    let bytes = std::fs::read(&target).unwrap();
+    let counts = [0, 1, 2].map(|byte| bytes.iter().filter(|it| **it == byte).count());
+    assert_eq!(counts, [0, 1 << 20, 1 << 20]);
+}
+
+#[test]
+fn copies_from_clones_of_one_file_share_its_bytes_out() {
+    let (source, targets) = (stored(&pattern(1 << 20)), [stored(b""), stored(b"")]);
+    block_on(async {
+        let mut file = File::open(&source).await.unwrap();
+        let mut clone = file.try_clone().await.unwrap();
+        let mut first = File::create(&targets[0]).await.unwrap();
+        let mut second = File::create(&targets[1]).await.unwrap();
+        let counts = join!(copy(&mut file, &mut first), copy(&mut clone, &mut second));
+        assert_eq!(counts.0.unwrap() + counts.1.unwrap(), 1 << 20);
+    });
+}
+
+#[test]
 fn what_a_failed_copy_did_not_write_is_read_next() {
     let bytes = pattern(100_000);
     block_on(async {
@@ -426,6 +480,20 @@ mod linux {
                 .await
                 .unwrap();
             assert_eq!(std::fs::read(&target).unwrap(), expected);
+        });
+    }
+
+    #[test]
+    fn a_pipe_that_cannot_take_bytes_back_keeps_its_limit_and_its_buffer() {
+        block_on(async {
+            let (sender, receiver) = pipe::pipe().unwrap();
+            send(sender, b"bodynext").await;
+            let mut buffered = BufReader::new(receiver);
+            let mut body = (&mut buffered).take(4);
+            let mut full = Cursor::new(&mut [][..]);
+            copy(&mut body, &mut full).await.unwrap_err();
+            assert_eq!(body.limit(), 0);
+            assert_eq!(receive(buffered).await, b"next");
         });
     }
 

@@ -101,6 +101,16 @@ impl Sequential {
         let _ = handle;
     }
 
+    #[cfg(feature = "io-util")]
+    pub(super) fn bytes_begun(&self) -> usize {
+        self.write.bytes_begun
+    }
+
+    #[cfg(feature = "io-util")]
+    pub(super) fn leave_write(&mut self) {
+        self.write.is_left = true;
+    }
+
     /// Whether a stream has given up bytes that no caller has seen, or is about to.
     pub(super) fn holds_bytes(&self) -> bool {
         let shared = self.clones.unread();

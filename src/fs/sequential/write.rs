@@ -39,6 +39,9 @@ pub(super) struct Write {
     needs_end: Cell<bool>,
     /// This handle has changed the file since, so the bytes may no longer be there.
     is_doubted: Cell<bool>,
+    /// Its caller has counted it as made, so the same bytes again are another write.
+    pub(super) is_left: bool,
+    pub(super) bytes_begun: usize,
     #[cfg(unix)]
     watch: Watch,
 }
@@ -107,10 +110,11 @@ impl Write {
             let is_doubted = self.is_doubted.take() && handle.is_stored;
             if let Some(mut written) = self.written.take() {
                 let mut count = 0;
-                let is_resumed = first_bytes(slices, written.bytes.len()).all(|piece| {
-                    count += piece.len();
-                    written.bytes[..count].ends_with(piece)
-                });
+                let is_resumed = !self.is_left
+                    && first_bytes(slices, written.bytes.len()).all(|piece| {
+                        count += piece.len();
+                        written.bytes[..count].ends_with(piece)
+                    });
                 if !is_resumed {
                     written.shortfall.map_or(Ok(()), Err)?;
                 } else if is_doubted {
@@ -139,7 +143,9 @@ impl Write {
                 MOST_FOR_A_STREAM
             };
             let bytes = handle.stage_writes(first_bytes(slices, most));
+            self.is_left = false;
             let write = if handle.is_stored {
+                self.bytes_begun = self.bytes_begun.wrapping_add(bytes.len());
                 Written::to_file
             } else {
                 Written::to_stream

@@ -31,8 +31,13 @@ pub(super) trait End {
     /// Hears that the kernel has taken bytes by the route.
     fn note_taken(&mut self, _count: usize) {}
 
-    /// Takes back the last bytes that were read, for the next read to give again.
-    fn put_back(&mut self, bytes: &[u8]);
+    /// Takes back the last bytes that were read, for the next read to give again. Says if it could.
+    fn put_back(&mut self, bytes: &[u8]) -> bool;
+
+    /// A file goes on with a write that it has left pending, which no other end does.
+    fn as_file(&mut self) -> Option<&mut File> {
+        None
+    }
 }
 
 impl End for File {
@@ -41,8 +46,12 @@ impl End for File {
         Route::File(self)
     }
 
-    fn put_back(&mut self, bytes: &[u8]) {
-        File::put_back(self, bytes.len());
+    fn put_back(&mut self, bytes: &[u8]) -> bool {
+        File::put_back(self, bytes.len())
+    }
+
+    fn as_file(&mut self) -> Option<&mut File> {
+        Some(self)
     }
 }
 
@@ -54,8 +63,8 @@ macro_rules! streams {
                 self.direct().descriptor(direction).map_or(Route::NotYet, Route::Stream)
             }
 
-            fn put_back(&mut self, bytes: &[u8]) {
-                self.direct().put_back(bytes);
+            fn put_back(&mut self, bytes: &[u8]) -> bool {
+                self.direct().put_back(bytes)
             }
         }
     )+};
@@ -77,8 +86,12 @@ impl<T: End> End for &mut T {
         T::route(self, direction)
     }
 
-    fn put_back(&mut self, bytes: &[u8]) {
-        T::put_back(self, bytes);
+    fn put_back(&mut self, bytes: &[u8]) -> bool {
+        T::put_back(self, bytes)
+    }
+
+    fn as_file(&mut self) -> Option<&mut File> {
+        T::as_file(self)
     }
 }
 
@@ -105,9 +118,12 @@ mod adapters {
             self.set_limit(Take::limit(self) - count as u64);
         }
 
-        fn put_back(&mut self, bytes: &[u8]) {
-            self.set_limit(Take::limit(self) + bytes.len() as u64);
-            self.get_mut().put_back(bytes);
+        fn put_back(&mut self, bytes: &[u8]) -> bool {
+            let is_back = self.get_mut().put_back(bytes);
+            if is_back {
+                self.set_limit(Take::limit(self) + bytes.len() as u64);
+            }
+            is_back
         }
     }
 
@@ -120,11 +136,14 @@ mod adapters {
             }
         }
 
-        fn put_back(&mut self, bytes: &[u8]) {
+        fn put_back(&mut self, bytes: &[u8]) -> bool {
             // There is no way into the buffer, so what it holds goes back too.
             let all = [bytes, self.buffer()].concat();
-            Pin::new(&mut *self).consume(all.len() - bytes.len());
-            self.get_mut().put_back(&all);
+            let is_back = self.get_mut().put_back(&all);
+            if is_back {
+                Pin::new(self).consume(all.len() - bytes.len());
+            }
+            is_back
         }
     }
 }

@@ -192,7 +192,8 @@ impl Kernel {
         limit: usize,
     ) -> Poll<Round> {
         if !matches!(self.state, State::Working(..)) {
-            if !source.is_plain() || !sink.is_plain() {
+            let is_fit = |file: &File| file.is_plain() && !file.shares_cursor();
+            if !is_fit(source) || !is_fit(sink) {
                 return Poll::Ready(self.give_up());
             }
             let Some(offsets) = source.settled_offset().zip(sink.settled_offset()) else {

@@ -29,6 +29,7 @@ use transfer::Transfer;
 /// What was read and not yet written goes back to a reader that is one of this crate's sockets or
 /// regular files, so another copy carries on from there. The same holds after an error. No other
 /// reader can take bytes back: give `futures::io::copy_buf` a `BufReader` that outlives the copy.
+/// [The manual](crate::manual::io_and_time#copying) says what a writer that is a file then holds.
 ///
 /// # Examples
 ///
@@ -77,7 +78,7 @@ where
 
 impl<R: ?Sized, W: ?Sized> Drop for Copy<'_, R, W> {
     fn drop(&mut self) {
-        self.transfer.put_back(self.reader);
+        self.transfer.put_back(self.reader, self.writer);
     }
 }
 
@@ -183,8 +184,8 @@ where
 
 impl<A: ?Sized, B: ?Sized> Drop for CopyBidirectional<'_, A, B> {
     fn drop(&mut self) {
-        self.ways[0].transfer.put_back(self.a);
-        self.ways[1].transfer.put_back(self.b);
+        self.ways[0].transfer.put_back(self.a, self.b);
+        self.ways[1].transfer.put_back(self.b, self.a);
     }
 }
 

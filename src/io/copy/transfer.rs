@@ -9,6 +9,7 @@ use futures_io::{AsyncRead, AsyncWrite};
 
 use super::kernel::Kernel;
 use super::recognise;
+use crate::fs::File;
 use crate::rt::task::poll_budget;
 
 /// The buffer starts at this size, doubles while reads fill it, and shrinks when they do not.
@@ -33,6 +34,8 @@ pub(super) struct Transfer {
     buffer: Vec<u8>,
     /// The part of the buffer that has been read and not yet written.
     unwritten: Range<usize>,
+    /// How much of that a file is writing, and will write even if the copy is given up.
+    under_way: usize,
     read_size: usize,
     unpaid_charges: usize,
     needs_flush: bool,
@@ -46,6 +49,7 @@ impl Transfer {
             kernel: Kernel::new(),
             buffer: Vec::new(),
             unwritten: 0..0,
+            under_way: 0,
             read_size: SMALL_BUFFER,
             unpaid_charges: 0,
             needs_flush: false,
@@ -67,8 +71,7 @@ impl Transfer {
     {
         while !self.has_read_all {
             while !self.unwritten.is_empty() {
-                let bytes = &self.buffer[self.unwritten.clone()];
-                let count = match ready!(Pin::new(&mut *writer).poll_write(context, bytes)) {
+                let count = match ready!(self.poll_write(context, writer)) {
                     Ok(0) => return Poll::Ready(Err(ErrorKind::WriteZero.into())),
                     Err(error) if error.kind() == ErrorKind::Interrupted => 0,
                     result => result?,
@@ -92,6 +95,21 @@ impl Transfer {
             self.unpaid_charges = 1 + moved / BYTES_PER_CHARGE;
         }
         Pin::new(writer).poll_flush(context).map_ok(|()| self.total)
+    }
+
+    fn poll_write<W: AsyncWrite + Unpin + ?Sized>(
+        &mut self,
+        context: &mut Context<'_>,
+        writer: &mut W,
+    ) -> Poll<io::Result<usize>> {
+        let begun = |writer: &mut W| file_of(writer).map_or(0, |file| file.bytes_begun());
+        let (before, bytes) = (begun(writer), &self.buffer[self.unwritten.clone()]);
+        let poll = Pin::new(&mut *writer).poll_write(context, bytes);
+        self.under_way = match poll {
+            Poll::Pending => self.under_way.max(begun(writer).wrapping_sub(before)),
+            Poll::Ready(_) => 0,
+        };
+        poll
     }
 
     /// Takes more from the reader, by the kernel if it can, and says how much.
@@ -143,10 +161,18 @@ impl Transfer {
     }
 
     /// Gives the reader back what the writer has not taken, if it is one that can take it.
-    pub(super) fn put_back<R: ?Sized>(&mut self, reader: &mut R) {
-        let unwritten = std::mem::take(&mut self.unwritten);
+    pub(super) fn put_back<R: ?Sized, W: ?Sized>(&mut self, reader: &mut R, writer: &mut W) {
+        let mut unwritten = std::mem::take(&mut self.unwritten);
+        if let Some(file) = file_of(writer).filter(|_| self.under_way != 0) {
+            file.leave_write();
+            unwritten.start += self.under_way;
+        }
         if let Some(source) = recognise::reader(reader).filter(|_| !unwritten.is_empty()) {
             source.put_back(&self.buffer[unwritten]);
         }
     }
+}
+
+fn file_of<W: ?Sized>(writer: &mut W) -> Option<&mut File> {
+    recognise::writer(writer)?.as_file()
 }
