@@ -1,13 +1,14 @@
 //! Our fibers leave a thread as they found it, whether or not it is a Win32 fiber itself.
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::time::Duration;
 
 use twoply::stackful::{self, Builder, Fiber};
 use windows_sys::Win32::System::Threading::{
     ConvertFiberToThread, ConvertThreadToFiber, IsThreadAFiber,
 };
 
-use crate::common::in_child;
+use crate::common::{in_child, isolated};
 use crate::support::{idle_until_the_pool_is_empty, on_foreign_thread, stderr};
 use windows_sys::Win32::Foundation::EXCEPTION_STACK_OVERFLOW;
 use windows_sys::Win32::System::Diagnostics::Debug::RaiseException;
@@ -76,4 +77,43 @@ fn the_exception_of_an_overflow_is_reported_with_the_name_of_the_fiber() {
         text.contains("fiber 'parser' has overflowed its stack of 1024 KiB"),
         "{text}"
     );
+}
+
+/// windows-gnu frees thread-locals newest first, so here the pool is lost between two destructors.
+#[test]
+fn a_pool_that_starts_afresh_does_not_sweep_the_stacks_of_the_one_before() {
+    struct Last(fn());
+
+    impl Drop for Last {
+        fn drop(&mut self) {
+            self.0();
+        }
+    }
+
+    fn fill_the_pool() {
+        let make = |()| Builder::new().stack_size(128 << 10).fiber(|| ()).unwrap();
+        for mut fiber in [(); 3].map(make) {
+            fiber.resume();
+        }
+    }
+
+    fn outlast_three_sweeps() {
+        for _ in 0..35 {
+            assert_eq!(Fiber::new(|| ()).resume(), twoply::Status::Finished);
+            std::thread::sleep(Duration::from_millis(100));
+        }
+    }
+
+    thread_local! {
+        static BEFORE: Last = const { Last(fill_the_pool) };
+        static AFTER: Last = const { Last(outlast_three_sweeps) };
+    }
+    let run = || {
+        twoply::block_on(async {});
+        AFTER.with(|_| ());
+        let mut first = Fiber::new(|| ());
+        BEFORE.with(|_| ());
+        first.resume();
+    };
+    isolated(|| std::thread::spawn(run).join().unwrap());
 }

@@ -286,6 +286,8 @@ impl Pool {
 
     fn arrange_closing(&self) {
         if self.life.get() == Life::New {
+            // After a fresh start, a sweep would take the last pool's stacks to be on these shelves.
+            os::forget_records();
             let is_open = release_at(Stage::Stacks, || POOL.with(Self::close));
             (self.life).set(if is_open { Life::Open } else { Life::Closed });
         }
