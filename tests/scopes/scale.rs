@@ -71,8 +71,9 @@ fn children_whose_last_wakers_go_elsewhere_hold_no_more_memory() {
     };
     let warm = serve(2);
     let growth = serve(20) - warm;
-    // Under a checker the allocator serves children, and the other thread is the one to free them.
-    assert!(IS_CHECKED || growth < 64 << 10, "{growth}");
+    // Where the allocator serves children, the other thread is the one to free them.
+    let has_no_heap = IS_CHECKED || cfg!(all(windows, target_env = "gnu"));
+    assert!(has_no_heap || growth < 64 << 10, "{growth}");
 }
 
 #[test]
