@@ -63,7 +63,11 @@ impl File {
     async fn wait_for_lock(&self, lock: Lock) -> io::Result<()> {
         let mut pauses = Pauses::new();
         while !self.try_for_lock(lock).await? {
-            poll_fn(|context| pauses.poll(context)).await?;
+            // A paused clock would jump to the next timer during a pause in real time.
+            match crate::rt::driver::clock::is_paused() {
+                true => crate::time::sleep(super::pauses::LONGEST).await,
+                false => poll_fn(|context| pauses.poll(context)).await?,
+            }
         }
         Ok(())
     }

@@ -8,7 +8,7 @@ use super::job::poll_slot;
 use super::watcher::Watching;
 
 const FIRST: Duration = Duration::from_micros(100);
-const LONGEST: Duration = Duration::from_millis(10);
+pub(super) const LONGEST: Duration = Duration::from_millis(10);
 
 /// The next pause's length, and the one under way. They work under any executor and a paused clock.
 pub(super) struct Pauses(Duration, Option<Watching>);

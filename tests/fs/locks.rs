@@ -68,3 +68,24 @@ fn a_cancelled_unlock_is_made_after_the_writes_before_it() {
         });
     });
 }
+
+#[test]
+fn a_paused_clock_does_not_jump_past_a_lock_that_has_come_free() {
+    // Alone, so that no other test's child inherits the lock.
+    isolated(|| {
+        let scratch = Scratch::holding("");
+        block_on(async {
+            let (holder, waiter) = join(scratch.open_to_update(), scratch.open_to_update()).await;
+            holder.lock().await.unwrap();
+            twoply::time::pause();
+            let start = twoply::time::now();
+            let release = async {
+                twoply::time::sleep(Duration::from_millis(95)).await;
+                holder.unlock().await.unwrap();
+            };
+            let locked = join(release, timeout(Duration::from_secs(3600), waiter.lock())).await;
+            locked.1.unwrap().unwrap();
+            assert_eq!(start.elapsed(), Duration::from_millis(100));
+        });
+    });
+}
