@@ -1,7 +1,7 @@
 //! What `io::copy` needs of a file.
 //!
-//! The kernel copies at an offset, and the cursor follows once the caller has the count. So a copy
-//! that is given up leaves the cursors of its two ends in agreement.
+//! The kernel copies at an offset, and the cursors follow afterwards. A step between two files has its
+//! length fixed beforehand, so that they can follow at once if the copy is given up.
 
 use super::File;
 
@@ -63,14 +63,23 @@ mod linux {
             self.sequential.skip(&self.handle, count as i64);
         }
 
-        /// The file's length, if its pages may be lent to a socket from this thread.
-        ///
-        /// The socket sends them as they are by then, so a file that is open for writing is copied.
-        pub(crate) fn lendable_length(&self) -> Option<u64> {
-            let (file, is_local) = (self.handle.file(), self.handle.mount() == Mount::Local);
+        /// Finds out what kind of file system holds the file, if that is not known yet.
+        pub(crate) fn survey(&self) -> Option<Job<()>> {
+            let is_unknown = self.is_plain() && self.handle.mount() == Mount::Unknown;
+            is_unknown.then(|| self.handle.run(|_| Ok(())))
+        }
+
+        /// How much there is after `offset`. Nothing, unless that can be told without waiting.
+        pub(crate) fn length_after(&self, offset: u64) -> u64 {
+            let is_known = [Mount::Local, Mount::Overlay].contains(&self.handle.mount());
+            let metadata = is_known.then(|| self.handle.file().metadata().ok());
+            (metadata.flatten()).map_or(0, |it| it.len().saturating_sub(offset))
+        }
+
+        /// A socket sends lent pages as they are by then, so a file that is open for writing is copied.
+        pub(crate) fn may_lend_pages(&self) -> bool {
             let was_opened_in_place = self.handle.length_when_opened.is_some();
-            let is_lendable = is_local && (self.handle.mode.is_read_only || was_opened_in_place);
-            Some(is_lendable.then(|| file.metadata())?.ok()?.len())
+            self.is_plain() && (self.handle.mode.is_read_only || was_opened_in_place)
         }
 
         /// Whether this part can be sent with no wait for the disk.
@@ -103,7 +112,14 @@ mod linux {
         ) -> Job<usize> {
             let source = source.handle.file().clone();
             self.handle.note_written(most);
-            self.change(move |sink| splice::copy_range((&source, from), (sink, to), most))
+            self.sequential.note_change();
+            (self.handle).change(move |sink| splice::copy_range((&source, from), (sink, to), most))
+        }
+
+        /// Takes over a copy into this file whose caller has gone, to report it if it fails.
+        pub(crate) fn leave_copy(&mut self, job: Job<usize>, length: usize) {
+            self.sequential.leave_copy(job);
+            self.skip(length);
         }
     }
 }

@@ -306,7 +306,7 @@ impl File {
         Poll::Ready(result)
     }
 
-    pub(super) fn change<T: Send + 'static>(
+    fn change<T: Send + 'static>(
         &self,
         work: impl FnOnce(&std::fs::File) -> io::Result<T> + Send + 'static,
     ) -> Job<T> {

@@ -5,9 +5,11 @@
 use std::fs::File;
 use std::io::{self, ErrorKind, PipeReader, PipeWriter, Read};
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
+use std::os::unix::fs::FileExt;
 use std::ptr;
 use std::sync::{Mutex, PoisonError};
 
+use rustix::fs::copy_file_range;
 use rustix::io::{Errno, retry_on_intr};
 use rustix::pipe::{SpliceFlags, fcntl_setpipe_size};
 
@@ -90,14 +92,26 @@ fn without_waiting(call: impl FnMut() -> rustix::io::Result<usize>) -> io::Resul
     }
 }
 
-/// Copies between two files at these offsets, and leaves their cursors alone. This can wait.
+/// Copies exactly `length` bytes between these offsets, and leaves the cursors alone. This can wait.
 pub(crate) fn copy_range(
     (source, mut from): (&File, u64),
     (sink, mut to): (&File, u64),
-    most: usize,
+    length: usize,
 ) -> io::Result<usize> {
-    let copy = || rustix::fs::copy_file_range(source, Some(&mut from), sink, Some(&mut to), most);
-    Ok(retry_on_intr(copy)?)
+    let (end, mut buffer) = (from + length as u64, Vec::new());
+    while let left @ 1.. = (end - from) as usize {
+        if !matches!(
+            copy_file_range(source, Some(&mut from), sink, Some(&mut to), left),
+            Ok(1..)
+        ) {
+            // Most file systems copy only within themselves. Any real error comes again here.
+            buffer.resize(left.min(CONDUIT_SIZE), 0);
+            source.read_exact_at(&mut buffer, from)?;
+            sink.write_all_at(&buffer, to)?;
+            (from, to) = (from + buffer.len() as u64, to + buffer.len() as u64);
+        }
+    }
+    Ok(length)
 }
 
 /// Waits until this part of `file` is in memory, by sending it to nowhere.

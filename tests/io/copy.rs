@@ -334,6 +334,64 @@ fn copies_from_clones_of_one_file_share_its_bytes_out() {
 }
 
 #[test]
+fn a_reader_takes_its_bytes_back_through_each_known_wrapper() {
+    async fn check(mut reader: impl AsyncRead + Unpin, expected: &[u8]) {
+        let mut room = [0; 20_000];
+        let failed = copy(&mut reader, &mut Cursor::new(&mut room[..])).await;
+        assert_eq!(failed.unwrap_err().kind(), ErrorKind::WriteZero);
+        assert_same(
+            &[&room[..], &through_socket(&mut reader).await].concat(),
+            expected,
+        );
+    }
+    let bytes = pattern(200_000);
+    let (source, part) = (stored(&bytes), &bytes[..150_000]);
+    block_on(async {
+        let open = async || File::open(&source).await.unwrap();
+        check(Box::new(open().await), &bytes).await;
+        check(BufReader::new(&mut open().await), &bytes).await;
+        check(&mut BufReader::new(open().await), &bytes).await;
+        check(&mut open().await.take(150_000), part).await;
+        check(BufReader::new(open().await).take(150_000), part).await;
+        check(BufReader::new(open().await.take(150_000)), part).await;
+    });
+}
+
+#[test]
+fn a_cancelled_copy_between_files_leaves_cursors_limit_and_contents_in_agreement() {
+    let bytes = pattern(3 << 20);
+    let (source, target) = (stored(&bytes), stored(b""));
+    block_on(async {
+        let mut reader = File::open(&source).await.unwrap().take(2 << 20);
+        let mut sink = File::create(&target).await.unwrap();
+        let _ = poll!(copy(&mut reader, &mut sink));
+        sink.write_all(b"trailer").await.unwrap();
+        let copied = (2 << 20) - reader.limit() as usize;
+        assert_same(
+            &std::fs::read(&target).unwrap(),
+            &[&bytes[..copied], b"trailer"].concat(),
+        );
+        assert_same(&receive(reader.into_inner()).await, &bytes[copied..]);
+    });
+}
+
+#[test]
+fn a_future_that_is_kept_loses_nothing_from_any_reader_and_counts_as_it_goes() {
+    let bytes = pattern(3 << 20);
+    block_on(async {
+        let ((mut near, far), mut reader) = (narrow_pair().await, &bytes[..]);
+        let mut copying = copy(&mut reader, &mut near);
+        twoply::time::timeout(Duration::from_millis(1), &mut copying)
+            .await
+            .unwrap_err();
+        assert!((1..3 << 20).contains(&copying.copied()));
+        let (count, received) = join!(copying, receive(far.take(3 << 20)));
+        assert_eq!(count.unwrap(), 3 << 20);
+        assert_same(&received, &bytes);
+    });
+}
+
+#[test]
 fn what_a_failed_copy_did_not_write_is_read_next() {
     let bytes = pattern(100_000);
     block_on(async {
@@ -495,6 +553,22 @@ mod linux {
             assert_eq!(body.limit(), 0);
             assert_eq!(receive(buffered).await, b"next");
         });
+    }
+
+    #[test]
+    fn a_copy_from_one_file_system_to_another_is_whole() {
+        let bytes = pattern(700_000);
+        let (source, target) = (
+            stored(&bytes),
+            tempfile::NamedTempFile::new_in("/dev/shm").unwrap(),
+        );
+        block_on(async {
+            let mut reader = File::from_std(source.reopen().unwrap());
+            copy(&mut reader, &mut File::create(&target).await.unwrap())
+                .await
+                .unwrap();
+        });
+        assert_same(&std::fs::read(&target).unwrap(), &bytes);
     }
 
     #[test]

@@ -111,6 +111,11 @@ impl Sequential {
         self.write.is_left = true;
     }
 
+    #[cfg(target_os = "linux")]
+    pub(super) fn leave_copy(&mut self, job: Job<usize>) {
+        self.write.left_copy = Some(job);
+    }
+
     /// Whether a stream has given up bytes that no caller has seen, or is about to.
     pub(super) fn holds_bytes(&self) -> bool {
         let shared = self.clones.unread();

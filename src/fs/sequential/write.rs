@@ -42,6 +42,8 @@ pub(super) struct Write {
     /// Its caller has counted it as made, so the same bytes again are another write.
     pub(super) is_left: bool,
     pub(super) bytes_begun: usize,
+    /// The last step of an `io::copy` that was given up.
+    pub(super) left_copy: Option<Job<usize>>,
     #[cfg(unix)]
     watch: Watch,
 }
@@ -53,7 +55,7 @@ impl Write {
 
     #[cfg(target_os = "linux")]
     pub(super) fn is_idle(&self) -> bool {
-        self.job.is_none() && self.written.is_none()
+        self.job.is_none() && self.written.is_none() && self.left_copy.is_none()
     }
 
     /// Comes before any other use of the cursor. Most writes are acknowledged before there is one, and
@@ -84,6 +86,7 @@ impl Write {
     }
 
     fn poll_finished(&mut self, context: &mut Context<'_>) -> Poll<io::Result<()>> {
+        ready!(poll_slot(&mut self.left_copy, context)).transpose()?;
         match ready!(poll_slot(&mut self.job, context)) {
             // Another writer took the room in a stream.
             Some(Err(error)) if cfg!(unix) && error.kind() == ErrorKind::WouldBlock => {}

@@ -19,24 +19,37 @@ pub(super) enum Route<'a> {
     NotYet,
 }
 
+/// Each method that a wrapper does not have goes to its `inner` end.
 pub(super) trait End {
+    fn inner(&mut self) -> Option<&mut dyn End> {
+        None
+    }
+
     #[cfg(target_os = "linux")]
-    fn route(&mut self, direction: Direction) -> Route<'_>;
+    fn route(&mut self, direction: Direction) -> Route<'_> {
+        self.inner().map_or(Route::NotYet, |it| it.route(direction))
+    }
 
     /// How many more bytes may be read, where that is limited.
-    fn limit(&self) -> u64 {
-        u64::MAX
+    fn limit(&mut self) -> u64 {
+        self.inner().map_or(u64::MAX, End::limit)
     }
 
     /// Hears that the kernel has taken bytes by the route.
-    fn note_taken(&mut self, _count: usize) {}
+    fn note_taken(&mut self, count: usize) {
+        if let Some(inner) = self.inner() {
+            inner.note_taken(count);
+        }
+    }
 
     /// Takes back the last bytes that were read, for the next read to give again. Says if it could.
-    fn put_back(&mut self, bytes: &[u8]) -> bool;
+    fn put_back(&mut self, bytes: &[u8]) -> bool {
+        self.inner().is_some_and(|it| it.put_back(bytes))
+    }
 
     /// A file goes on with a write that it has left pending, which no other end does.
     fn as_file(&mut self) -> Option<&mut File> {
-        None
+        self.inner()?.as_file()
     }
 }
 
@@ -80,20 +93,17 @@ streams!(UnixStream in unix);
 #[cfg(unix)]
 streams!(net::unix::pipe::Receiver, net::unix::pipe::Sender);
 
-impl<T: End> End for &mut T {
-    #[cfg(target_os = "linux")]
-    fn route(&mut self, direction: Direction) -> Route<'_> {
-        T::route(self, direction)
-    }
-
-    fn put_back(&mut self, bytes: &[u8]) -> bool {
-        T::put_back(self, bytes)
-    }
-
-    fn as_file(&mut self) -> Option<&mut File> {
-        T::as_file(self)
-    }
+macro_rules! pointers {
+    ($($type:ty),+) => {$(
+        impl<T: End> End for $type {
+            fn inner(&mut self) -> Option<&mut dyn End> {
+                Some(&mut **self)
+            }
+        }
+    )+};
 }
+
+pointers!(&mut T, Box<T>);
 
 #[cfg(feature = "futures-util")]
 mod adapters {
@@ -105,17 +115,17 @@ mod adapters {
     use super::*;
 
     impl<T: End + AsyncRead> End for Take<T> {
-        #[cfg(target_os = "linux")]
-        fn route(&mut self, direction: Direction) -> Route<'_> {
-            self.get_mut().route(direction)
+        fn inner(&mut self) -> Option<&mut dyn End> {
+            Some(self.get_mut())
         }
 
-        fn limit(&self) -> u64 {
-            Take::limit(self)
+        fn limit(&mut self) -> u64 {
+            Take::limit(self).min(End::limit(self.get_mut()))
         }
 
         fn note_taken(&mut self, count: usize) {
             self.set_limit(Take::limit(self) - count as u64);
+            self.get_mut().note_taken(count);
         }
 
         fn put_back(&mut self, bytes: &[u8]) -> bool {
@@ -128,6 +138,10 @@ mod adapters {
     }
 
     impl<T: End + AsyncRead + Unpin> End for BufReader<T> {
+        fn inner(&mut self) -> Option<&mut dyn End> {
+            Some(self.get_mut())
+        }
+
         #[cfg(target_os = "linux")]
         fn route(&mut self, direction: Direction) -> Route<'_> {
             match self.buffer() {

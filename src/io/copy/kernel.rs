@@ -25,7 +25,7 @@ enum State {
     Ready,
     /// Until an ordinary read fills its buffer. Small messages are quicker that way.
     Resting,
-    /// A blocking thread brings this much of the file into memory, or copies it.
+    /// A blocking thread brings part of the file into memory, or copies this much of it.
     Working(Job<usize>, usize),
     Off,
 }
@@ -35,6 +35,7 @@ pub(super) struct Kernel {
     /// About how much the sink takes at once. More is loaded or spliced in vain.
     window: usize,
     has_checked_sigpipe: bool,
+    survey: Option<Job<()>>,
 }
 
 impl Kernel {
@@ -43,6 +44,7 @@ impl Kernel {
             state: State::New,
             window: LARGEST_WINDOW,
             has_checked_sigpipe: false,
+            survey: None,
         }
     }
 
@@ -67,6 +69,14 @@ impl Kernel {
         if limit == 0 || matches!(self.state, State::Resting | State::Off) {
             return Poll::Ready(Round::default());
         }
+        if let (State::New, Some(file)) = (&self.state, source.as_file()) {
+            self.survey = self.survey.take().or_else(|| file.survey());
+            if let Some(survey) = &mut self.survey {
+                // If it fails, the file is read in the ordinary way.
+                drop(ready!(Pin::new(survey).poll(context)));
+                self.survey = None;
+            }
+        }
         let mut round = match (source.route(Direction::Read), sink.route(Direction::Write)) {
             (Route::Stream(source), Route::Stream(sink)) => {
                 self.splice(source, sink, limit, buffer)
@@ -90,6 +100,17 @@ impl Kernel {
         }
         source.note_taken(round.delivered + round.left_over);
         Poll::Ready(round)
+    }
+
+    /// Counts a step between two files as made, since it will be.
+    pub(super) fn leave(&mut self, source: &mut dyn End, sink: &mut dyn End) {
+        if let (Some(from), Some(to)) = (source.as_file(), sink.as_file())
+            && let State::Working(job, length) = std::mem::replace(&mut self.state, State::Off)
+        {
+            from.skip(length);
+            to.leave_copy(job, length);
+            source.note_taken(length);
+        }
     }
 
     fn give_up(&mut self) -> Round {
@@ -149,7 +170,7 @@ impl Kernel {
         limit: usize,
     ) -> Poll<Round> {
         let loaded = ready!(self.poll_work(context));
-        if matches!(self.state, State::Off) || !file.is_plain() {
+        if matches!(self.state, State::Off) || !file.may_lend_pages() {
             return Poll::Ready(self.give_up());
         }
         let is_new = matches!(self.state, State::New);
@@ -159,8 +180,7 @@ impl Kernel {
         let Some(offset) = file.settled_offset() else {
             return Poll::Ready(Round::default());
         };
-        let length = file.lendable_length().unwrap_or(0);
-        let rest = length.saturating_sub(offset).min(limit as u64);
+        let rest = file.length_after(offset).min(limit as u64);
         let is_small = is_new && rest < BULK as u64;
         if rest == 0 || is_small || !self.may_write_to_streams() {
             return Poll::Ready(self.give_up());
@@ -199,7 +219,12 @@ impl Kernel {
             let Some(offsets) = source.settled_offset().zip(sink.settled_offset()) else {
                 return Poll::Ready(Round::default());
             };
-            let most = limit.min(FILE_STEP);
+            let most = source
+                .length_after(offsets.0)
+                .min(limit.min(FILE_STEP) as u64) as usize;
+            if most == 0 {
+                return Poll::Ready(self.give_up());
+            }
             self.state = State::Working(sink.copy_from(source, offsets.into(), most), most);
         }
         let count = ready!(self.poll_work(context)).unwrap_or(0);

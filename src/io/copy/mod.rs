@@ -26,10 +26,10 @@ use transfer::Transfer;
 ///
 /// # Cancelling
 ///
-/// What was read and not yet written goes back to a reader that is one of this crate's sockets or
-/// regular files, so another copy carries on from there. The same holds after an error. No other
-/// reader can take bytes back: give `futures::io::copy_buf` a `BufReader` that outlives the copy.
-/// [The manual](crate::manual::io_and_time#copying) says what a writer that is a file then holds.
+/// To stop waiting and carry on later, keep the future, as in `timeout(limit, &mut copying)`. That
+/// loses nothing, whatever the reader. A dropped future has nowhere to leave what it has read and not
+/// yet written, except in this crate's own sockets and regular files:
+/// [the manual](crate::manual::io_and_time#stopping-a-copy) has the details.
 ///
 /// # Examples
 ///
@@ -61,6 +61,13 @@ pub struct Copy<'a, R: ?Sized, W: ?Sized> {
     reader: &'a mut R,
     writer: &'a mut W,
     transfer: Transfer,
+}
+
+impl<R: ?Sized, W: ?Sized> Copy<'_, R, W> {
+    /// How many bytes the writer has taken so far.
+    pub fn copied(&self) -> u64 {
+        self.transfer.total
+    }
 }
 
 impl<R, W> Future for Copy<'_, R, W>
@@ -123,6 +130,13 @@ pub struct CopyBidirectional<'a, A: ?Sized, B: ?Sized> {
     ways: [Way; 2],
     /// They take turns, or an endless stream one way would spend the whole budget of every poll.
     b_goes_first: bool,
+}
+
+impl<A: ?Sized, B: ?Sized> CopyBidirectional<'_, A, B> {
+    /// How many bytes have gone from `a` to `b` so far, and how many from `b` to `a`.
+    pub fn copied(&self) -> (u64, u64) {
+        (self.ways[0].transfer.total, self.ways[1].transfer.total)
+    }
 }
 
 struct Way {

@@ -14,6 +14,8 @@ impl Kernel {
 
     pub(super) fn note_read(&mut self, _: bool) {}
 
+    pub(super) fn leave(&mut self, _: &mut dyn End, _: &mut dyn End) {}
+
     #[allow(clippy::ptr_arg, reason = "the real one resizes the buffer")]
     pub(super) fn poll_round(
         &mut self,

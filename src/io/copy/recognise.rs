@@ -27,14 +27,20 @@ macro_rules! one_of {
 /// The same for each of these readers, and for the adapters that are known to change no byte.
 macro_rules! readers {
     ($value:ident, $id:ident: $($type:ty),+) => {$(
-        one_of!($value, $id: $type, &mut $type);
+        readers!(@wrapped $value, $id: $type);
+        readers!(@wrapped $value, $id: &mut $type);
+        readers!(@wrapped $value, $id: Box<$type>);
+    )+};
+    (@wrapped $value:ident, $id:ident: $type:ty) => {
+        one_of!($value, $id: $type);
         #[cfg(feature = "futures-util")]
         {
             use futures_util::io::{BufReader, Take};
-            one_of!($value, $id: Take<$type>, Take<&mut $type>);
-            one_of!($value, $id: BufReader<$type>, Take<&mut BufReader<$type>>);
+            one_of!($value, $id: Take<$type>, &mut Take<$type>, BufReader<Take<$type>>);
+            one_of!($value, $id: BufReader<$type>, Take<BufReader<$type>>);
+            one_of!($value, $id: &mut BufReader<$type>, Take<&mut BufReader<$type>>);
         }
-    )+};
+    };
 }
 
 #[inline]

@@ -40,7 +40,7 @@ pub(super) struct Transfer {
     unpaid_charges: usize,
     needs_flush: bool,
     has_read_all: bool,
-    total: u64,
+    pub(super) total: u64,
 }
 
 impl Transfer {
@@ -162,6 +162,9 @@ impl Transfer {
 
     /// Gives the reader back what the writer has not taken, if it is one that can take it.
     pub(super) fn put_back<R: ?Sized, W: ?Sized>(&mut self, reader: &mut R, writer: &mut W) {
+        if let Some((source, sink)) = recognise::reader(reader).zip(recognise::writer(writer)) {
+            self.kernel.leave(source, sink);
+        }
         let mut unwritten = std::mem::take(&mut self.unwritten);
         if let Some(file) = file_of(writer).filter(|_| self.under_way != 0) {
             file.leave_write();
