@@ -409,6 +409,10 @@ fn what_a_failed_copy_did_not_write_is_read_next() {
 }
 
 #[test]
+#[cfg_attr(
+    windows,
+    ignore = "Wine shows a reader a reset as the end of the stream"
+)]
 fn a_reset_in_the_middle_is_an_error_and_not_the_end() {
     block_on(async {
         let ((mut near, mut far), (mut sink, mut out)) = (pair().await, pair().await);

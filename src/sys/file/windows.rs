@@ -60,8 +60,10 @@ pub(crate) fn try_lock(file: &File, lock: Lock) -> io::Result<bool> {
 pub(crate) fn unlock(file: &File) -> io::Result<()> {
     // SAFETY: the handle is open, and the call takes no pointer.
     let unlock_one = || unsafe { UnlockFile(file.as_raw_handle(), 0, 0, u32::MAX, u32::MAX) };
-    // A handle may have several locks, and each call gives up one.
-    while is_done_unless(unlock_one(), ERROR_NOT_LOCKED)? {}
+    // A handle may have several locks, and each call gives up one until it fails for lack of any.
+    if is_done_unless(unlock_one(), ERROR_NOT_LOCKED)? {
+        while unlock_one() != 0 {}
+    }
     Ok(())
 }
 
