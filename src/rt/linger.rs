@@ -63,14 +63,10 @@ impl Linger {
         deadline: Option<Instant>,
         mut is_over: impl FnMut() -> bool,
     ) -> Lingered {
-        if self.demand == 0 {
+        if self.demand == 0 || cfg!(twoply_loom) {
             return Lingered::NotAtAll;
         }
         let machine = MACHINE.get();
-        // This is also so under a quota of less than two cores.
-        if machine.cores == 1 {
-            return Lingered::NotAtAll;
-        }
         let since = Instant::now();
         let patience = self.patience(since, machine.epoch);
         if patience.is_zero() {
@@ -78,7 +74,10 @@ impl Linger {
         }
         let deadline = deadline.map_or(since + patience, |it| it.min(since + patience));
         let (mut now, mut lent, mut has_paid) = (since, Duration::ZERO, false);
-        let mut next_yield = if self.shares_core {
+        // On one core, or under a quota of less than two, it only yields, and only once. That also
+        // keeps a worker from being displaced by the thread that it wakes, which would call another.
+        let has_one_core = machine.cores == 1;
+        let mut next_yield = if self.shares_core || has_one_core {
             now
         } else {
             now + BETWEEN_YIELDS
@@ -88,7 +87,7 @@ impl Linger {
             let yields = now >= next_yield
                 && *self
                     .may_yield
-                    .get_or_insert_with(|| machine.has_cores_for_all());
+                    .get_or_insert_with(|| has_one_core || machine.has_cores_for_all());
             match yields {
                 true => std::thread::yield_now(),
                 false => std::hint::spin_loop(),
@@ -99,6 +98,9 @@ impl Linger {
             self.shares_core = yields && (BARE_YIELD..LONGEST).contains(&(now - before));
             if self.shares_core {
                 lent += now - before - BARE_YIELD;
+            }
+            if has_one_core {
+                break;
             }
             if yields {
                 next_yield = now + BETWEEN_YIELDS;
@@ -158,11 +160,8 @@ static MACHINE: PerProcess<Machine> = PerProcess::new();
 
 impl Default for Machine {
     fn default() -> Self {
-        let cores = std::thread::available_parallelism()
-            .ok()
-            .filter(|_| !cfg!(twoply_loom));
         Self {
-            cores: cores.map_or(1, usize::from),
+            cores: std::thread::available_parallelism().map_or(1, usize::from),
             epoch: Instant::now(),
         }
     }
