@@ -252,3 +252,26 @@ fn changes_see_a_folder_that_std_replaced_since_the_last_went_through_it() {
         assert_eq!(std::fs::read(at("real/file")).unwrap(), b"second");
     });
 }
+
+#[cfg(unix)]
+#[test]
+fn changes_that_wait_together_see_what_a_link_leads_to_replaced() {
+    isolated(|| {
+        let root = tempfile::tempdir().unwrap();
+        let at = |name| root.path().join(name);
+        for folder in ["current/inner", "next", "real"] {
+            std::fs::create_dir_all(at(folder)).unwrap();
+        }
+        std::os::unix::fs::symlink("current", at("link")).unwrap();
+        std::os::unix::fs::symlink("../real", at("next/inner")).unwrap();
+        block_on(together([
+            fs::write(at("link/inner/early"), "").boxed_local(),
+            fs::rename(at("current"), at("last")).boxed_local(),
+            fs::rename(at("next"), at("current")).boxed_local(),
+            fs::write(at("link/inner/file"), "first").boxed_local(),
+            fs::remove_file(at("link/inner/file")).boxed_local(),
+            fs::write(at("real/file"), "second").boxed_local(),
+        ]));
+        assert_eq!(std::fs::read(at("real/file")).unwrap(), b"second");
+    });
+}

@@ -14,6 +14,9 @@ use super::footprint::Entry;
 use super::ledger::{Key, Ticket};
 use crate::sys::file::FileId;
 
+/// This many are kept though no change is left to use them.
+const FEW: usize = 64;
+
 /// A folder, or a link that a path goes on from.
 #[derive(Clone, Copy)]
 pub(super) struct Folder {
@@ -49,6 +52,13 @@ impl Folders {
         }
     }
 
+    /// Comes when no change is left.
+    pub(super) fn trim(&mut self) {
+        if self.by_path.len() > FEW {
+            self.forget();
+        }
+    }
+
     fn forget(&mut self) {
         (self.by_path, self.names) = Default::default();
     }
@@ -57,7 +67,7 @@ impl Folders {
         self.by_path.get(path.as_os_str()).copied()
     }
 
-    /// No name in `path` may be claimed, and none but the last a link.
+    /// No name in `path` may be claimed, and none but the last a link. Its parent must be here, or a root.
     pub(super) fn insert(&mut self, path: &Path, folder: Folder) {
         self.names.insert(folder.entry.name);
         self.by_path.insert(path.into(), folder);

@@ -121,7 +121,11 @@ impl Footprint {
             links: 0,
         };
         // A path that cannot be made absolute is left to the call itself to refuse.
-        walk.follow(&std::path::absolute(path).unwrap_or_default(), follows)?;
+        walk.follow(
+            &std::path::absolute(path).unwrap_or_default(),
+            follows,
+            false,
+        )?;
         let (last, mut is_odd) = (walk.last, walk.is_odd);
         let ends_in =
             |name: &OsStr| (path.as_os_str().as_encoded_bytes()).ends_with(name.as_encoded_bytes());
@@ -191,8 +195,13 @@ struct Walk<'a, 'f> {
 }
 
 impl Walk<'_, '_> {
-    /// Says whether it got to the end.
-    fn follow(&mut self, path: &Path, follows_last: bool) -> Result<bool, Contested> {
+    /// Says whether it got to the end. It `goes_on` if `path` is that of a link in the middle of another.
+    fn follow(
+        &mut self,
+        path: &Path,
+        follows_last: bool,
+        goes_on: bool,
+    ) -> Result<bool, Contested> {
         let mut components = path.components().peekable();
         while let Some(component) = components.next() {
             let Component::Normal(name) = component else {
@@ -204,7 +213,7 @@ impl Walk<'_, '_> {
                 self.here_id = None;
                 continue;
             };
-            let is_last = components.peek().is_none();
+            let is_last = components.peek().is_none() && !goes_on;
             self.here.push(name);
             let known = self
                 .folders
@@ -239,7 +248,9 @@ impl Walk<'_, '_> {
                 let target = self.here.read_link();
                 self.here.pop();
                 let got_through = match target {
-                    Ok(target) if self.links <= MOST_LINKS => self.follow(&target, true)?,
+                    Ok(target) if self.links <= MOST_LINKS => {
+                        self.follow(&target, true, !is_last)?
+                    }
                     _ => false,
                 };
                 self.end = None;

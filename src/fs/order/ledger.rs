@@ -174,6 +174,10 @@ impl Ledger {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
+    fn folders(&self) -> MutexGuard<'_, Folders> {
+        self.folders.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
     #[inline]
     pub(super) fn is_busy(&self) -> bool {
         self.changes.load(Ordering::Acquire) != 0
@@ -392,7 +396,7 @@ impl Ledger {
 
     /// Follows a change's paths, to learn what it must claim and wait for.
     fn place(&'static self, ticket: Ticket, paths: Paths, work: Work, is_free: bool) {
-        let mut folders = self.folders.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut folders = self.folders();
         folders.prepare(ticket, || self.next_ticket());
         let walked = Footprint::of(&paths, &|key| self.is_claimed(key, ticket), &mut folders);
         drop(folders);
@@ -429,6 +433,7 @@ impl Ledger {
         }
         if state.changes.is_empty() {
             state.claims.trim();
+            self.folders().trim();
         }
         (self.changes_by_path).fetch_sub(change.by_path.into(), Ordering::Release);
         self.changes.fetch_sub(1, Ordering::Release);
