@@ -4,12 +4,13 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
 
 use twoply::stackful::{self, Builder, Fiber};
+use windows_sys::Win32::System::Memory::{MEM_FREE, MEMORY_BASIC_INFORMATION, VirtualQuery};
 use windows_sys::Win32::System::Threading::{
     ConvertFiberToThread, ConvertThreadToFiber, IsThreadAFiber,
 };
 
 use crate::common::{in_child, isolated};
-use crate::support::{idle_until_the_pool_is_empty, on_foreign_thread, stderr};
+use crate::support::{idle_until_the_pool_is_empty, on_foreign_thread, stack_address, stderr};
 use windows_sys::Win32::Foundation::EXCEPTION_STACK_OVERFLOW;
 use windows_sys::Win32::System::Diagnostics::Debug::RaiseException;
 
@@ -79,7 +80,7 @@ fn the_exception_of_an_overflow_is_reported_with_the_name_of_the_fiber() {
     );
 }
 
-/// windows-gnu frees thread-locals newest first, so here the pool is lost between two destructors.
+/// windows-gnu frees thread-locals newest first, so here the pool goes between two destructors.
 #[test]
 fn a_pool_that_starts_afresh_does_not_sweep_the_stacks_of_the_one_before() {
     struct Last(fn());
@@ -116,4 +117,22 @@ fn a_pool_that_starts_afresh_does_not_sweep_the_stacks_of_the_one_before() {
         first.resume();
     };
     isolated(|| std::thread::spawn(run).join().unwrap());
+}
+
+#[test]
+fn a_thread_that_ran_an_executor_before_its_first_fiber_gives_its_stacks_back() {
+    let run = || {
+        twoply::block_on(async {});
+        twoply::block_on(stackful::awaitable(stack_address))
+    };
+    isolated(|| {
+        let address = std::thread::spawn(run).join().unwrap();
+        // SAFETY: zeroes are valid for this type, and the call writes only that.
+        let region = unsafe {
+            let mut region: MEMORY_BASIC_INFORMATION = std::mem::zeroed();
+            VirtualQuery(address as _, &mut region, size_of_val(&region));
+            region
+        };
+        assert_eq!(region.State, MEM_FREE);
+    });
 }

@@ -62,6 +62,21 @@ thread_local! {
     static POOL: Pool = const { Pool::new() };
 }
 
+/// This target frees thread-locals newest first, so the pool may be gone before its [`Stage`].
+#[cfg(all(windows, target_env = "gnu"))]
+fn close_before_it_is_freed() {
+    struct Closer;
+
+    impl Drop for Closer {
+        fn drop(&mut self) {
+            POOL.with(Pool::close);
+        }
+    }
+
+    thread_local!(static CLOSER: Closer = const { Closer });
+    let _ = CLOSER.try_with(|_| ());
+}
+
 /// The pool, for the length of one call from outside. With the work inside it, `with` is not inlined
 /// (`generators/fiber-create`).
 #[inline(always)]
@@ -289,6 +304,8 @@ impl Pool {
             // After a fresh start, a sweep would take the last pool's stacks to be on these shelves.
             os::forget_records();
             let is_open = release_at(Stage::Stacks, || POOL.with(Self::close));
+            #[cfg(all(windows, target_env = "gnu"))]
+            close_before_it_is_freed();
             (self.life).set(if is_open { Life::Open } else { Life::Closed });
         }
     }
