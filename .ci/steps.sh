@@ -51,6 +51,7 @@ step_features() {
         cargo clippy -p twoply --no-default-features --features "$feature" -- -D warnings
     done
     cargo clippy -p twoply --all-features -- -D warnings
+    cargo clippy -p tour -- -D warnings
     cargo clippy --features hyper --example http --test examples -- -D warnings
     cargo clippy -p twoply --features hyper,tokio --test compat -- -D warnings
     cargo test -p twoply --features hyper,tokio --doc -- compat:: manual::readme manual::with_tokio
