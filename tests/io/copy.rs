@@ -283,41 +283,43 @@ fn copies_that_are_cancelled_again_and_again_lose_and_repeat_nothing() {
 fn a_cancelled_copy_repeats_nothing_in_the_next_file_and_skips_nothing_in_its_own() {
     // Equal bytes would pass for a write that is being resumed.
     for bytes in [pattern(1 << 20), vec![0; 1 << 20]] {
-        let targets = [stored(b""), stored(b"")];
+        let target = stored(b"");
         block_on(async {
             let (near, mut far) = pair().await;
             let rotating = async {
-                let mut first = File::create(&targets[0]).await.unwrap();
-                for _ in 0..5 {
-                    far.readable().await.unwrap();
-                    let _ = poll!(copy(&mut far, &mut first));
-                    first.flush().await.unwrap();
+                loop {
+                    let mut file = File::options().append(true).open(&target).await.unwrap();
+                    for _ in 0..2 {
+                        far.readable().await.unwrap();
+                        if let Poll::Ready(count) = poll!(copy(&mut far, &mut file)) {
+                            return count.unwrap();
+                        }
+                        file.flush().await.unwrap();
+                    }
                 }
-                let mut second = File::create(&targets[1]).await.unwrap();
-                copy(&mut far, &mut second).await.unwrap();
             };
             join!(send(near, &bytes), rotating);
         });
-        assert_same(
-            &targets.map(|it| std::fs::read(it).unwrap()).concat(),
-            &bytes,
-        );
+        assert_same(&std::fs::read(&target).unwrap(), &bytes);
     }
 }
 
 #[test]
 fn copies_to_clones_of_one_file_do_not_overwrite_each_other() {
-    let (sources, target) = ([1, 2].map(|byte| stored(&vec![byte; 1 << 20])), stored(b""));
-    block_on(async {
-        let mut ones = File::open(&sources[0]).await.unwrap();
-        let mut twos = File::open(&sources[1]).await.unwrap();
-        let mut sink = File::create(&target).await.unwrap();
-        let mut clone = sink.try_clone().await.unwrap();
-        futures::try_join!(copy(&mut ones, &mut sink), copy(&mut twos, &mut clone)).unwrap();
-    });
-    let bytes = std::fs::read(&target).unwrap();
-    let counts = [0, 1, 2].map(|byte| bytes.iter().filter(|it| **it == byte).count());
-    assert_eq!(counts, [0, 1 << 20, 1 << 20]);
+    let (sources, target) = ([1, 2].map(|byte| stored(&vec![byte; 4 << 20])), stored(b""));
+    // The copies overlap only if the blocking thread is not the quicker.
+    for _ in 0..4 {
+        block_on(async {
+            let mut ones = File::open(&sources[0]).await.unwrap();
+            let mut twos = File::open(&sources[1]).await.unwrap();
+            let mut sink = File::create(&target).await.unwrap();
+            let mut clone = sink.try_clone().await.unwrap();
+            futures::try_join!(copy(&mut ones, &mut sink), copy(&mut twos, &mut clone)).unwrap();
+        });
+        let bytes = std::fs::read(&target).unwrap();
+        assert_eq!(bytes.len(), 8 << 20);
+        assert!(!bytes.contains(&0), "there is a hole");
+    }
 }
 
 #[test]
