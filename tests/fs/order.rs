@@ -216,13 +216,11 @@ fn changes_that_wait_together_see_their_folder_replaced_by_one_of_them() {
     isolated(|| {
         let root = tempfile::tempdir().unwrap();
         let at = |name| root.path().join(name);
-        for folder in ["current/inner", "next/inner"] {
-            std::fs::create_dir_all(at(folder)).unwrap();
-        }
+        std::fs::create_dir_all(at("current/inner")).unwrap();
         block_on(together([
             fs::write(at("current/inner/early"), "").boxed_local(),
             fs::rename(at("current"), at("last")).boxed_local(),
-            fs::rename(at("next"), at("current")).boxed_local(),
+            fs::create_dir_all(at("current/inner")).boxed_local(),
             fs::write(at("current/inner/late"), "").boxed_local(),
         ]));
         assert!(at("last/inner/early").exists());
