@@ -45,23 +45,31 @@ const GROUPS: [(&str, &[&str]); 8] = [
 ];
 
 /// The panels of the chart, and the rows that each shows.
-const PANELS: [(&str, &[&str]); 8] = [
+const PANELS: [(&str, &[&str]); 10] = [
     (
-        "Generator item",
-        &["generators/item", "generators/fiber-item"],
+        "A handler runs a synchronous parser",
+        &["handlers/one-thread"],
+    ),
+    (
+        "Hand work to a blocking thread, and wait",
+        &["tasks/blocking"],
+    ),
+    ("Append 100 B to a file", &["files/append"]),
+    ("Proxy a MiB, server CPU", &["sockets/proxy"]),
+    ("HTTP request on hyper, server CPU", &["http/hyper"]),
+    (
+        "PostgreSQL query through tokio's client",
+        &["postgres/query"],
     ),
     (
         "Spawn and join",
         &["tasks/spawn-batch", "tasks/fiber-spawn"],
     ),
-    ("Yield", &["tasks/yield", "tasks/fiber-crowd"]),
-    ("Wake another task", &["tasks/wake", "tasks/fiber-wake"]),
     ("Channel message", &["sync/channel", "sync/fiber-channel"]),
-    ("Set and cancel a timer", &["sync/timer"]),
-    ("TCP echo on epoll, server CPU", &["sockets/readiness"]),
+    ("Cancel a task that waits", &["tasks/abort"]),
     (
-        "TCP echo on io_uring, server CPU",
-        &["sockets/ring-64-small"],
+        "Generator item",
+        &["generators/item", "generators/fiber-item"],
     ),
 ];
 
