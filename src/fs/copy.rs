@@ -118,7 +118,7 @@ mod linux {
 
         /// Takes over a copy into this file whose caller has gone, to report it if it fails.
         pub(crate) fn leave_copy(&mut self, job: Job<usize>, length: usize) {
-            self.sequential.leave_copy(job);
+            self.sequential.leave_copy(job, length);
             self.skip(length);
         }
     }

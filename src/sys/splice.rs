@@ -13,6 +13,7 @@ use rustix::fs::copy_file_range;
 use rustix::io::{Errno, retry_on_intr};
 use rustix::pipe::{SpliceFlags, fcntl_setpipe_size};
 
+use super::file::uninterrupted;
 use super::fork::PerProcess;
 
 /// The most that a `Conduit` is asked to hold.
@@ -92,7 +93,8 @@ fn without_waiting(call: impl FnMut() -> rustix::io::Result<usize>) -> io::Resul
     }
 }
 
-/// Copies exactly `length` bytes between these offsets, and leaves the cursors alone. This can wait.
+/// Copies `length` bytes between these offsets, or fewer if `source` has shrunk, and leaves the cursors
+/// alone. This can wait.
 pub(crate) fn copy_range(
     (source, mut from): (&File, u64),
     (sink, mut to): (&File, u64),
@@ -106,7 +108,10 @@ pub(crate) fn copy_range(
         ) {
             // Most file systems copy only within themselves. Any real error comes again here.
             buffer.resize(left.min(CONDUIT_SIZE), 0);
-            source.read_exact_at(&mut buffer, from)?;
+            match uninterrupted(|| source.read_at(&mut buffer, from))? {
+                0 => return Ok(length - left),
+                count => buffer.truncate(count),
+            }
             sink.write_all_at(&buffer, to)?;
             (from, to) = (from + buffer.len() as u64, to + buffer.len() as u64);
         }

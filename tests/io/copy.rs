@@ -323,6 +323,29 @@ fn copies_to_clones_of_one_file_do_not_overwrite_each_other() {
 }
 
 #[test]
+fn a_source_that_is_emptied_during_a_copy_leaves_as_many_bytes_as_were_counted() {
+    let bytes = vec![1; 8 << 20];
+    for _ in 0..4 {
+        let (source, target) = (stored(&bytes), stored(b""));
+        let length = || target.as_file().metadata().unwrap().len();
+        let count = block_on(async {
+            let mut file = File::open(&source).await.unwrap();
+            let mut sink = File::create(&target).await.unwrap();
+            let emptying = async {
+                while length() == 0 {
+                    twoply::time::sleep(Duration::from_micros(50)).await;
+                }
+                source.as_file().set_len(0)
+            };
+            futures::try_join!(copy(&mut file, &mut sink), emptying)
+                .unwrap()
+                .0
+        });
+        assert_eq!(count, length());
+    }
+}
+
+#[test]
 fn copies_from_clones_of_one_file_share_its_bytes_out() {
     let (source, targets) = (stored(&pattern(1 << 20)), [stored(b""), stored(b"")]);
     block_on(async {

@@ -112,8 +112,8 @@ impl Sequential {
     }
 
     #[cfg(target_os = "linux")]
-    pub(super) fn leave_copy(&mut self, job: Job<usize>) {
-        self.write.left_copy = Some(job);
+    pub(super) fn leave_copy(&mut self, job: Job<usize>, length: usize) {
+        (self.write.left_copy, self.write.left_length) = (Some(job), length);
     }
 
     /// Whether a stream has given up bytes that no caller has seen, or is about to.

@@ -42,8 +42,9 @@ pub(super) struct Write {
     /// Its caller has counted it as made, so the same bytes again are another write.
     pub(super) is_left: bool,
     pub(super) bytes_begun: usize,
-    /// The last step of an `io::copy` that was given up.
+    /// The last step of an `io::copy` that was given up, and how far the cursor has moved for it.
     pub(super) left_copy: Option<Job<usize>>,
+    pub(super) left_length: usize,
     #[cfg(unix)]
     watch: Watch,
 }
@@ -86,7 +87,12 @@ impl Write {
     }
 
     fn poll_finished(&mut self, context: &mut Context<'_>) -> Poll<io::Result<()>> {
-        ready!(poll_slot(&mut self.left_copy, context)).transpose()?;
+        if let Some(copied) = ready!(poll_slot(&mut self.left_copy, context))
+            && copied? < self.left_length
+        {
+            let cause = "the source of a cancelled copy shrank before its last bytes were written";
+            return Poll::Ready(Err(io::Error::new(ErrorKind::UnexpectedEof, cause)));
+        }
         match ready!(poll_slot(&mut self.job, context)) {
             // Another writer took the room in a stream.
             Some(Err(error)) if cfg!(unix) && error.kind() == ErrorKind::WouldBlock => {}
