@@ -18,7 +18,7 @@ macro_rules! kinds {
         #[doc = concat!("`", stringify!($number), "`: ", $meaning)]
         $(#[$attribute])*
         pub const fn $name() -> Self {
-            Self(sys::$number)
+            Self(sys::numbers::$number)
         }
     )+};
 }
