@@ -9,7 +9,10 @@ pub fn areas(areas: &[(&str, Vec<Figures>)]) -> String {
     let mut table = heading(&["area", "worst", "median", "best", "targets met"]);
     for (title, rows) in areas {
         let mut ratios = Vec::new();
-        for row in rows {
+        // A section with no target compares our own ways of doing something with each other.
+        let is_contest =
+            |section| (rows.iter()).any(|it| it.section == section && !it.targets.is_empty());
+        for row in rows.iter().filter(|row| is_contest(&*row.section)) {
             let ours = row.side(Side::Ours).into_iter();
             ratios.extend(ours.filter_map(|ours| Some((row.ratio(ours)?, &row.name))));
         }
