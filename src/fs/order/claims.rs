@@ -4,7 +4,8 @@ use std::collections::hash_map::Entry;
 use std::collections::{HashMap, VecDeque};
 use std::hash::{BuildHasherDefault, Hasher};
 
-use super::ledger::{Key, Ticket};
+use super::key::Key;
+use super::ledger::Ticket;
 
 /// An empty table keeps room for this many keys.
 const SPARE_ROOM: usize = 256;

@@ -11,7 +11,8 @@ use std::fs::FileType;
 use std::path::Path;
 
 use super::footprint::Entry;
-use super::ledger::{Key, Ticket};
+use super::key::Key;
+use super::ledger::Ticket;
 use crate::sys::file::FileId;
 
 /// This many are kept though no change is left to use them.

@@ -7,7 +7,7 @@ use std::path::{Component, Path, PathBuf};
 
 use super::Target;
 use super::folders::{Folder, Folders};
-use super::ledger::Key;
+use super::key::Key;
 use crate::sys::file::{self as sys, FileId};
 
 /// The system gives up on a path sooner than this.

@@ -16,7 +16,8 @@
 use std::io;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use super::ledger::{Key, Ledger, Ticket, note_change};
+use super::key::{Key, note_change};
+use super::ledger::{Ledger, Ticket};
 use crate::fs::gather::{Gathered, QueuedWrite};
 use crate::fs::job::{Job, copy_of};
 use crate::remote::{Job as Work, has_backlog, on_blocking_thread};

@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use super::key::Key;
 use super::lane::{Item, Lane};
-use super::ledger::{Key, Ledger};
+use super::ledger::Ledger;
 use crate::fs::job::Job;
 
 /// This many are kept though they are idle.

@@ -2,68 +2,22 @@
 
 use std::collections::{BTreeMap, VecDeque};
 use std::io;
-use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 
-use super::Sight;
 use super::claims::Claims;
 use super::folders::Folders;
 use super::footprint::{self, Contested, Footprint, Paths};
+use super::key::{Key, note_change};
 use super::lane::Lane;
 use super::lanes::Lanes;
 use crate::fs::job::{Job, copy_of};
 use crate::remote::{Job as Work, on_blocking_thread};
 use crate::rt::context::hold_clock;
 use crate::rt::park::ClockHold;
-use crate::sys::file::FileId;
 
 /// After this many steps in a row, a blocking thread lets other work have a turn.
 const STEPS_PER_TRIP: usize = 64;
-
-/// Counts every thread's changes to the files that share each slot.
-static VERSIONS: [AtomicU32; 256] = [const { AtomicU32::new(0) }; 256];
-
-pub(super) fn version(file: FileId) -> &'static AtomicU32 {
-    &VERSIONS[file.0 as usize % VERSIONS.len()]
-}
-
-/// Comes before anybody hears that a change which claims `key` is done.
-pub(super) fn note_change(key: Key) {
-    if let Key::File(file) = key {
-        version(file).fetch_add(1, Ordering::Release);
-    }
-}
-
-/// Something that a change can claim. Names go by a hash of themselves and their folder.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(super) enum Key {
-    /// Everything, until the change's paths have been followed.
-    Unplaced,
-    /// Every change counts as claiming this.
-    Anything,
-    /// The contents or the metadata of a file or folder.
-    File(FileId),
-    /// The change reads this file, or adds or removes an entry of this folder.
-    Reliance(FileId),
-    /// The turn to sync a file.
-    Sync(FileId),
-    /// Where a name leads.
-    Name(u64),
-    /// The name may come to lead to a file that is open already, or has another name.
-    Move(u64),
-    /// The change's path goes through this name.
-    Passage(u64),
-}
-
-impl Key {
-    /// The claims that a lane with this one must follow.
-    fn lane_follows(self) -> Vec<Self> {
-        match self {
-            Self::File(file) => Sight::Everything.keys(file),
-            other => vec![other],
-        }
-    }
-}
 
 /// Earlier calls have lower ones.
 pub(super) type Ticket = u64;

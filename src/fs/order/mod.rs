@@ -19,6 +19,7 @@
 mod claims;
 mod folders;
 mod footprint;
+mod key;
 mod lane;
 mod lanes;
 mod ledger;
@@ -33,8 +34,9 @@ use super::job::Job;
 use crate::sys::file::FileId;
 pub(super) use footprint::Use;
 use footprint::{Contested, Footprint};
+use key::Key;
 use lane::Item;
-use ledger::{Key, Ledger, Ticket};
+use ledger::{Ledger, Ticket};
 pub(super) use registry::changes_started;
 pub(super) use target::Target;
 
@@ -61,7 +63,7 @@ pub(super) fn change_file<T: Send + 'static>(
 ) -> Job<T> {
     let (job, work) = Job::prepare(move || {
         let outcome = work();
-        ledger::note_change(Key::File(file));
+        key::note_change(Key::File(file));
         outcome
     });
     start_in_lane(Key::File(file), Item::Change(work));
@@ -127,7 +129,7 @@ pub(super) fn is_at_rest(file: FileId) -> bool {
 
 /// A number that differs once a change to `file` has been placed or done, and seldom otherwise.
 pub(super) fn version(file: FileId) -> u32 {
-    ledger::version(file).load(std::sync::atomic::Ordering::Acquire)
+    key::version(file).load(std::sync::atomic::Ordering::Acquire)
 }
 
 /// Whether paths lead where they will once this thread's changes are done.

@@ -3,14 +3,12 @@
 use std::thread;
 use std::time::Duration;
 
-use futures::StreamExt;
-use futures::channel::mpsc;
 use harness::Target::Level;
 use harness::{Row, Stopwatch, process, sum_below};
 use peers::hand_off::Cores;
 use peers::{Needs, Runtime, Tasks, Tokio};
 
-use crate::workloads::across_threads;
+use crate::workloads::{across_threads, bounce};
 
 /// Enough to span many of the scheduler's time slices.
 const ROUND_TRIPS: u64 = 2000;
@@ -78,29 +76,6 @@ fn on_tokio_s_workers(count: u64) -> Duration {
 }
 
 fn now_and_then<R: Runtime>(count: u64) -> Duration {
-    let (there, mut arrivals) = mpsc::unbounded();
-    let (back, mut returns) = mpsc::unbounded();
-    let mirror = thread::spawn(move || {
-        R::run(Needs::Tasks, async move {
-            while let Some(number) = arrivals.next().await {
-                back.unbounded_send(number).unwrap();
-            }
-        });
-    });
-    let spent = R::run(Needs::Tasks, async move {
-        let mut round_trip = async |number: u64| {
-            there.unbounded_send(number).unwrap();
-            returns.next().await.unwrap()
-        };
-        round_trip(0).await;
-        let (started, mut sum) = (process::cpu_time(), 0);
-        for number in 0..count {
-            thread::sleep(Duration::from_millis(1));
-            sum += round_trip(number).await;
-        }
-        assert_eq!(sum, sum_below(count));
-        process::cpu_time() - started
-    });
-    mirror.join().unwrap();
-    spent
+    let pause = || thread::sleep(Duration::from_millis(1));
+    bounce::<R>(count, pause, process::cpu_time)
 }

@@ -6,7 +6,7 @@ use std::hint::black_box;
 use std::rc::Rc;
 use std::task::{Poll, Waker};
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use futures::StreamExt;
 use futures::channel::mpsc;
@@ -106,6 +106,16 @@ pub async fn ping_pong<R: Runtime>(count: u64) -> Duration {
 
 /// Two threads, each with a runtime, bounce a number through `futures::channel`.
 pub fn across_threads<R: Runtime>(count: u64) -> Duration {
+    let start = Instant::now();
+    bounce::<R>(count, || {}, move || start.elapsed())
+}
+
+/// The same by any `clock`, with a `pause` before each round trip.
+pub fn bounce<R: Runtime>(
+    count: u64,
+    pause: impl Fn() + 'static,
+    clock: impl Fn() -> Duration + 'static,
+) -> Duration {
     let (there, mut arrivals) = mpsc::unbounded();
     let (back, mut returns) = mpsc::unbounded();
     let mirror = thread::spawn(move || {
@@ -121,12 +131,13 @@ pub fn across_threads<R: Runtime>(count: u64) -> Duration {
             returns.next().await.unwrap()
         };
         round_trip(0).await;
-        let watch = Stopwatch::start();
-        let mut sum = 0;
+        let (started, mut sum) = (clock(), 0);
         for number in 0..count {
+            pause();
             sum += round_trip(number).await;
         }
-        watch.stop(sum, sum_below(count))
+        assert_eq!(sum, sum_below(count));
+        clock() - started
     });
     mirror.join().unwrap();
     elapsed
