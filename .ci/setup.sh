@@ -94,7 +94,10 @@ need_wine() {
     need wine wine wine64
     need_target x86_64-pc-windows-gnu
     export WINEPREFIX=$SCRATCH/wine WINEDEBUG=-all WINEDLLOVERRIDES="mscoree,mshtml="
-    export CARGO_TARGET_X86_64_PC_WINDOWS_GNU_RUNNER=wine
+    # Wine's server ends with each program by default, and a next one that meets it doing so fails.
+    export CARGO_TARGET_X86_64_PC_WINDOWS_GNU_RUNNER=$SCRATCH/wine-runner
+    printf '#!/bin/sh\nwineserver -p20 2>/dev/null\nexec wine "$@"\n' >"$SCRATCH/wine-runner"
+    chmod +x "$SCRATCH/wine-runner"
     local random=$WINEPREFIX/drive_c/windows/system32/bcryptprimitives.dll
     [[ -f $random ]] || wine wineboot -i
     # Rust's standard library imports one function from this library, which Wine 8 lacks.

@@ -44,7 +44,6 @@ fn bytes_beyond_the_usual_read_arrive_on_a_thread_that_sleeps() {
     run(async {
         for singles in 0..40 {
             converse(tcp_pair().await, singles).await;
-            #[cfg(unix)]
             converse(twoply::net::UnixStream::pair().unwrap(), singles).await;
         }
     });
@@ -77,7 +76,6 @@ fn they_arrive_on_many_streams_at_once() {
 }
 
 #[test]
-#[cfg(unix)]
 fn a_paused_clock_does_not_jump_past_them() {
     twoply::block_on(async {
         time::pause();

@@ -12,6 +12,7 @@ mod descriptors;
 #[cfg(unix)]
 mod embedding;
 mod errors;
+#[cfg(unix)]
 mod exact_reads;
 // The thread sanitizer lets no thread start after a fork.
 #[cfg(all(unix, not(twoply_tsan)))]
