@@ -42,8 +42,7 @@ impl Mapping {
     /// Gives back the whole pages between two offsets. They stay usable, but lose their contents.
     pub(crate) fn discard(&self, offsets: Range<usize>) {
         #[cfg(unix)]
-        // SAFETY: the call only reads a setting.
-        let page = unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as usize;
+        let page = super::page::page_size();
         #[cfg(windows)]
         let page = 4096;
         let first = offsets.start.next_multiple_of(page);

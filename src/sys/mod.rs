@@ -21,6 +21,8 @@ pub(crate) mod fork;
 mod loom_deque;
 #[cfg(feature = "rt")]
 pub(crate) mod mapping;
+#[cfg(unix)]
+pub(crate) mod page;
 pub(crate) mod panics;
 #[cfg(feature = "rt")]
 pub(crate) mod poll;

@@ -134,8 +134,7 @@ pub(crate) fn is_cached(file: &File, offset: u64, length: usize) -> bool {
     let (asked, answer) = (range.as_ptr(), counts.as_mut_ptr());
     // SAFETY: invariant 1 of `sys` (borrowed for the call). The arrays are laid out as the call's structs.
     let status = unsafe { libc::syscall(CACHESTAT, file.as_raw_fd(), asked, answer, 0) };
-    // SAFETY: the call takes no pointer. rustix's own way to the size crashes under valgrind.
-    let page = unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as u64;
+    let page = super::page::page_size() as u64;
     status == 0 && counts[0] == (offset + length as u64).div_ceil(page) - offset / page
 }
 

@@ -3,9 +3,9 @@
 use std::io;
 use std::ops::Range;
 use std::ptr;
-use std::sync::LazyLock;
 
 use super::{length, limits};
+pub(super) use crate::sys::page::page_size;
 
 const READ_WRITE: libc::c_int = libc::PROT_READ | libc::PROT_WRITE;
 
@@ -29,13 +29,6 @@ const FLAGS: libc::c_int = libc::MAP_PRIVATE | libc::MAP_ANON | PLATFORM_FLAGS;
 
 /// How many pages one call of `mincore` asks about.
 const PAGES_PER_QUESTION: usize = 512;
-
-pub(super) fn page_size() -> usize {
-    // SAFETY: `sysconf` has no preconditions.
-    static SIZE: LazyLock<usize> =
-        LazyLock::new(|| unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as _);
-    *SIZE
-}
 
 /// Maps `bytes` of zeroed memory, none of it resident, unless that would starve the heap.
 pub(super) fn map(bytes: usize) -> io::Result<*mut u8> {
