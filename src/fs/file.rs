@@ -14,6 +14,7 @@ use futures_io::{AsyncRead, AsyncSeek, AsyncWrite};
 
 use super::handle::{Handle, MAX_TRANSFER};
 use super::job::Job;
+use super::lock::Takers;
 use super::order::{self, Sight};
 use super::sequential::Sequential;
 use super::syncs::{Extent, Syncs};
@@ -69,6 +70,7 @@ pub struct File {
     /// Where tokio's `start_seek` has sent the cursor. The next call at the cursor goes there first.
     pub(crate) started_seek: Option<SeekFrom>,
     syncs: OnceCell<Syncs>,
+    pub(super) takers: OnceCell<Takers>,
 }
 
 /// Opens a file for reading, and gives its size, if that takes no waiting.
@@ -140,6 +142,7 @@ impl File {
             sequential,
             started_seek: None,
             syncs: OnceCell::new(),
+            takers: OnceCell::new(),
         }
     }
 
@@ -151,6 +154,7 @@ impl File {
             handle: self.handle.try_clone()?,
             sequential: self.sequential.duplicate(&self.handle),
             syncs: self.syncs.get_or_init(Syncs::default).clone().into(),
+            takers: self.takers().into(),
             started_seek: None,
         })
     }

@@ -5,7 +5,7 @@
 
 use std::future::poll_fn;
 use std::io;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use super::File;
 use super::pauses::Pauses;
@@ -19,7 +19,7 @@ impl File {
     /// while this `File` has a lock depends on the system.
     ///
     /// The wait holds no thread, and notices a free lock within 10 ms. Waiters are in no order.
-    /// If it is cancelled, it takes no lock.
+    /// If it is cancelled, it takes no lock, and leaves one that this `File` has.
     ///
     /// ```
     /// use twoply::fs::File;
@@ -57,7 +57,8 @@ impl File {
     /// Gives up the lock, once the changes to the file that have started are done. From the first
     /// poll on it does so even if this is cancelled.
     pub async fn unlock(&self) -> io::Result<()> {
-        self.handle.change(sys::unlock).await
+        let takers = self.takers();
+        self.handle.change(move |file| takers.unlock(file)).await
     }
 
     async fn wait_for_lock(&self, lock: Lock) -> io::Result<()> {
@@ -73,19 +74,69 @@ impl File {
     }
 
     async fn try_for_lock(&self, lock: Lock) -> io::Result<bool> {
-        let shared = self.handle.file().clone();
-        let attempt = move |file: &_| Ok(sys::try_lock(file, lock)?.then(|| Taken(Some(shared))));
-        let taken = self.handle.change(attempt).skip_if_dropped().await?;
-        Ok(taken.map(|mut taken| taken.0.take()).is_some())
+        let (takers, file) = (self.takers(), self.handle.file().clone());
+        let attempt = self.handle.change(move |_| takers.try_lock(file, lock));
+        let taken = attempt.skip_if_dropped().await?;
+        Ok(taken.map(|mut taken| taken.file.take()).is_some())
+    }
+
+    pub(super) fn takers(&self) -> Takers {
+        self.takers.get_or_init(Takers::default).clone()
     }
 }
 
-/// A lock that no caller has heard of. It is given up with the outcome of a cancelled attempt.
-struct Taken(Option<Arc<std::fs::File>>);
+/// The attempts on a file and its clones that have succeeded. The system keeps one lock for them all,
+/// so a cancelled one may give it up only if there is no other.
+#[derive(Clone, Default)]
+pub(super) struct Takers(Arc<Mutex<Tally>>);
+
+#[derive(Default)]
+struct Tally {
+    unlocks: u64,
+    takers_since: u64,
+}
+
+impl Takers {
+    fn tally(&self) -> MutexGuard<'_, Tally> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn try_lock(&self, file: Arc<std::fs::File>, lock: Lock) -> io::Result<Option<Taken>> {
+        let mut tally = self.tally();
+        Ok(sys::try_lock(&file, lock)?.then(|| {
+            tally.takers_since += 1;
+            Taken {
+                file: Some(file),
+                takers: self.clone(),
+                unlocks: tally.unlocks,
+            }
+        }))
+    }
+
+    fn unlock(&self, file: &std::fs::File) -> io::Result<()> {
+        let mut tally = self.tally();
+        (tally.unlocks, tally.takers_since) = (tally.unlocks + 1, 0);
+        sys::unlock(file)
+    }
+}
+
+/// A success that no caller has heard of. It is undone with the outcome of a cancelled attempt.
+struct Taken {
+    file: Option<Arc<std::fs::File>>,
+    takers: Takers,
+    unlocks: u64,
+}
 
 impl Drop for Taken {
     fn drop(&mut self) {
-        // Nobody is left to tell, and closing the file releases the lock anyway.
-        let _ = self.0.as_deref().map(sys::unlock);
+        let Some(file) = &self.file else { return };
+        let mut tally = self.takers.tally();
+        if tally.unlocks == self.unlocks {
+            tally.takers_since -= 1;
+            if tally.takers_since == 0 {
+                // Nobody is left to tell, and closing the file releases the lock anyway.
+                let _ = sys::unlock(file);
+            }
+        }
     }
 }

@@ -52,6 +52,39 @@ fn a_cancelled_wait_takes_no_lock_and_no_thread() {
 }
 
 #[test]
+fn a_cancelled_attempt_leaves_the_lock_that_another_call_took() {
+    isolated(|| {
+        let scratch = Scratch::holding("");
+        block_on(async {
+            let (file, rival) = join(scratch.open_to_update(), scratch.open_to_update()).await;
+            let clone = file.try_clone().await.unwrap();
+            // Starts an attempt, and lets it succeed unheard.
+            let unheard = async || {
+                let (gate, mut attempt) = (stall_blocking_threads(), Box::pin(clone.lock_shared()));
+                assert!(poll_once(&mut attempt).is_pending());
+                drop(gate);
+                assert!(!rival.try_lock().await.unwrap());
+                attempt
+            };
+
+            file.lock_shared().await.unwrap();
+            drop(unheard().await);
+            assert!(!rival.try_lock().await.unwrap(), "taken before");
+
+            let attempt = unheard().await;
+            file.unlock().await.unwrap();
+            file.lock_shared().await.unwrap();
+            drop(attempt);
+            assert!(!rival.try_lock().await.unwrap(), "taken afterwards");
+
+            file.unlock().await.unwrap();
+            drop((unheard().await, unheard().await));
+            assert!(rival.try_lock().await.unwrap(), "all cancelled");
+        });
+    });
+}
+
+#[test]
 fn a_cancelled_unlock_is_made_after_the_writes_before_it() {
     isolated(|| {
         let scratch = Scratch::holding("old");
