@@ -1,6 +1,6 @@
 //! Our ends of a child's standard streams.
 
-use std::io::{self, IoSlice, IoSliceMut};
+use std::io::{self, ErrorKind, IoSlice, IoSliceMut};
 #[cfg(unix)]
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd as Owned, RawFd};
 #[cfg(windows)]
@@ -17,13 +17,14 @@ use super::platform;
 use crate::fs::watcher::Patience;
 
 struct Pipe {
-    io: platform::Pipe,
+    /// `None` once it is closed.
+    io: Option<platform::Pipe>,
     patience: Patience,
 }
 
 impl Pipe {
     fn new(end: impl Into<Owned>) -> io::Result<Self> {
-        let io = platform::adopt(end.into().into())?;
+        let io = Some(platform::adopt(end.into().into())?);
         let patience = Patience::default();
         Ok(Self { io, patience })
     }
@@ -32,13 +33,29 @@ impl Pipe {
         &mut self,
         call: impl FnOnce(Pin<&mut platform::Pipe>) -> Poll<io::Result<T>>,
     ) -> Poll<io::Result<T>> {
-        self.patience.note(call(Pin::new(&mut self.io)))
+        let io = self.io.as_mut().ok_or_else(closed)?;
+        self.patience.note(call(Pin::new(io)))
     }
+
+    #[track_caller]
+    fn lend(&self) -> &platform::Pipe {
+        (self.io.as_ref()).expect("a closed `ChildStdin` has no pipe to lend; borrow it earlier")
+    }
+
+    fn release(self) -> io::Result<Owned> {
+        platform::release(self.io.ok_or_else(closed)?).map(Owned::from)
+    }
+}
+
+fn closed() -> io::Error {
+    io::Error::new(ErrorKind::BrokenPipe, "this `ChildStdin` has been closed")
 }
 
 impl_format!(Debug for Pipe, |this, formatter| this.io.fmt(formatter));
 
 /// The pipe to a child's standard input. Closing or dropping it shows the child the end.
+///
+/// Once it is closed, writes fail, and asking for its descriptor or handle panics.
 ///
 /// On Unix a cancelled write has written nothing. On Windows it is finished, and the next write of the
 /// same bytes resumes it, as with a [`File`](crate::fs::File).
@@ -64,13 +81,13 @@ macro_rules! conversions {
             /// Gives up the descriptor, in blocking mode.
             #[cfg(unix)]
             pub fn into_owned_fd(self) -> io::Result<Owned> {
-                platform::release(self.0.io).map(Owned::from)
+                self.0.release()
             }
 
             /// Gives up the handle. It fails while a cancelled read or write is unfinished.
             #[cfg(windows)]
             pub fn into_owned_handle(self) -> io::Result<Owned> {
-                platform::release(self.0.io).map(Owned::from)
+                self.0.release()
             }
         }
 
@@ -80,15 +97,14 @@ macro_rules! conversions {
 
             fn try_from(pipe: $type) -> io::Result<Self> {
                 // On Windows std has to know that this is a child's pipe, and not just a handle.
-                let owned = Owned::from(platform::release(pipe.0.io)?);
-                Ok(process::$type::from(owned).into())
+                Ok(process::$type::from(pipe.0.release()?).into())
             }
         }
 
         #[cfg(unix)]
         impl AsFd for $type {
             fn as_fd(&self) -> BorrowedFd<'_> {
-                self.0.io.as_fd()
+                self.0.lend().as_fd()
             }
         }
 
@@ -102,7 +118,7 @@ macro_rules! conversions {
         #[cfg(windows)]
         impl AsHandle for $type {
             fn as_handle(&self) -> BorrowedHandle<'_> {
-                self.0.io.as_handle()
+                self.0.lend().as_handle()
             }
         }
 
@@ -159,13 +175,15 @@ impl AsyncWrite for ChildStdin {
     }
 
     fn poll_flush(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<io::Result<()>> {
-        self.0.poll(|io| io.poll_flush(context))
+        match self.0.io {
+            Some(_) => self.0.poll(|io| io.poll_flush(context)),
+            None => Poll::Ready(Ok(())),
+        }
     }
 
     fn poll_close(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<io::Result<()>> {
         let flushed = ready!(self.as_mut().poll_flush(context));
-        // A pipe with no reader takes its place: there is still a descriptor to lend, and writes fail.
-        self.0 = Pipe::new(io::pipe()?.1)?;
+        self.0.io = None;
         Poll::Ready(flushed)
     }
 }

@@ -42,8 +42,9 @@ fn closing_the_input_shows_the_child_its_end_and_fails_later_writes() {
         input.close().await.unwrap();
         assert_eq!(finish(child).await, b"last");
         let error = input.write(b"more").await.unwrap_err();
-        assert!(cfg!(windows) || error.kind() == ErrorKind::BrokenPipe);
+        assert_eq!(error.kind(), ErrorKind::BrokenPipe);
         input.close().await.unwrap();
+        Stdio::try_from(input).unwrap_err();
     });
 }
 

@@ -75,6 +75,19 @@ fn a_child_is_awaited_with_no_descriptor_to_spare() {
 }
 
 #[test]
+fn a_childs_input_closes_with_no_descriptor_to_spare() {
+    isolated(|| {
+        let mut child = shell("read line; exit 3").spawn().unwrap();
+        let mut input = child.stdin.take().unwrap();
+        let _all = take_all_descriptors();
+        run(async {
+            futures::AsyncWriteExt::close(&mut input).await.unwrap();
+            assert_eq!(child.wait().await.unwrap().code(), Some(3));
+        });
+    });
+}
+
+#[test]
 fn a_kill_is_by_sigkill() {
     let mut child = shell("read line").spawn().unwrap();
     child.start_kill().unwrap();
