@@ -1,7 +1,6 @@
 //! Spawning onto one executor from any thread.
 
-use super::{Job, RemoteJoinHandle};
-use crate::rt::executor::{Mailbox, Purpose};
+use super::{Job, Mailbox, Purpose, RemoteJoinHandle};
 use crate::rt::task::{NotAFuture, SchedulerRef, with_entered};
 
 /// Spawns tasks and fibers onto one executor, from any thread.
@@ -72,7 +71,7 @@ impl Handle {
     }
 
     pub(crate) fn push(&self, job: Job) {
-        self.0.post(Box::new(|| job.start()));
+        self.0.post(job);
     }
 }
 

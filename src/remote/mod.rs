@@ -6,6 +6,7 @@ pub(crate) mod event;
 mod handle;
 mod job;
 mod join;
+mod mailbox;
 #[cfg(feature = "fs")]
 mod request;
 mod task;
@@ -16,5 +17,6 @@ pub use blocking::{set_max_blocking_threads, spawn_blocking};
 pub use handle::Handle;
 pub(crate) use job::Job;
 pub use join::RemoteJoinHandle;
+pub(crate) use mailbox::{Mailbox, Purpose};
 #[cfg(feature = "fs")]
 pub(crate) use {blocking::has_backlog, request::Request};

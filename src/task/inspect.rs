@@ -3,7 +3,8 @@
 use std::sync::mpsc;
 use std::time::Duration;
 
-use crate::rt::executor::{Dump, Mailbox, Purpose};
+use crate::remote::{Job, Mailbox, Purpose};
+use crate::rt::executor::Dump;
 use crate::rt::task::{SchedulerRef, with_executor};
 use crate::stackful::{leaks, stack};
 
@@ -120,7 +121,8 @@ impl Monitor {
         patience: Duration,
     ) -> Result<T, Unresponsive> {
         let (sender, answer) = mpsc::sync_channel(1);
-        self.0.post(Box::new(move || drop(sender.send(question()))));
+        let (job, _) = Job::blocking(move || drop(sender.send(question())));
+        self.0.post(job);
         answer.recv_timeout(patience).map_err(|error| match error {
             mpsc::RecvTimeoutError::Timeout => Unresponsive::Busy,
             mpsc::RecvTimeoutError::Disconnected => Unresponsive::Gone,

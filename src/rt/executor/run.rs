@@ -5,7 +5,7 @@ use std::pin::Pin;
 use std::task::Poll;
 use std::time::{Duration, Instant};
 
-use super::{Dump, Mailbox};
+use super::Dump;
 use crate::rt::driver::Driver;
 use crate::rt::park::TurnRequest;
 use crate::rt::task::{Entered, SchedulerRef, Stop};
@@ -198,11 +198,11 @@ impl<'a, 'b> Run<'a, 'b> {
         }
     }
 
-    /// With nothing runnable and nothing in the driver, only a waker or a mailbox can end the
+    /// With nothing runnable and nothing in the driver, only a waker or an attachment can end the
     /// wait: each other way needs code to run on this thread.
     fn refuse_deadlock(&self) {
         assert!(
-            Mailbox::watch_for_work(self.scheduler()) || self.scheduler().watch_wakers(),
+            self.scheduler().watch_attachment() || self.scheduler().watch_wakers(),
             "deadlock: `block_on` can never finish, because every task is waiting and no timer, \
              I/O or waker is left to wake one. Look for locks taken in opposite orders, a sender \
              that is kept but never used, or a task of an executor that is not running.\n{}",

@@ -46,6 +46,12 @@ pub(crate) struct Counters {
     pub(crate) parks: Cell<u64>,
 }
 
+/// What a layer above keeps with an executor, to bring it work from other threads.
+pub(crate) trait Attachment: Any + Send + Sync {
+    /// Says whether work could still arrive. If so, the executor wakes when that changes.
+    fn watch_for_work(&self) -> bool;
+}
+
 pub(super) struct Core {
     pub(super) queue: RunQueue,
     /// The task being polled, or last polled. Cleared when any task finishes.
@@ -62,8 +68,8 @@ pub(super) struct Core {
     ids: IdSource,
     pub(super) arena: Arena,
     names: RefCell<HashMap<Id, StdArc<str>>>,
-    /// The layer above keeps what it likes here. It is weak, so dropping a core runs no other code.
-    pub(super) attachment: Cell<Option<Weak<dyn Any + Send + Sync>>>,
+    /// It is weak, so dropping a core runs no other code.
+    pub(super) attachment: Cell<Option<Weak<dyn Attachment>>>,
 
     thread: Id,
     /// Tasks woken by other threads, and orphans that have lost their last waker.

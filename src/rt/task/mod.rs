@@ -64,6 +64,7 @@ mod waker;
 
 pub(crate) use self::budget::poll_budget;
 pub(crate) use self::cell::{Body, Observer, Role};
+pub(crate) use self::core::Attachment;
 pub(crate) use self::fiber::FiberBody;
 pub use self::fiber::NotAFuture;
 pub(crate) use self::header::TaskRef;

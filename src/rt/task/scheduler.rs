@@ -12,7 +12,7 @@ use std::task::{Context, Poll};
 
 use super::budget::Budget;
 use super::cell::{Body, Observer, Role};
-use super::core::{Core, Counters, entered, replace_entered};
+use super::core::{Attachment, Core, Counters, entered, replace_entered};
 use super::header::{Holds, State, TaskPtr, TaskRef};
 use super::join::Join;
 use super::join_error::Failure;
@@ -133,15 +133,25 @@ impl<'a> SchedulerRef<'a> {
     }
 
     /// Lets `attachment` find `value` for as long as something else keeps that alive.
-    pub(crate) fn attach<T: Any + Send + Sync>(self, value: &Arc<T>) {
+    pub(crate) fn attach<T: Attachment>(self, value: &Arc<T>) {
         self.core().attachment.set(Some(Arc::<T>::downgrade(value)));
     }
 
-    pub(crate) fn attachment<T: Any + Send + Sync>(self) -> Option<Arc<T>> {
+    pub(crate) fn attachment<T: Attachment>(self) -> Option<Arc<T>> {
+        let any: Arc<dyn Any + Send + Sync> = self.any_attachment()?;
+        any.downcast().ok()
+    }
+
+    /// As [`Attachment::watch_for_work`].
+    pub(crate) fn watch_attachment(self) -> bool {
+        self.any_attachment().is_some_and(|it| it.watch_for_work())
+    }
+
+    fn any_attachment(self) -> Option<Arc<dyn Attachment>> {
         let weak = self.core().attachment.take()?;
         let value = weak.upgrade();
         self.core().attachment.set(Some(weak));
-        value?.downcast().ok()
+        value
     }
 
     #[inline]

@@ -1,6 +1,6 @@
-//! Runs closures from other threads on an executor.
+//! Starts jobs from other threads on an executor.
 //!
-//! An executor has one queue of messages, made at first use, and one internal task that empties it.
+//! An executor has one queue of jobs, made at first use, and one internal task that empties it.
 //! A forked child finds the queue closed, since the executor's thread may have stayed behind.
 
 use std::panic::Location;
@@ -8,13 +8,12 @@ use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll, Waker};
 
-use crate::rt::task::{Body, Failure, Role, SchedulerRef, with_executor};
+use super::Job;
+use crate::rt::task::{Attachment, Body, Failure, Role, SchedulerRef, with_executor};
 use crate::sys::fork::ProcessCell;
 use crate::sys::primitives::{Mutex, MutexGuard, lock};
 
-type Message = Box<dyn FnOnce() + Send>;
-
-/// What the messages of a mailbox may do.
+/// What the jobs of a mailbox may do.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Purpose {
     /// They may spawn tasks, so there is no deadlock while one could come.
@@ -26,7 +25,7 @@ pub(crate) enum Purpose {
 #[derive(Default)]
 struct Contents {
     is_open: bool,
-    messages: Vec<(Purpose, Message)>,
+    jobs: Vec<(Purpose, Job)>,
     receiver: Option<Waker>,
     /// How many mailboxes are for work.
     work_senders: usize,
@@ -34,10 +33,10 @@ struct Contents {
     is_watched: bool,
 }
 
-impl Contents {
-    fn wake_receiver(&mut self) {
-        self.receiver.take().into_iter().for_each(Waker::wake);
-    }
+fn wake_receiver(mut contents: MutexGuard<'_, Contents>) {
+    let receiver = contents.receiver.take();
+    drop(contents);
+    receiver.into_iter().for_each(Waker::wake);
 }
 
 struct Queue(ProcessCell<Mutex<Contents>>);
@@ -48,7 +47,16 @@ impl Queue {
     }
 }
 
-/// Posts closures to one executor, from any thread.
+impl Attachment for Queue {
+    fn watch_for_work(&self) -> bool {
+        let mut contents = self.lock();
+        contents.is_watched = contents.work_senders > 0;
+        let has_work = contents.jobs.iter().any(|(it, _)| *it == Purpose::Work);
+        contents.is_open && (contents.is_watched || has_work)
+    }
+}
+
+/// Posts jobs to one executor, from any thread.
 pub(crate) struct Mailbox(Arc<Queue>, Purpose);
 
 impl Mailbox {
@@ -69,22 +77,12 @@ impl Mailbox {
         Self(queue, purpose)
     }
 
-    /// Says whether work could still arrive. If so, the executor wakes when that changes.
-    pub(super) fn watch_for_work(scheduler: SchedulerRef<'_>) -> bool {
-        scheduler.attachment::<Queue>().is_some_and(|queue| {
-            let mut contents = queue.lock();
-            contents.is_watched = contents.work_senders > 0;
-            let has_work = contents.messages.iter().any(|(it, _)| *it == Purpose::Work);
-            contents.is_open && (contents.is_watched || has_work)
-        })
-    }
-
-    /// Has `message` run on the executor, or dropped if the executor goes first.
-    pub(crate) fn post(&self, message: Message) {
+    /// Has `job` started on the executor, or dropped if the executor goes first.
+    pub(crate) fn post(&self, job: Job) {
         let mut contents = self.0.lock();
         if contents.is_open {
-            contents.messages.push((self.1, message));
-            contents.wake_receiver();
+            contents.jobs.push((self.1, job));
+            wake_receiver(contents);
         }
     }
 }
@@ -101,7 +99,7 @@ impl Drop for Mailbox {
         if contents.is_open && self.1 == Purpose::Work {
             contents.work_senders -= 1;
             if contents.work_senders == 0 && std::mem::take(&mut contents.is_watched) {
-                contents.wake_receiver();
+                wake_receiver(contents);
             }
         }
     }
@@ -110,7 +108,7 @@ impl Drop for Mailbox {
 enum Chore {
     Receive(Arc<Queue>),
     /// Each piece of work has a turn of its own, so that a flood cannot hold up timers and I/O.
-    Run(Option<Message>),
+    Run(Option<Job>),
 }
 
 impl Body for Chore {
@@ -121,21 +119,21 @@ impl Body for Chore {
         // If these polls counted, a stream of questions would look like progress and hide a deadlock.
         with_executor("Handle", |on| on.counters().polls.update(|polls| polls - 1));
         match self.get_mut() {
-            Self::Run(message) => {
-                message.take().into_iter().for_each(|message| message());
+            Self::Run(job) => {
+                job.take().into_iter().for_each(Job::start);
                 Poll::Ready(Ok(()))
             }
             Self::Receive(queue) => {
                 let mut contents = queue.lock();
                 contents.receiver = Some(cx.waker().clone());
-                let messages = std::mem::take(&mut contents.messages);
+                let jobs = std::mem::take(&mut contents.jobs);
                 drop(contents);
-                for (purpose, message) in messages {
+                for (purpose, job) in jobs {
                     if purpose == Purpose::Questions {
-                        message();
+                        job.start();
                         continue;
                     }
-                    let chore = Self::Run(Some(message));
+                    let chore = Self::Run(Some(job));
                     with_executor("Handle", |on| on.spawn(chore, (), Location::caller()));
                 }
                 Poll::Pending
@@ -147,7 +145,7 @@ impl Body for Chore {
 impl Drop for Chore {
     fn drop(&mut self) {
         if let Self::Receive(queue) = self {
-            // The messages are dropped after the lock is released.
+            // The jobs are dropped after the lock is released.
             let _undelivered = std::mem::take(&mut *queue.lock());
         }
     }
