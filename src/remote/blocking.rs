@@ -5,6 +5,7 @@ use std::panic::Location;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::RemoteJoinHandle;
+use super::errand::Errand;
 use super::job::{Job, catch};
 use super::threads::{Settings, Threads};
 use crate::Status;
@@ -72,12 +73,9 @@ pub fn set_max_blocking_threads(limit: usize) {
     THREADS.get().apply_limit();
 }
 
-/// Calls `errand` with `Ok` on a blocking thread, or here with the reason that none can be had.
-pub(crate) fn on_blocking_thread(
-    group: Option<u64>,
-    errand: impl FnOnce(io::Result<()>) + Send + 'static,
-) {
-    THREADS.get().submit(group, Box::new(errand));
+#[cfg(feature = "fs")]
+pub(crate) fn on_blocking_thread(work: std::sync::Arc<dyn super::Serve>) {
+    THREADS.get().submit(None, Errand::Shared(work));
 }
 
 /// Whether work is queued for want of a thread, while the caller is one of those threads or is
@@ -119,11 +117,6 @@ impl Job {
 
     /// Jobs of one `group` take only a share of the threads.
     pub(crate) fn queue_for_thread(self, group: Option<u64>) {
-        let hold = hold_clock();
-        on_blocking_thread(group, move |permission| {
-            self.run_if(permission);
-            // Only now, with the waiter woken, may its clock jump.
-            drop(hold);
-        });
+        THREADS.get().submit(group, Errand::Job(self, hold_clock()));
     }
 }

@@ -2,6 +2,7 @@
 
 mod blocking;
 mod clock;
+mod errand;
 pub(crate) mod event;
 mod handle;
 mod job;
@@ -12,11 +13,15 @@ mod request;
 mod task;
 mod threads;
 
-pub(crate) use blocking::{is_blocked_with_no_thread_free, on_blocking_thread};
+pub(crate) use blocking::is_blocked_with_no_thread_free;
 pub use blocking::{set_max_blocking_threads, spawn_blocking};
 pub use handle::Handle;
 pub(crate) use job::Job;
 pub use join::RemoteJoinHandle;
 pub(crate) use mailbox::{Mailbox, Purpose};
 #[cfg(feature = "fs")]
-pub(crate) use {blocking::has_backlog, request::Request};
+pub(crate) use {
+    blocking::{has_backlog, on_blocking_thread},
+    errand::Serve,
+    request::Request,
+};

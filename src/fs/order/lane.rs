@@ -20,7 +20,7 @@ use super::key::{Key, note_change};
 use super::ledger::{Ledger, Ticket};
 use crate::fs::gather::{Gathered, QueuedWrite};
 use crate::fs::job::{Job, copy_of};
-use crate::remote::{Job as Work, has_backlog, on_blocking_thread};
+use crate::remote::{Job as Work, Serve, has_backlog, on_blocking_thread};
 use crate::rt::context::hold_clock;
 use crate::rt::park::ClockHold;
 
@@ -143,44 +143,7 @@ impl Lane {
     fn call_thread(self: &Arc<Self>, mut state: MutexGuard<'_, State>) {
         state.phase = Phase::Called;
         drop(state);
-        let lane = self.clone();
-        on_blocking_thread(None, move |permission| lane.serve(&permission));
-    }
-
-    fn serve(self: &Arc<Self>, permission: &io::Result<()>) {
-        let mut state = self.state();
-        if state.phase != Phase::Called {
-            return;
-        }
-        state.phase = Phase::Running;
-        let mut batch = Vec::new();
-        loop {
-            std::mem::swap(&mut state.queue, &mut batch);
-            drop(state);
-            let turns = self.run(&mut batch, permission);
-            state = self.state();
-            // A caller whose turn has come finds the lane idle, unless there are later changes.
-            if state.queue.is_empty() {
-                batch.shrink_to(SPARE_ROOM);
-                state.queue = batch;
-                if let Some(ticket) = state.ticket {
-                    drop(state);
-                    self.ledger.end(ticket, turns, false);
-                    return;
-                }
-                state.phase = Phase::Idle;
-                let _hold = state.hold.take();
-                drop(state);
-                return announce(turns);
-            }
-            drop(state);
-            announce(turns);
-            let gives_way = has_backlog();
-            state = self.state();
-            if gives_way && state.phase == Phase::Running {
-                return self.call_thread(state);
-            }
-        }
+        on_blocking_thread(self.clone());
     }
 
     /// The work of a lane that has entered the ledger. Gives the turns that come once that has ended.
@@ -208,6 +171,44 @@ impl Lane {
         }
         gathered.flush();
         turns
+    }
+}
+
+impl Serve for Lane {
+    fn serve(self: Arc<Self>, permission: io::Result<()>) {
+        let mut state = self.state();
+        if state.phase != Phase::Called {
+            return;
+        }
+        state.phase = Phase::Running;
+        let mut batch = Vec::new();
+        loop {
+            std::mem::swap(&mut state.queue, &mut batch);
+            drop(state);
+            let turns = self.run(&mut batch, &permission);
+            state = self.state();
+            // A caller whose turn has come finds the lane idle, unless there are later changes.
+            if state.queue.is_empty() {
+                batch.shrink_to(SPARE_ROOM);
+                state.queue = batch;
+                if let Some(ticket) = state.ticket {
+                    drop(state);
+                    self.ledger.end(ticket, turns, false);
+                    return;
+                }
+                state.phase = Phase::Idle;
+                let _hold = state.hold.take();
+                drop(state);
+                return announce(turns);
+            }
+            drop(state);
+            announce(turns);
+            let gives_way = has_backlog();
+            state = self.state();
+            if gives_way && state.phase == Phase::Running {
+                return self.call_thread(state);
+            }
+        }
     }
 }
 

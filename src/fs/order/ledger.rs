@@ -262,7 +262,7 @@ impl Ledger {
             turn.run_if(Ok(()));
         }
         if calls {
-            on_blocking_thread(None, |permission| self.serve(&permission));
+            on_blocking_thread(Arc::new(|permission| self.serve(&permission)));
         }
     }
 

@@ -7,7 +7,7 @@
 use std::collections::VecDeque;
 use std::io::{self, BufRead, ErrorKind, Read};
 use std::pin::Pin;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::task::{Context, Poll, ready};
 
 use futures_io::AsyncRead;
@@ -139,7 +139,7 @@ fn start_fetch(length: usize) {
         return;
     }
     drop(state);
-    on_blocking_thread(None, move |permission| {
+    on_blocking_thread(Arc::new(move |permission: io::Result<()>| {
         let has_thread = permission.is_ok();
         let outcome = permission.and_then(|()| uninterrupted(|| fetch(length)));
         *shared() = Shared {
@@ -152,7 +152,7 @@ fn start_fetch(length: usize) {
             },
         };
         FETCHED.raise();
-    });
+    }));
 }
 
 /// Blocks for some bytes, and says whether std's buffer has more.

@@ -7,10 +7,8 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
+use super::errand::Errand;
 use crate::rt::linger::Linger;
-
-/// Called with `Ok` on one of the threads, or by its submitter with the reason that there is none.
-type Errand = Box<dyn FnOnce(io::Result<()>) + Send>;
 
 /// One group of errands has at most one in this many of the threads.
 const GROUP_SHARE: usize = 8;
@@ -103,7 +101,7 @@ impl Threads {
                         "the system refused a thread for blocking work: {error}; raise the limit \
                          on threads or memory"
                     );
-                    return errand(Err(io::Error::new(error.kind(), message)));
+                    return errand.run(Err(io::Error::new(error.kind(), message)));
                 }
                 // One of those that are alive will get to it.
                 Err(_) => {}
@@ -189,7 +187,7 @@ impl Threads {
                 state.stalled += usize::from(std::mem::take(&mut has_just_come));
                 self.call_up_to(state.stalled.max(1), &mut state);
                 drop(state);
-                errand(Ok(()));
+                errand.run(Ok(()));
                 state = self.state();
                 state.stalled = 0;
                 if let Some(group) = group {

@@ -15,17 +15,22 @@ fn threads(limit: usize, adjust: impl FnOnce(&mut Settings)) -> &'static Threads
     threads
 }
 
+fn errand(work: impl Fn(io::Result<()>) + Send + Sync + 'static) -> Errand {
+    Errand::Shared(Arc::new(work))
+}
+
 /// Submits an errand that reports how it was called.
 fn report(threads: &'static Threads, group: Option<u64>) -> Receiver<io::Result<()>> {
     let (sender, receiver) = channel();
-    threads.submit(group, Box::new(move |outcome| drop(sender.send(outcome))));
+    threads.submit(group, errand(move |outcome| drop(sender.send(outcome))));
     receiver
 }
 
 /// Submits an errand that lasts until the result is dropped.
 fn block(threads: &'static Threads, group: Option<u64>) -> Sender<()> {
     let (sender, receiver) = channel();
-    threads.submit(group, Box::new(move |_| _ = receiver.recv()));
+    let receiver = Mutex::new(receiver);
+    threads.submit(group, errand(move |_| _ = receiver.lock().unwrap().recv()));
     sender
 }
 
@@ -43,7 +48,7 @@ fn errands_past_the_limit_queue_in_order() {
     let gate = block(threads, None);
     for index in 0..5 {
         let record = record.clone();
-        threads.submit(None, Box::new(move |_| record.send(index).unwrap()));
+        threads.submit(None, errand(move |_| record.send(index).unwrap()));
     }
     assert_eq!(threads.state().alive, 1);
     drop((record, gate));
@@ -69,8 +74,8 @@ fn errands_that_wait_for_each_other_all_get_a_thread() {
     for _ in 0..3 {
         for _ in 0..20 {
             let all = all.clone();
-            threads.submit(None, Box::new(|_| ()));
-            threads.submit(None, Box::new(move |_| _ = all.wait()));
+            threads.submit(None, errand(|_| ()));
+            threads.submit(None, errand(move |_| _ = all.wait()));
         }
         all.wait();
     }
