@@ -1,5 +1,6 @@
 //! A tokio handler that runs a synchronous parser: on a fiber, or with `spawn_blocking`.
 
+mod bare_threads;
 mod in_process;
 mod under_wrk;
 
@@ -29,6 +30,8 @@ enum Way {
     SpawnBlocking,
     /// Holds the whole body in memory, and parses it in the task.
     Collect,
+    /// Does the same on another thread, with the least that takes it there and back.
+    BareThreads,
 }
 
 impl Way {
@@ -57,13 +60,20 @@ impl Way {
                 let parse = || serde_json::from_reader(BufReader::new(reader));
                 tokio::task::spawn_blocking(parse).await.unwrap()
             }
-            Self::Collect => {
-                let pieces: Vec<_> = body.try_collect().await.unwrap();
-                serde_json::from_slice(&pieces.concat())
+            Self::Collect => collect_and_parse(body).await,
+            Self::BareThreads => {
+                bare_threads::run(|| futures::executor::block_on(collect_and_parse(body))).await
             }
         };
         numbers.unwrap().iter().sum()
     }
+}
+
+async fn collect_and_parse(
+    body: impl Stream<Item = io::Result<Bytes>>,
+) -> serde_json::Result<Vec<u64>> {
+    let pieces: Vec<_> = body.try_collect().await.unwrap();
+    serde_json::from_slice(&pieces.concat())
 }
 
 fn contenders<S: Into<harness::Sample>>(
@@ -85,9 +95,14 @@ fn main() {
     ] {
         let title = format!("parse a small body in three pieces, 50 at once, {setting}");
         let row = Row::time(name, title).batches_of(in_process::AT_ONCE);
-        rows.push(contenders(row.target(Times(times)), move |way, count| {
-            way.block_on(threads, in_process::handle(way, count))
-        }));
+        let run = move |way: Way, count| way.block_on(threads, in_process::handle(way, count));
+        let row = contenders(row.target(Times(times)), run);
+        rows.push(match threads {
+            Threads::One => row,
+            Threads::Two => row.reference("floor: whole body, on bare threads", move |count| {
+                run(Way::BareThreads, count)
+            }),
+        });
         let title = format!("parse a small body under wrk, {setting}, server CPU");
         let row = Row::time(format!("wrk-{name}"), title).count(1).isolated();
         rows.push(contenders(row.turns(5).target(Ahead), move |way, _| {
