@@ -92,6 +92,14 @@ pub trait Generator<In = ()> {
         }
     }
 
+    /// The same, tuned for a caller that it cannot be inlined into.
+    #[doc(hidden)]
+    #[inline]
+    #[track_caller]
+    fn next_item_through_dyn(self: Pin<&mut Self>, input: In) -> Option<Self::Yield> {
+        self.next_item(input)
+    }
+
     /// Iterates over the remaining items of a generator that takes no input.
     ///
     /// A pinned `dyn Generator` that returns `()` is an iterator as it stands. For any other
@@ -271,7 +279,12 @@ macro_rules! iterate_when_pinned {
             #[inline(always)]
             #[track_caller]
             fn next(&mut self) -> Option<$item> {
-                $crate::Generator::next_item(self.as_mut(), ())
+                // Up to two words come back in registers.
+                const WORD: usize = size_of::<usize>();
+                match const { size_of::<$pointer>() > WORD && size_of::<Option<$item>>() > 2 * WORD } {
+                    true => $crate::Generator::next_item_through_dyn(self.as_mut(), ()),
+                    false => $crate::Generator::next_item(self.as_mut(), ()),
+                }
             }
         }
 

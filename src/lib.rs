@@ -78,6 +78,7 @@ mod id;
 pub mod manual;
 pub mod prelude;
 pub mod stackless;
+mod words;
 
 #[cfg(feature = "alloc")]
 pub use generator::{BoxGenerator, LocalBoxGenerator};

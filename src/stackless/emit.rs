@@ -12,6 +12,7 @@ use core::ptr;
 use core::task::{Context, Poll};
 
 use super::slot::{StandIn, Yielder};
+use crate::words::by_words;
 
 impl<Y, In> Yielder<Y, In> {
     /// When awaited, hands `item` to the resumer, suspends, and gives the next input.
@@ -30,7 +31,7 @@ impl<Y, In> Yielder<Y, In> {
     pub fn emit(&mut self, item: Y) -> Emit<'_, Y, In> {
         Emit {
             yielder: self.stand_in(),
-            item: Item::Held(item),
+            item: Item::Held(by_words(item)),
         }
     }
 }
@@ -69,7 +70,7 @@ impl<Y, In> Future for Emit<'_, Y, In> {
             // The item is taken before anything is checked, so that the optimiser can pass a small
             // one on in registers.
             // SAFETY: it is moved, not copied, as the tag says at once that it is gone.
-            let item = unsafe { ptr::read(item) };
+            let item = by_words(unsafe { ptr::read(item) });
             // SAFETY: the tag of a `repr(usize)` enum is its first word, and `Sent` has no fields.
             *unsafe { mem::transmute::<&mut Item<Y>, &mut usize>(&mut this.item) } = SENT;
             match &mut *this.yielder.places(context).item {

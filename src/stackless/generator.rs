@@ -6,6 +6,7 @@ use pin_project_lite::pin_project;
 
 use super::Yielder;
 use super::machine::{Machine, without_input};
+use crate::words::take_fresh;
 use crate::{Status, Step};
 
 /// Makes a generator whose items are those that `body` emits.
@@ -88,6 +89,14 @@ where
             .machine
             .poll(without_input, &mut Some(()), &mut item, None);
         item
+    }
+
+    #[inline]
+    #[track_caller]
+    fn next_item_through_dyn(self: Pin<&mut Self>, (): ()) -> Option<Y> {
+        let mut item = None;
+        (self.project().machine).poll(without_input, &mut Some(()), &mut item, None);
+        take_fresh(&mut item)
     }
 }
 

@@ -9,6 +9,7 @@ use pin_project_lite::pin_project;
 use super::Yielder;
 use super::machine::{Machine, Outcome, without_input};
 use crate::Status;
+use crate::words::by_words;
 
 /// Makes a stream whose items are those that `body` emits. The body may await any future.
 ///
@@ -81,7 +82,7 @@ where
             Some(context.waker()),
         ) {
             Outcome::Pending => Poll::Pending,
-            _ => Poll::Ready(item),
+            _ => Poll::Ready(by_words(item)),
         }
     }
 

@@ -7,6 +7,7 @@ use pin_project_lite::pin_project;
 use super::Yielder;
 use super::machine::{Machine, Outcome, without_input};
 use crate::fallible::Ending;
+use crate::words::take_fresh;
 use crate::{Generator, Status, Step};
 
 /// As [`generator`](super::generator()), for a body that uses `?`.
@@ -76,12 +77,33 @@ where
     #[inline(always)]
     #[track_caller]
     fn next_item(self: Pin<&mut Self>, (): ()) -> Option<Result<Y, E>> {
+        self.next_by(Option::take)
+    }
+
+    #[inline]
+    #[track_caller]
+    fn next_item_through_dyn(self: Pin<&mut Self>, (): ()) -> Option<Result<Y, E>> {
+        self.next_by(take_fresh)
+    }
+}
+
+impl<Y, E, F, Fut> TryGenerator<Y, E, F, Fut>
+where
+    F: FnOnce(Yielder<Y>) -> Fut,
+    Fut: Future<Output = Result<(), E>>,
+{
+    #[inline(always)]
+    #[track_caller]
+    fn next_by(
+        self: Pin<&mut Self>,
+        take: impl FnOnce(&mut Option<Y>) -> Option<Y>,
+    ) -> Option<Result<Y, E>> {
         let this = self.project();
         let mut item = None;
         let outcome = this
             .machine
             .poll(without_input, &mut Some(()), &mut item, None);
-        if let Some(item) = item {
+        if let Some(item) = take(&mut item) {
             return Some(Ok(item));
         }
         this.ending.last_item(match outcome {

@@ -9,6 +9,7 @@ use pin_project_lite::pin_project;
 use super::Yielder;
 use super::machine::{Machine, Outcome, without_input};
 use crate::Status;
+use crate::words::by_words;
 
 /// As [`stream`](super::stream()), for a body that uses `?`.
 ///
@@ -72,7 +73,7 @@ where
         ) {
             Outcome::Pending => Poll::Pending,
             Outcome::Complete(Err(error)) => Poll::Ready(Some(Err(error))),
-            _ => Poll::Ready(item.map(Ok)),
+            _ => Poll::Ready(by_words(item).map(Ok)),
         }
     }
 }

@@ -1,10 +1,10 @@
-//! Items and inputs cross a switch whole, whichever way their size makes them travel.
+//! Items and inputs arrive whole, whichever way their size makes them travel.
 
 use std::fmt::Debug;
 use std::rc::Rc;
 
 use futures::{StreamExt, executor};
-use twoply::{Step, stackful};
+use twoply::{Generator, Step, stackful, stackless};
 
 /// Sends `values` into a fiber and out again: at once, from the thread's stack, and in a stream.
 fn assert_arrives<T: Clone + Debug + PartialEq + 'static>(values: [T; 2]) {
@@ -20,6 +20,38 @@ fn assert_arrives<T: Clone + Debug + PartialEq + 'static>(values: [T; 2]) {
     let items = expected.clone();
     let stream = stackful::stream(|mut y| items.into_iter().for_each(|item| y.emit(item)));
     assert_eq!(executor::block_on(stream.collect::<Vec<_>>()), expected);
+    assert_arrives_without_a_stack(&expected);
+}
+
+/// A stackless body shares the code that moves an item by words, and has more of it behind `dyn`.
+fn assert_arrives_without_a_stack<T: Clone + Debug + PartialEq>(items: &[T]) {
+    let body = async |mut y: stackless::Yielder<T>| {
+        for item in items {
+            y.emit(item.clone()).await;
+        }
+    };
+    let failing = async |y| {
+        body(y).await;
+        Err("the end")
+    };
+    let results = Vec::from_iter(items.iter().cloned().map(Ok).chain([Err("the end")]));
+    assert_eq!(Vec::from_iter(stackless::generator(body)), items);
+    assert_eq!(
+        Vec::from_iter(stackless::generator(body).boxed_local()),
+        items
+    );
+    assert_eq!(
+        executor::block_on(stackless::stream(body).collect::<Vec<_>>()),
+        items
+    );
+    assert_eq!(
+        Vec::from_iter(stackless::try_generator(failing).boxed_local()),
+        results
+    );
+    assert_eq!(
+        executor::block_on(stackless::try_stream(failing).collect::<Vec<_>>()),
+        results
+    );
 }
 
 #[test]
@@ -42,6 +74,8 @@ fn values_of_many_words_arrive_whatever_their_padding() {
     bytes::<63>();
     bytes::<64>();
     bytes::<65>();
+    bytes::<72>();
+    bytes::<73>();
     bytes::<200>();
     assert_arrives([String::new(), "owned".to_owned()]);
     assert_arrives([Ok((1_u8, u64::MAX)), Err('x')]);

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 /// Lowest first. Modules on one line do not know each other. docs/architecture.md explains them.
 const LAYERS: &[&[&str]] = &[
-    &["formatting", "sys", "wait_notes"],
+    &["formatting", "sys", "wait_notes", "words"],
     &["id", "generator", "chain"],
     &["fallible", "inspectors"],
     &["stackless", "stackful"],
@@ -214,6 +214,7 @@ const CONFINED: &[(&str, &[&str])] = &[
         &[
             "sys::*",
             "chain",
+            "words",
             "process::pre_exec",
             "stackless::*",
             "stackful::*",
