@@ -68,11 +68,12 @@ impl Driver {
             };
             let busy_for = self.busy_since.get().map(|since| real_now - since);
             let look = busy_for.map_or(timer_is_due, |busy_for| busy_for >= period);
-            if look || busy_for.is_none() {
-                self.busy_since.set(Some(real_now));
-            }
             if look {
                 self.look_for_io();
+                // A slow look must not call for the next, which would submit one operation alone.
+                self.busy_since.set(Some(Instant::now()));
+            } else if busy_for.is_none() {
+                self.busy_since.set(Some(real_now));
             }
         }
         if timer_is_due {
