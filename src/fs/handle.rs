@@ -30,6 +30,8 @@ pub(super) struct Handle {
     pub(super) length_when_opened: Option<u64>,
     mount: Cell<Mount>,
     pub(super) reader: cached::Reader,
+    /// How many positioned reads in a row were not made in place.
+    pub(super) misses: Cell<u32>,
     written: Cell<usize>,
     /// Held for the length of each call, where positioned ones borrow the cursor.
     cursor_lock: OnceCell<Arc<Mutex<()>>>,
@@ -65,6 +67,7 @@ impl Handle {
             length_when_opened: None,
             mount: Cell::new(Mount::Local),
             reader: cached::Reader::default(),
+            misses: Cell::new(0),
             written: Cell::new(0),
             cursor_lock: OnceCell::new(),
             is_handed_over: false,

@@ -14,6 +14,12 @@ use crate::rt::context::thread_driver;
 use crate::rt::{driver, task};
 use crate::sys::file::{self as sys, Mount, uninterrupted};
 
+/// An attempt in place that misses sends the disk a request of its own, where the ring sends many
+/// at once (`files/cold-32`). So after this many misses in a row,
+const MISSES_OF_A_COLD_FILE: u32 = 4;
+/// only one read in this many makes an attempt, until one succeeds.
+const READS_PER_ATTEMPT: u32 = 64;
+
 impl Handle {
     /// Reads if that takes no waiting.
     #[inline]
@@ -27,22 +33,17 @@ impl Handle {
     }
 
     pub(super) fn start_read_at(&self, length: usize, offset: u64) -> PendingRead {
+        let read = move |file: &File, target: &mut [u8]| sys::read_at(file, target, offset);
+        (self.start_on_ring(length, offset)).unwrap_or_else(|| self.start_read(length, read))
+    }
+
+    fn start_on_ring(&self, length: usize, offset: u64) -> Option<PendingRead> {
         // io_uring makes the read inline, on this thread, if the file's driver says that it is ready.
-        if self.is_stored
-            && !self.mode.is_unusual
-            && self.mount() == Mount::Local
-            && let Some(read) = driver::read_at(
-                thread_driver(),
-                self.file(),
-                length.min(MAX_TRANSFER),
-                offset,
-            )
-        {
-            return PendingRead::Ring(read);
+        if !self.is_stored || self.mode.is_unusual || self.mount() != Mount::Local {
+            return None;
         }
-        self.start_read(length, move |file, target| {
-            sys::read_at(file, target, offset)
-        })
+        let length = length.min(MAX_TRANSFER);
+        driver::read_at(thread_driver(), self.file(), length, offset).map(PendingRead::Ring)
     }
 
     pub(super) fn start_read(
@@ -67,11 +68,17 @@ impl Handle {
         if let Some(turn) = self.turn(Sight::Contents) {
             turn.await?;
         }
-        if let Some(result) = self.read_in_place(target, offset) {
-            return result;
-        }
-        let mut bytes = self.start_read_at(target.len(), offset).await?;
-        Ok(bytes.move_into(target))
+        let misses = self.misses.replace(0);
+        let is_cold = misses >= MISSES_OF_A_COLD_FILE && !misses.is_multiple_of(READS_PER_ATTEMPT);
+        let read = match is_cold.then(|| self.start_on_ring(target.len(), offset)) {
+            Some(Some(read)) => read,
+            _ => match self.read_in_place(target, offset) {
+                Some(result) => return result,
+                None => self.start_read_at(target.len(), offset),
+            },
+        };
+        self.misses.set(misses.wrapping_add(1));
+        Ok(read.await?.move_into(target))
     }
 }
 

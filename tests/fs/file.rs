@@ -25,6 +25,25 @@ fn a_large_file_is_written_and_read_in_sequence() {
 }
 
 #[test]
+fn scattered_reads_are_right_as_a_file_goes_from_cold_to_cached() {
+    on_each_executor(async || {
+        let contents = pattern(301 << 16);
+        let scratch = Scratch::holding(&contents);
+        scratch.evict();
+        let file = &File::open(&scratch).await.unwrap();
+        let read = async |turn: usize| {
+            // Strides defeat read-ahead, and one of the blocks is past the end.
+            let (offset, mut block) = ((turn * 113 % 302) << 16, [0; 100]);
+            let count = file.read_at(&mut block, offset as u64).await.unwrap();
+            assert!(block[..count] == contents[offset..contents.len().min(offset + 100)]);
+        };
+        for first in (0..700).step_by(20) {
+            join_all((first..first + 20).map(read)).await;
+        }
+    });
+}
+
+#[test]
 fn reads_writes_and_seeks_share_the_cursor() {
     on_each_executor(async || {
         let scratch = Scratch::holding("0123456789");
