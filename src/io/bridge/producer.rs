@@ -64,6 +64,7 @@ impl Producer {
     }
 
     /// As [`advance`](Self::advance), but pending while the closure waits.
+    #[inline]
     pub(super) fn poll_advance(&mut self, context: &mut Context<'_>) -> Poll<()> {
         *self = match mem::replace(self, Self::Ended) {
             Self::Suspended(mut writes) if !writes.is_finished() => {
@@ -85,6 +86,7 @@ impl Producer {
         }
     }
 
+    #[inline]
     fn after(result: io::Result<()>) -> Self {
         match result {
             Ok(()) => Self::Ended,
@@ -100,6 +102,7 @@ impl Producer {
 
     /// Says why an advance brought no bytes. A failure is reported every time, never as the end.
     #[cold]
+    #[inline]
     pub(super) fn outcome(&mut self) -> io::Result<()> {
         match self {
             Self::Ended => Ok(()),
@@ -117,10 +120,12 @@ impl Producer {
 struct Writer(Lender<[u8]>, OwnContext);
 
 impl Write for Writer {
+    #[inline]
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         self.write_all(bytes).map(|()| bytes.len())
     }
 
+    #[inline]
     fn write_all(&mut self, bytes: &[u8]) -> io::Result<()> {
         // The reader would take no bytes for the end.
         if !bytes.is_empty() {
@@ -129,6 +134,7 @@ impl Write for Writer {
         Ok(())
     }
 
+    #[inline]
     fn flush(&mut self) -> io::Result<()> {
         Ok(())
     }

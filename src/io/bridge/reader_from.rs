@@ -94,6 +94,7 @@ impl Read for ReaderFrom {
     }
 
     // The default zeroes the vector's room before each read.
+    #[inline]
     fn read_to_end(&mut self, target: &mut Vec<u8>) -> io::Result<usize> {
         let start = target.len();
         while let bytes @ [_, ..] = self.fill_buf()? {
@@ -125,6 +126,7 @@ impl BufRead for ReaderFrom {
 }
 
 impl AsyncRead for ReaderFrom {
+    #[inline]
     fn poll_read(
         self: Pin<&mut Self>,
         context: &mut Context<'_>,

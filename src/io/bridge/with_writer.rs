@@ -109,6 +109,7 @@ struct Writer {
 }
 
 impl Writer {
+    #[inline]
     fn call(&mut self, slices: &[IoSlice<'_>]) -> io::Result<usize> {
         // An error that cut a write short is reported by the call after it.
         self.last.error.take().map_or(Ok(()), Err)?;
@@ -127,11 +128,13 @@ impl Writer {
 }
 
 impl Write for Writer {
+    #[inline]
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         // Windows allows a slice no more than 4 GiB.
         self.write_vectored(&[IoSlice::new(&bytes[..bytes.len().min(CHUNK)])])
     }
 
+    #[inline]
     fn write_vectored(&mut self, slices: &[IoSlice<'_>]) -> io::Result<usize> {
         match slices.iter().all(|slice| slice.is_empty()) {
             true => Ok(0),
@@ -139,6 +142,7 @@ impl Write for Writer {
         }
     }
 
+    #[inline]
     fn flush(&mut self) -> io::Result<()> {
         self.call(&[]).map(drop)
     }

@@ -28,16 +28,16 @@ struct Slab {
     free: Cell<u64>,
 }
 
-/// The slabs that have a free place, by stride and address.
-type Vacancies = BTreeMap<(usize, usize), Rc<Slab>>;
+/// One type serves both lists, since each kind of map adds a tenth to the time of a lean build.
+type Slabs = BTreeMap<(usize, usize), Rc<Slab>>;
 
 thread_local! {
-    // With no destructor, this still works while the thread's other thread-locals drop their
-    // stacks. It holds no memory when it is empty.
-    static VACANCIES: RefCell<ManuallyDrop<Vacancies>> =
+    /// The slabs that have a free place, by stride and address. With no destructor, this still works
+    /// while the thread's other thread-locals drop their stacks. It holds no memory when it is empty.
+    static VACANCIES: RefCell<ManuallyDrop<Slabs>> =
         const { RefCell::new(ManuallyDrop::new(BTreeMap::new())) };
-    /// Every slab, by the address of its end, until the thread ends.
-    static ALL: RefCell<ManuallyDrop<BTreeMap<usize, Rc<Slab>>>> =
+    /// Every slab, by the address of its end and then zero, until the thread ends.
+    static ALL: RefCell<ManuallyDrop<Slabs>> =
         const { RefCell::new(ManuallyDrop::new(BTreeMap::new())) };
 }
 
@@ -78,11 +78,12 @@ impl Place {
 /// The top of the stack in the first place that is held and ends above `address`.
 pub(super) fn top_above(address: usize) -> Option<*mut u8> {
     ALL.with_borrow(|all| {
-        all.range(address.checked_add(1)?..).find_map(|(_, slab)| {
-            let first = address.saturating_sub(slab.start.addr()) / slab.stride;
-            let held = !slab.free.get() & bits(first as u32..slab.places);
-            (held != 0).then(|| slab.top(held.trailing_zeros()))
-        })
+        all.range((address.checked_add(1)?, 0)..=(usize::MAX, 0))
+            .find_map(|(_, slab)| {
+                let first = address.saturating_sub(slab.start.addr()) / slab.stride;
+                let held = !slab.free.get() & bits(first as u32..slab.places);
+                (held != 0).then(|| slab.top(held.trailing_zeros()))
+            })
     })
 }
 
@@ -107,7 +108,7 @@ pub(super) unsafe fn free(mut places: Vec<Place>) {
         let unmapped = empty && unsafe { pages::unmap(slab.range(0..slab.places)) };
         VACANCIES.with_borrow_mut(|vacancies| list(vacancies, slab, !unmapped));
         if unmapped {
-            ALL.with_borrow_mut(|all| all.remove(&slab.end()));
+            ALL.with_borrow_mut(|all| all.remove(&(slab.end(), 0)));
         } else {
             // A page table spans several places, and goes only if one call covers them all.
             for run in runs(slab.free.get()).filter(|run| bits(run.clone()) & freed != 0) {
@@ -128,7 +129,7 @@ impl Slab {
             free: Cell::new(bits(0..places as u32)),
         });
         checkers::excuse_from_leak_check(Rc::as_ptr(&slab).cast());
-        ALL.with_borrow_mut(|all| all.insert(slab.end(), slab.clone()));
+        ALL.with_borrow_mut(|all| all.insert((slab.end(), 0), slab.clone()));
         Ok(slab)
     }
 
@@ -150,7 +151,7 @@ impl Slab {
     }
 }
 
-fn list(vacancies: &mut Vacancies, slab: &Rc<Slab>, vacant: bool) {
+fn list(vacancies: &mut Slabs, slab: &Rc<Slab>, vacant: bool) {
     let key = (slab.stride, slab.start.addr());
     if vacant {
         vacancies.entry(key).or_insert_with(|| slab.clone());
