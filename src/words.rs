@@ -16,7 +16,10 @@ use core::ptr;
 /// It may hold any bytes, those of a pointer or of padding too.
 pub(crate) type Word = MaybeUninit<*mut ()>;
 
-/// A value that is padded to whole words. It is never dropped.
+/// Whether [`Words`] is a whole number of words. On m68k it need not be.
+pub(crate) const IS_PADDED: bool = align_of::<Word>() == size_of::<Word>();
+
+/// A value that is aligned as a word is. It is never dropped.
 #[repr(C)]
 pub(crate) union Words<T> {
     pub(crate) value: ManuallyDrop<T>,
@@ -26,7 +29,8 @@ pub(crate) union Words<T> {
 impl<T> Words<T> {
     pub(crate) const COUNT: usize = size_of::<Self>() / size_of::<Word>();
     /// Up to a cache line and a tag. Without the optimiser it would cost more than it saves.
-    pub(crate) const PAYS: bool = matches!(Self::COUNT, 2..=9) && !cfg!(debug_assertions);
+    pub(crate) const PAYS: bool =
+        IS_PADDED && matches!(Self::COUNT, 2..=9) && !cfg!(debug_assertions);
 
     /// Calls `copy` with the places of each word. A loop would be turned back into a wide copy.
     #[inline(always)]
@@ -47,7 +51,8 @@ impl<T> Words<T> {
     ///
     /// # Safety
     ///
-    /// Each of them may be read, and the value there is not used again (1: moved once).
+    /// `from` is aligned, all its words may be read, and they hold a value that is not used again
+    /// (1: moved once). `read` gives a word unchanged.
     #[inline(always)]
     pub(crate) unsafe fn load(from: *const Self, read: unsafe fn(*const Word) -> Word) -> T {
         let mut copy = MaybeUninit::<Self>::uninit();
@@ -66,7 +71,7 @@ pub(crate) fn by_words<T>(value: T) -> T {
         return value;
     }
     let value = ManuallyDrop::new(value);
-    // SAFETY: the original is whole words, and is never dropped.
+    // SAFETY: `PAYS` says that the original is whole words, and it is never dropped.
     unsafe { Words::load(&Words { value }, ptr::read) }
 }
 

@@ -13,6 +13,8 @@ use super::switch::Message;
 /// A value that is on its way.
 pub(super) use crate::words::Words as Parcel;
 
+const _: () = assert!(crate::words::IS_PADDED);
+
 impl<T> Parcel<T> {
     /// Returns the message that hands over `value`, which may then lie in `place`.
     #[inline(always)]

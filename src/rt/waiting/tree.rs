@@ -9,7 +9,7 @@
 //! Adding or dropping a token takes constant time. Cancelling takes each descendant out of the
 //! list, so none is visited twice.
 //!
-//! *Nested*: a node's brackets are in a ring exactly while it has handles and is not cancelled. What
+//! *Nested*: a node's brackets are in a ring whenever it has handles and is not cancelled. What
 //! follows an opening bracket is its own closing one, or else the opening one of a descendant.
 
 #![allow(unsafe_code)]
