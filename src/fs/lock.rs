@@ -15,8 +15,9 @@ impl File {
     /// Waits until no other open file has a lock on this one, and takes one that keeps them from it.
     ///
     /// These are the locks of std's `File::lock`, so they hold between processes. One lasts until
-    /// [`unlock`](Self::unlock), or until the file and its clones are closed. What a second call does
-    /// while this `File` has a lock depends on the system.
+    /// [`unlock`](Self::unlock), or until the file and its clones are closed. While it lasts, a call for
+    /// the same kind succeeds, and one for the other kind fails. Give up any lock that was taken
+    /// through std before calling this, as a `File` knows only of its own.
     ///
     /// The wait holds no thread, and notices a free lock within 10 ms. Waiters are in no order.
     /// If it is cancelled, it takes no lock, and leaves one that this `File` has.
@@ -76,8 +77,9 @@ impl File {
     async fn try_for_lock(&self, lock: Lock) -> io::Result<bool> {
         let (takers, file) = (self.takers(), self.handle.file().clone());
         let attempt = self.handle.change(move |_| takers.try_lock(file, lock));
-        let taken = attempt.skip_if_dropped().await?;
-        Ok(taken.map(|mut taken| taken.file.take()).is_some())
+        let mut taken = attempt.skip_if_dropped().await?;
+        taken.iter_mut().for_each(|taken| taken.is_heard = true);
+        Ok(taken.is_some())
     }
 
     pub(super) fn takers(&self) -> Takers {
@@ -93,7 +95,14 @@ pub(super) struct Takers(Arc<Mutex<Tally>>);
 #[derive(Default)]
 struct Tally {
     unlocks: u64,
-    takers_since: u64,
+    held: Option<Held>,
+}
+
+struct Held {
+    kind: Lock,
+    /// A caller has been told that it has the lock.
+    is_heard: bool,
+    unheard: usize,
 }
 
 impl Takers {
@@ -101,42 +110,65 @@ impl Takers {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn try_lock(&self, file: Arc<std::fs::File>, lock: Lock) -> io::Result<Option<Taken>> {
+    fn try_lock(&self, file: Arc<std::fs::File>, kind: Lock) -> io::Result<Option<Taken>> {
         let mut tally = self.tally();
-        Ok(sys::try_lock(&file, lock)?.then(|| {
-            tally.takers_since += 1;
-            Taken {
-                file: Some(file),
-                takers: self.clone(),
-                unlocks: tally.unlocks,
-            }
+        if let Some(other) = tally.held.as_ref().filter(|held| held.kind != kind) {
+            // The system gives up the old lock before it tries for the new, so nothing could undo that.
+            let cause = "this `File` has a lock of the other kind: `unlock` it first";
+            let refusal = || io::Error::new(io::ErrorKind::InvalidInput, cause);
+            return if other.is_heard {
+                Err(refusal())
+            } else {
+                Ok(None)
+            };
+        }
+        // Windows refuses an exclusive lock even to the handle that has it.
+        if !sys::try_lock(&file, kind)? && tally.held.is_none() {
+            return Ok(None);
+        }
+        let (is_heard, unheard) = (false, 0);
+        tally
+            .held
+            .get_or_insert(Held {
+                kind,
+                is_heard,
+                unheard,
+            })
+            .unheard += 1;
+        Ok(Some(Taken {
+            file,
+            takers: self.clone(),
+            unlocks: tally.unlocks,
+            is_heard,
         }))
     }
 
     fn unlock(&self, file: &std::fs::File) -> io::Result<()> {
         let mut tally = self.tally();
-        (tally.unlocks, tally.takers_since) = (tally.unlocks + 1, 0);
+        (tally.unlocks, tally.held) = (tally.unlocks + 1, None);
         sys::unlock(file)
     }
 }
 
-/// A success that no caller has heard of. It is undone with the outcome of a cancelled attempt.
+/// A success on its way to the caller. It is undone with the outcome of a cancelled attempt.
 struct Taken {
-    file: Option<Arc<std::fs::File>>,
+    file: Arc<std::fs::File>,
     takers: Takers,
     unlocks: u64,
+    is_heard: bool,
 }
 
 impl Drop for Taken {
     fn drop(&mut self) {
-        let Some(file) = &self.file else { return };
         let mut tally = self.takers.tally();
-        if tally.unlocks == self.unlocks {
-            tally.takers_since -= 1;
-            if tally.takers_since == 0 {
-                // Nobody is left to tell, and closing the file releases the lock anyway.
-                let _ = sys::unlock(file);
-            }
+        let is_unwanted = |held: &mut Held| {
+            held.unheard -= 1;
+            held.is_heard |= self.is_heard;
+            held.unheard == 0 && !held.is_heard
+        };
+        if tally.unlocks == self.unlocks && tally.held.take_if(is_unwanted).is_some() {
+            // Nobody is left to tell, and closing the file releases the lock anyway.
+            let _ = sys::unlock(&self.file);
         }
     }
 }

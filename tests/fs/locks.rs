@@ -85,6 +85,27 @@ fn a_cancelled_attempt_leaves_the_lock_that_another_call_took() {
 }
 
 #[test]
+fn a_lock_is_never_converted_as_a_failure_would_lose_it() {
+    let scratch = Scratch::holding("");
+    on_each_executor(async || {
+        let (file, rival) = join(scratch.open_to_update(), scratch.open_to_update()).await;
+        file.lock_shared().await.unwrap();
+        rival.lock_shared().await.unwrap();
+        let refusal = file.lock().await.unwrap_err();
+        assert!(refusal.to_string().contains("`unlock` it first"));
+        rival.unlock().await.unwrap();
+        assert!(!rival.try_lock().await.unwrap());
+
+        file.unlock().await.unwrap();
+        file.lock().await.unwrap();
+        assert!(file.try_lock().await.unwrap());
+        file.try_lock_shared().await.unwrap_err();
+        assert!(!rival.try_lock_shared().await.unwrap());
+        file.unlock().await.unwrap();
+    });
+}
+
+#[test]
 fn a_cancelled_unlock_is_made_after_the_writes_before_it() {
     isolated(|| {
         let scratch = Scratch::holding("old");

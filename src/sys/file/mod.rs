@@ -45,7 +45,7 @@ pub(crate) struct Mode {
 }
 
 /// A kind of lock on a whole file.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Lock {
     Shared,
     Exclusive,
