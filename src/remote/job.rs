@@ -41,6 +41,11 @@ impl Job {
         }
     }
 
+    /// Whether its handle has aborted it.
+    pub(super) fn has_ended(&self) -> bool {
+        self.0.as_ref().is_none_or(|cell| cell.has_ended())
+    }
+
     /// Ends the job with `error` without running it.
     pub(crate) fn refuse(mut self, error: Failure) {
         if let Some(cell) = self.0.take() {
@@ -60,6 +65,8 @@ impl Drop for Job {
 /// A job as its queue sees it.
 pub(super) trait Queued: Holder + Send + Sync {
     fn launch(self: Arc<Self>);
+
+    fn has_ended(&self) -> bool;
 
     /// Drops the closure and reports `error`, unless the closure has been taken.
     fn end_unstarted(&self, error: Failure);
@@ -103,6 +110,10 @@ impl<F, T> JobCell<F, T> {
 impl<F: Send, T: Send> Queued for JobCell<F, T> {
     fn launch(self: Arc<Self>) {
         (self.launch)(self);
+    }
+
+    fn has_ended(&self) -> bool {
+        self.progress.status() == Status::Finished
     }
 
     fn end_unstarted(&self, error: Failure) {

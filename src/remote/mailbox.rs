@@ -85,6 +85,12 @@ impl Mailbox {
             wake_receiver(contents);
         }
     }
+
+    /// Frees the questions that their askers have aborted. That runs no foreign code.
+    pub(crate) fn forget_withdrawn(&self) {
+        let is_wanted = |(purpose, job): &(_, Job)| *purpose == Purpose::Work || !job.has_ended();
+        self.0.lock().jobs.retain(is_wanted);
+    }
 }
 
 impl Clone for Mailbox {

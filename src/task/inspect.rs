@@ -121,10 +121,15 @@ impl Monitor {
         patience: Duration,
     ) -> Result<T, Unresponsive> {
         let (sender, answer) = mpsc::sync_channel(1);
-        let (job, _) = Job::blocking(move || drop(sender.send(question())));
+        let (job, handle) = Job::blocking(move || drop(sender.send(question())));
         self.0.post(job);
         answer.recv_timeout(patience).map_err(|error| match error {
-            mpsc::RecvTimeoutError::Timeout => Unresponsive::Busy,
+            mpsc::RecvTimeoutError::Timeout => {
+                // Left in the queue, a watchdog's questions would themselves stall the executor.
+                handle.abort();
+                self.0.forget_withdrawn();
+                Unresponsive::Busy
+            }
             mpsc::RecvTimeoutError::Disconnected => Unresponsive::Gone,
         })
     }

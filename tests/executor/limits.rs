@@ -209,3 +209,17 @@ fn a_few_lasting_tasks_do_not_keep_the_memory_of_a_burst() {
         }
     });
 }
+
+#[test]
+#[cfg(unix)]
+fn questions_that_have_timed_out_are_not_kept() {
+    let executor = Executor::new();
+    let monitor = executor.monitor();
+    let ask = || monitor.dump(std::time::Duration::ZERO).unwrap_err();
+    ask();
+    let before = HELD.get();
+    for _ in 0..100 {
+        assert_eq!(ask(), twoply::task::Unresponsive::Busy);
+    }
+    assert_eq!(HELD.get(), before);
+}
