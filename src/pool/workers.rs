@@ -10,6 +10,7 @@ use super::{Builder, worker};
 use crate::remote::Handle;
 use crate::sys::primitives::atomic::{AtomicBool, Ordering, fence};
 use crate::sys::primitives::{Mutex, lock, thread};
+use crate::sys::thread::refused;
 
 pub(super) struct Workers {
     pub(super) shared: Arc<Shared>,
@@ -57,7 +58,8 @@ impl Workers {
                 if let Err(error) = settings.between_hooks(index, work) {
                     drop(report.send(Err(error)));
                 }
-            })?;
+            });
+            let thread = thread.map_err(|error| refused("a pool's worker", error))?;
             lock(&workers.threads).push(thread);
             reports.extend((!cfg!(twoply_loom)).then_some(receiver));
         }

@@ -10,7 +10,7 @@ use std::sync::{Mutex, PoisonError};
 use crate::remote::event::{Event, Listener};
 use crate::sys::fork::PerProcess;
 use crate::sys::signal::{Bell, catch, is_forbidden};
-use crate::sys::thread::with_signals_blocked;
+use crate::sys::thread::{refused, with_signals_blocked};
 
 /// No system numbers its signals higher than 128.
 const SIGNALS: usize = 129;
@@ -45,7 +45,8 @@ pub(super) fn start() -> io::Result<()> {
     if !*is_running {
         let bell = Bell::get()?;
         let builder = std::thread::Builder::new().name("twoply-signals".into());
-        with_signals_blocked(|| builder.spawn(|| relay(bell)))?;
+        with_signals_blocked(|| builder.spawn(|| relay(bell)))
+            .map_err(|error| refused("signals", error))?;
         *is_running = true;
     }
     Ok(())

@@ -1,8 +1,16 @@
-//! Settings of the current thread, each changed for the length of one call, and its competition.
+//! Threads: settings that last for one call, the competition for cores, and a refusal to start one.
 
 #![allow(unsafe_code)]
 
+use std::io;
 use std::time::Duration;
+
+/// Adds the cause and the cure to the error of a thread that could not be started.
+pub(crate) fn refused(purpose: &str, error: io::Error) -> io::Error {
+    let cure = "raise the limit on threads or memory";
+    let message = format!("the system refused a thread for {purpose}: {error}; {cure}");
+    io::Error::new(error.kind(), message)
+}
 
 /// Runs `sleep`, which lasts `timeout`, without letting Linux end it late.
 ///

@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 
 use super::errand::Errand;
 use crate::rt::linger::Linger;
+use crate::sys::thread::refused;
 
 /// One group of errands has at most one in this many of the threads.
 const GROUP_SHARE: usize = 8;
@@ -97,11 +98,7 @@ impl Threads {
                 Ok(sleeper) => called = sleeper,
                 Err(error) if state.alive == 0 => {
                     drop(state);
-                    let message = format!(
-                        "the system refused a thread for blocking work: {error}; raise the limit \
-                         on threads or memory"
-                    );
-                    return errand.run(Err(io::Error::new(error.kind(), message)));
+                    return errand.run(Err(refused("blocking work", error)));
                 }
                 // One of those that are alive will get to it.
                 Err(_) => {}
