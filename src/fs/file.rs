@@ -12,15 +12,15 @@ use std::time::SystemTime;
 
 use futures_io::{AsyncRead, AsyncSeek, AsyncWrite};
 
+use super::close::Closing;
 use super::handle::{Handle, MAX_TRANSFER};
 use super::job::Job;
-use super::lock::Takers;
 use super::order::{self, Sight};
 use super::sequential::Sequential;
 use super::syncs::{Extent, Syncs};
 use super::{OpenOptions, gather};
 use crate::rt::driver::allows_new_system_calls;
-use crate::sys::file::{self as sys, Mount, cached};
+use crate::sys::file::{Mount, cached};
 
 /// An open file.
 ///
@@ -70,7 +70,6 @@ pub struct File {
     /// Where tokio's `start_seek` has sent the cursor. The next call at the cursor goes there first.
     pub(crate) started_seek: Option<SeekFrom>,
     syncs: OnceCell<Syncs>,
-    pub(super) takers: OnceCell<Takers>,
 }
 
 /// Opens a file for reading, and gives its size, if that takes no waiting.
@@ -142,7 +141,6 @@ impl File {
             sequential,
             started_seek: None,
             syncs: OnceCell::new(),
-            takers: OnceCell::new(),
         }
     }
 
@@ -154,7 +152,6 @@ impl File {
             handle: self.handle.try_clone()?,
             sequential: self.sequential.duplicate(&self.handle),
             syncs: self.syncs.get_or_init(Syncs::default).clone().into(),
-            takers: self.takers().into(),
             started_seek: None,
         })
     }
@@ -178,7 +175,7 @@ impl File {
             let cause = "a cancelled read of this pipe is unfinished: read again before `into_std`";
             return Err(io::Error::new(ErrorKind::ResourceBusy, cause));
         }
-        self.finish().await?.or_else(|shared| shared.try_clone())
+        Arc::try_unwrap(self.finish().await?.file).or_else(|shared| shared.try_clone())
     }
 
     /// Closes the file on a blocking thread, and reports errors that the system kept until then.
@@ -187,22 +184,19 @@ impl File {
     /// A drop closes the file at once, or on a blocking thread where that could take long. Use this to
     /// be sure that it is closed (before running it, say), and after writing to a network file system,
     /// where closing sends the data.
+    ///
+    /// A cancelled read or sync that has begun keeps the file open. This waits for that, and fails with
+    /// `ResourceBusy` after ten seconds, or if no blocking thread is free.
     pub async fn close(self) -> io::Result<()> {
-        let (id, is_stored) = (self.handle.id, self.handle.is_stored);
-        match self.finish().await? {
-            Ok(file) if is_stored => order::change_file(id, move || sys::close(file)).await,
-            Ok(file) => Job::start(id.0, move || sys::close(file)).await,
-            // The abandoned read closes it as it ends.
-            Err(_) => Ok(()),
-        }
+        self.finish().await?.start().await
     }
 
-    /// Waits for the changes that are under way, and gives up the file as `Handle::into_file` does.
-    async fn finish(mut self) -> io::Result<Result<std::fs::File, Arc<std::fs::File>>> {
+    /// Waits for the changes that are under way, and gives up the file.
+    async fn finish(mut self) -> io::Result<Closing> {
         poll_fn(|context| self.sequential.poll_flush(context)).await?;
         self.handle.take_turn(Sight::Contents).await?;
         drop(self.sequential);
-        Ok(self.handle.into_file())
+        Ok(self.handle.hand_over())
     }
 
     /// Reads at `offset`, leaving the cursor alone, and returns the count: zero at the end, and

@@ -6,8 +6,10 @@ use std::io::{self, ErrorKind, IsTerminal, Seek};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use super::buffer::Buffer;
+use super::close::{Closer, Closing};
 use super::gather::{Extent, QueuedWrite};
 use super::job::Job;
+use super::lock::Takers;
 use super::order::{self, Sight};
 use crate::sys::file::{self as sys, FileId, Mode, Mount, cached};
 
@@ -35,6 +37,7 @@ pub(super) struct Handle {
     written: Cell<usize>,
     /// Held for the length of each call, where positioned ones borrow the cursor.
     cursor_lock: OnceCell<Arc<Mutex<()>>>,
+    takers: OnceCell<Takers>,
     is_handed_over: bool,
     /// For a standard stream, the way to lock std's end of it.
     pub(super) lock_std: Option<fn() -> Box<dyn io::Write>>,
@@ -59,7 +62,7 @@ impl Handle {
     pub(super) fn local(file: impl Into<Arc<File>>, id: FileId) -> Self {
         Self {
             file: file.into(),
-            closer: Closer(None),
+            closer: Closer::default(),
             id,
             mode: Mode::default(),
             is_stored: true,
@@ -70,6 +73,7 @@ impl Handle {
             misses: Cell::new(0),
             written: Cell::new(0),
             cursor_lock: OnceCell::new(),
+            takers: OnceCell::new(),
             is_handed_over: false,
             lock_std: None,
             has_clones: Cell::new(false),
@@ -86,6 +90,7 @@ impl Handle {
         // Whichever is closed last pays for what was written.
         clone.written = self.written.clone();
         clone.cursor_lock = self.cursor_lock.get_or_init(Arc::default).clone().into();
+        clone.takers = self.takers().into();
         clone.has_clones.set(true);
         self.has_clones.set(true);
         Ok(clone)
@@ -97,16 +102,28 @@ impl Handle {
         self.has_clones.get()
     }
 
+    pub(super) fn takers(&self) -> Takers {
+        self.takers.get_or_init(Takers::default).clone()
+    }
+
     pub(super) fn file(&self) -> &Arc<File> {
         &self.file
     }
 
-    /// The file, unless an abandoned call still uses it.
-    pub(super) fn into_file(mut self) -> Result<File, Arc<File>> {
+    /// Leaves it to the caller to close the file, which an abandoned call may still use.
+    pub(super) fn hand_over(mut self) -> Closing {
         self.is_handed_over = true;
-        let file = self.file.clone();
-        drop(self);
-        Arc::try_unwrap(file)
+        self.closing(true)
+    }
+
+    fn closing(&self, waits: bool) -> Closing {
+        Closing {
+            file: self.file.clone(),
+            id: self.id,
+            is_stored: self.is_stored,
+            // A stream's peer could hold a call up for ever.
+            waits: waits && self.is_stored,
+        }
     }
 
     pub(super) fn mount(&self) -> Mount {
@@ -229,26 +246,11 @@ impl Drop for Handle {
             // A serial line sends what it holds first.
             false => self.written.get() > 0 && self.file.is_terminal(),
         };
-        if !self.is_handed_over && is_slow_to_close() {
-            self.closer.0 = Some((self.file.clone(), self.id, self.is_stored));
-        }
-    }
-}
-
-/// Closes a file on a blocking thread: a stored one in order with this thread's other changes.
-struct Closer(Option<(Arc<File>, FileId, bool)>);
-
-impl Drop for Closer {
-    fn drop(&mut self) {
-        if let Some((file, id, is_stored)) = self.0.take() {
-            let close = move || {
-                drop(file);
-                Ok(())
-            };
-            drop(match is_stored {
-                true => order::change_file(id, close),
-                false => Job::start(id.0, close),
-            });
+        // Later calls for the lock must follow the close, and so the abandoned calls too.
+        let waits =
+            Arc::strong_count(&self.file) > 1 && self.takers.get().is_some_and(Takers::have_lock);
+        if !self.is_handed_over && (waits || is_slow_to_close()) {
+            self.closer.0 = Some(self.closing(waits));
         }
     }
 }

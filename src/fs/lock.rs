@@ -9,7 +9,9 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use super::File;
 use super::pauses::Pauses;
+use crate::rt::driver::{Driver, clock};
 use crate::sys::file::{self as sys, Lock};
+use crate::sys::fork::Process;
 
 impl File {
     /// Waits until no other open file has a lock on this one, and takes one that keeps them from it.
@@ -58,7 +60,7 @@ impl File {
     /// Gives up the lock, once the changes to the file that have started are done. From the first
     /// poll on it does so even if this is cancelled.
     pub async fn unlock(&self) -> io::Result<()> {
-        let takers = self.takers();
+        let takers = self.handle.takers();
         self.handle.change(move |file| takers.unlock(file)).await
     }
 
@@ -66,7 +68,7 @@ impl File {
         let mut pauses = Pauses::new();
         while !self.try_for_lock(lock).await? {
             // A paused clock would jump to the next timer during a pause in real time.
-            match crate::rt::driver::clock::is_paused() {
+            match clock::is_paused() && Driver::existing().is_some_and(|it| it.is_driven()) {
                 true => crate::time::sleep(super::pauses::LONGEST).await,
                 false => poll_fn(|context| pauses.poll(context)).await?,
             }
@@ -75,15 +77,11 @@ impl File {
     }
 
     async fn try_for_lock(&self, lock: Lock) -> io::Result<bool> {
-        let (takers, file) = (self.takers(), self.handle.file().clone());
+        let (takers, file) = (self.handle.takers(), self.handle.file().clone());
         let attempt = self.handle.change(move |_| takers.try_lock(file, lock));
         let mut taken = attempt.skip_if_dropped().await?;
         taken.iter_mut().for_each(|taken| taken.is_heard = true);
         Ok(taken.is_some())
-    }
-
-    pub(super) fn takers(&self) -> Takers {
-        self.takers.get_or_init(Takers::default).clone()
     }
 }
 
@@ -108,6 +106,11 @@ struct Held {
 impl Takers {
     fn tally(&self) -> MutexGuard<'_, Tally> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(super) fn have_lock(&self) -> bool {
+        // This never waits, as a forked child may have inherited the mutex locked.
+        (self.0.try_lock()).map_or(true, |tally| tally.held.is_some())
     }
 
     fn try_lock(&self, file: Arc<std::fs::File>, kind: Lock) -> io::Result<Option<Taken>> {
@@ -139,6 +142,7 @@ impl Takers {
             file,
             takers: self.clone(),
             unlocks: tally.unlocks,
+            process: Process::current(),
             is_heard,
         }))
     }
@@ -155,11 +159,16 @@ struct Taken {
     file: Arc<std::fs::File>,
     takers: Takers,
     unlocks: u64,
+    process: Process,
     is_heard: bool,
 }
 
 impl Drop for Taken {
     fn drop(&mut self) {
+        // A forked child shares the lock with its parent, whose caller may yet hear of it.
+        if !self.process.is_current() {
+            return;
+        }
         let mut tally = self.takers.tally();
         let is_unwanted = |held: &mut Held| {
             held.unheard -= 1;

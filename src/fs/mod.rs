@@ -28,6 +28,7 @@
 
 mod buffer;
 #[cfg(feature = "io-util")]
+mod close;
 mod copy;
 mod dir_builder;
 #[cfg(unix)]

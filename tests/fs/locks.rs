@@ -3,6 +3,7 @@
 use std::pin::pin;
 use std::time::Duration;
 
+use futures::AsyncReadExt;
 use futures::future::join;
 use twoply::block_on;
 use twoply::time::timeout;
@@ -64,7 +65,7 @@ fn a_cancelled_attempt_leaves_the_lock_that_another_call_took() {
                 assert!(poll_once(&mut attempt).is_pending());
                 drop(gate);
                 assert!(!rival.try_lock().await.unwrap());
-                attempt
+                Some(attempt)
             };
 
             file.lock_shared().await.unwrap();
@@ -102,6 +103,66 @@ fn a_lock_is_never_converted_as_a_failure_would_lose_it() {
         file.try_lock_shared().await.unwrap_err();
         assert!(!rival.try_lock_shared().await.unwrap());
         file.unlock().await.unwrap();
+    });
+}
+
+#[test]
+fn a_cancelled_read_does_not_keep_the_lock_of_a_file_that_is_closed_or_dropped() {
+    isolated(|| {
+        let scratch = Scratch::holding(vec![1; 2 << 20]);
+        for (at_cursor, closes) in [(false, false), (false, true), (true, false), (true, true)] {
+            on_each_executor(async || {
+                let (mut file, rival) =
+                    join(scratch.open_to_update(), scratch.open_to_update()).await;
+                let mut bytes = vec![0; 1 << 20];
+                file.lock().await.unwrap();
+                scratch.evict();
+                let _ = match at_cursor {
+                    true => poll_once(file.read(&mut bytes)),
+                    false => poll_once(file.read_at(&mut bytes, 1 << 20)),
+                };
+                match closes {
+                    true => file.close().await.unwrap(),
+                    false => drop(file),
+                }
+                assert!(rival.try_lock().await.unwrap());
+                rival.close().await.unwrap();
+            });
+        }
+    });
+}
+
+#[test]
+#[cfg(unix)]
+fn a_forked_child_that_drops_an_attempt_leaves_its_parent_the_lock() {
+    use crate::common::fork::{forking, in_fork};
+    forking(|| {
+        let scratch = Scratch::holding("");
+        let (file, rival) = block_on(join(scratch.open_to_update(), scratch.open_to_update()));
+        let (gate, mut attempt) = (stall_blocking_threads(), Box::pin(file.lock()));
+        assert!(poll_once(&mut attempt).is_pending());
+        drop(gate);
+        assert!(!block_on(rival.try_lock()).unwrap());
+        block_on(in_fork(attempt, drop)).unwrap();
+        assert!(!block_on(rival.try_lock()).unwrap());
+    });
+}
+
+#[test]
+fn a_lock_is_awaited_under_another_executor_while_the_clock_is_paused() {
+    isolated(|| {
+        let scratch = Scratch::holding("");
+        let (file, rival) = block_on(join(scratch.open_to_update(), scratch.open_to_update()));
+        block_on(rival.lock()).unwrap();
+        twoply::time::pause();
+        let release = async {
+            // This follows the first attempt, so that one fails.
+            assert!(rival.try_lock().await.unwrap());
+            rival.unlock().await.unwrap();
+        };
+        futures::executor::block_on(join(file.lock(), release))
+            .0
+            .unwrap();
     });
 }
 

@@ -9,6 +9,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError, RwLock};
 
 use super::ledger::Ledger;
+use crate::rt::driver::Driver;
 use crate::sys::file as sys;
 use crate::sys::fork::{PerProcess, Process};
 use crate::sys::thread_end::{Stage, release_at};
@@ -88,12 +89,19 @@ fn take_ledger() -> &'static Ledger {
 /// Blocks until the changes that this thread has started are done.
 fn finish_changes() {
     if let Some(ledger) = existing() {
+        finish_abandoned_reads();
         ledger.finish_changes();
     }
 }
 
+/// A close may be waiting for them, and only this thread can see them end.
+fn finish_abandoned_reads() {
+    Driver::existing().inspect(|driver| driver.finish_abandoned_reads());
+}
+
 extern "C" fn finish_all_changes() {
     IS_EXITING_HERE.set(true);
+    finish_abandoned_reads();
     *(REGISTRY.get().is_exiting.write()).unwrap_or_else(PoisonError::into_inner) = true;
     let all = ledgers().all.clone();
     all.into_iter().for_each(Ledger::finish_changes);

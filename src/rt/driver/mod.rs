@@ -202,6 +202,14 @@ impl Driver {
         }
     }
 
+    /// Blocks until the cancelled reads on the ring have let go of their files.
+    pub(crate) fn finish_abandoned_reads(&self) {
+        let ring = self.ring.get().filter(|_| self.process.get().is_current());
+        if let Some(ring) = ring.filter(|it| it.is_reading_files()) {
+            ring.finish_abandoned(&self.woken);
+        }
+    }
+
     /// Records whether an executor is running on this thread.
     #[inline]
     pub(crate) fn set_driven(&self, driven: bool) {

@@ -40,6 +40,7 @@ impl Ring {
         pub(super) fn is_busy() -> bool;
         pub(super) fn is_reading_files() -> bool;
         pub(super) fn disown_jobs(&WakeQueue);
+        pub(super) fn finish_abandoned(&WakeQueue);
         pub(super) fn submit();
         pub(super) fn look(&WakeQueue) -> bool;
         pub(super) fn wait(&Reactor, Option<(Instant, Duration)>, &WakeQueue);

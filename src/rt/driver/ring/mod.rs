@@ -264,6 +264,15 @@ impl Ring {
         }
     }
 
+    pub(super) fn finish_abandoned(&self, woken: &WakeQueue) {
+        for key in self.keys(|job| matches!(job.stage, Stage::Abandoned)) {
+            while self.jobs.borrow().contains(key) {
+                expect_entry(self.enter(1, None));
+                self.reap(woken);
+            }
+        }
+    }
+
     fn cancel(&self, key: usize, woken: &WakeQueue) {
         self.make_room(woken);
         if self.jobs.borrow().get(key).is_some_and(Job::is_in_flight) {

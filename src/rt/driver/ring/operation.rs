@@ -101,6 +101,10 @@ impl Drop for FileOp {
     fn drop(&mut self) {
         if let Some((ring, key)) = self.id.and_then(|it| self.driver.find_job(it)) {
             ring.abandon(key, &self.driver.woken);
+            // No executor is held up, and perhaps none will come to see the read end.
+            if !self.driver.is_driven() {
+                ring.finish_abandoned(&self.driver.woken);
+            }
         }
     }
 }

@@ -1,0 +1,63 @@
+//! Closing a file on a blocking thread.
+
+use std::fs::File;
+use std::io::{self, ErrorKind};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use super::job::Job;
+use super::order;
+use crate::remote::is_blocked_with_no_thread_free;
+use crate::rt::driver::Driver;
+use crate::sys::file::{self as sys, FileId};
+
+/// A call whose future was forgotten, or that stayed in the parent of a fork, never lets go of its file.
+const PATIENCE: Duration = Duration::from_secs(10);
+const PAUSE: Duration = Duration::from_micros(200);
+
+/// A file that is still to be closed.
+pub(super) struct Closing {
+    pub(super) file: Arc<File>,
+    pub(super) id: FileId,
+    pub(super) is_stored: bool,
+    /// Cancelled calls share the file until they end, and the close is to come after them.
+    pub(super) waits: bool,
+}
+
+impl Closing {
+    /// A stored file is closed in order with this thread's other changes.
+    pub(super) fn start(self) -> Job<()> {
+        if self.waits
+            && let Some(driver) = Driver::existing().filter(|it| !it.is_driven())
+        {
+            driver.finish_abandoned_reads();
+        }
+        match (self.id, self.is_stored) {
+            (id, true) => order::change_file(id, || self.close()),
+            (id, false) => Job::start(id.0, || self.close()),
+        }
+    }
+
+    fn close(self) -> io::Result<()> {
+        let start = Instant::now();
+        while self.waits && Arc::strong_count(&self.file) > 1 {
+            // One of those calls may be queued for this very thread.
+            if start.elapsed() > PATIENCE || is_blocked_with_no_thread_free() {
+                let cause = "a cancelled call still uses this file, and will close it as it ends";
+                return Err(io::Error::new(ErrorKind::ResourceBusy, cause));
+            }
+            std::thread::sleep(PAUSE);
+        }
+        Arc::into_inner(self.file).map_or(Ok(()), sys::close)
+    }
+}
+
+/// Starts the close that it is given, once it is dropped.
+#[derive(Default)]
+pub(super) struct Closer(pub(super) Option<Closing>);
+
+impl Drop for Closer {
+    fn drop(&mut self) {
+        drop(self.0.take().map(Closing::start));
+    }
+}
