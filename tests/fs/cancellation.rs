@@ -120,6 +120,36 @@ fn a_cancelled_write_is_not_mistaken_for_the_next() {
 }
 
 #[test]
+fn a_record_in_pieces_stays_whole_after_a_cancelled_one_that_starts_alike() {
+    let cases: [(&[&str], &str); 3] = [
+        (&["job ", "2", " done;"], "job 1 began;job 2 done;"),
+        (&["j", "ob", " 1 ", "ended;"], "job 1 began;job 1 ended;"),
+        (&["job ", "1 began;", "next;"], "job 1 began;next;"),
+    ];
+    crate::common::isolated(|| {
+        for (pieces, expected) in cases {
+            for cancels_again in [false, true] {
+                let (scratch, old) = (Scratch::missing(), b"job 1 began;".to_vec());
+                block_on(async {
+                    let mut file = File::create(&scratch).await.unwrap();
+                    let gate = crate::support::stall_blocking_threads();
+                    assert!(poll_once(file.write(&old)).is_pending());
+                    drop(gate);
+                    for piece in pieces.iter().map(|piece| piece.as_bytes()) {
+                        file.flush().await.unwrap();
+                        let early = cancels_again.then(|| poll_once(file.write(piece)));
+                        if early.is_none_or(|poll| poll.is_pending()) {
+                            file.write_all(piece).await.unwrap();
+                        }
+                    }
+                });
+                assert_eq!(String::from_utf8(scratch.contents()).unwrap(), expected);
+            }
+        }
+    });
+}
+
+#[test]
 fn a_cancelled_change_never_lands_on_an_acknowledged_write() {
     block_on(async {
         let (scratch, old) = (Scratch::missing(), vec![b'-'; 100_000]);

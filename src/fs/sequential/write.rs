@@ -3,10 +3,14 @@
 //! A write that has answered `Pending` goes on, though to its caller nothing is written yet. So what
 //! it wrote is kept until a `poll_write` asks for those bytes, whatever other calls come between, and
 //! is then acknowledged instead of written again. Other bytes show that the caller gave up.
+//!
+//! A shorter write from another buffer may be a retry, or a new record that happens to start alike.
+//! It is acknowledged too, but if the writes after it part from the old one, it is written after all.
 
 use std::cell::Cell;
 use std::fs::File;
 use std::io::{self, ErrorKind, Seek, SeekFrom, Write as _};
+use std::mem::take;
 use std::ops::Deref;
 use std::task::{Context, Poll, ready};
 
@@ -30,8 +34,23 @@ struct Written {
     shortfall: Option<io::Error>,
 }
 
+/// Who has been told of the first part of a write.
+#[derive(Default)]
+enum Claim {
+    /// Nobody yet. This is the address of the caller's bytes.
+    Open(usize),
+    /// A retry from the same buffer.
+    #[default]
+    Retry,
+    /// Perhaps another caller, of these bytes.
+    Unsure(Vec<u8>),
+    /// It was another caller, whose bytes must come before its next.
+    Owed(Vec<u8>),
+}
+
 #[derive(Default)]
 pub(super) struct Write {
+    claim: Claim,
     job: Option<Job<Written>>,
     written: Option<Written>,
     /// Finds where the write ends, ahead of a call that moves the cursor.
@@ -56,7 +75,8 @@ impl Write {
 
     #[cfg(target_os = "linux")]
     pub(super) fn is_idle(&self) -> bool {
-        self.job.is_none() && self.written.is_none() && self.left_copy.is_none()
+        let is_owing = matches!(self.claim, Claim::Owed(_));
+        self.job.is_none() && self.written.is_none() && self.left_copy.is_none() && !is_owing
     }
 
     /// Comes before any other use of the cursor. Most writes are acknowledged before there is one, and
@@ -71,12 +91,15 @@ impl Write {
 
     /// A seek to elsewhere shows that the caller gave up, unless every write goes to the end.
     pub(super) fn note_seek(&mut self, handle: &Handle, target: SeekFrom, position: u64) {
-        self.written.take_if(|written| match target {
+        let is_elsewhere = match target {
             _ if handle.mode.appends => false,
             SeekFrom::Start(_) => true,
             SeekFrom::Current(distance) => distance != 0,
-            SeekFrom::End(_) => Some(position) != written.end,
-        });
+            SeekFrom::End(_) => Some(position) != self.written.as_ref().and_then(|it| it.end),
+        };
+        if is_elsewhere {
+            (self.written, self.claim) = (None, Claim::Retry);
+        }
     }
 
     /// Waits for a write that is under way, and reports its failure, whole or in part.
@@ -115,6 +138,39 @@ impl Write {
         slices: &[impl Deref<Target = [u8]>],
     ) -> Poll<io::Result<usize>> {
         loop {
+            let Claim::Owed(owed) = &mut self.claim else {
+                match ready!(self.poll_unless_owing(handle, cursor, context, slices))? {
+                    Some(count) => return Poll::Ready(Ok(count)),
+                    None => continue,
+                }
+            };
+            let (mut owed, begun) = (take(owed), self.bytes_begun);
+            self.claim = Claim::Retry;
+            let poll = self.poll_unless_owing(handle, cursor, context, &[&owed[..]]);
+            self.bytes_begun = begun;
+            if let Poll::Ready(Ok(Some(count))) = poll {
+                owed.drain(..count);
+            }
+            if !owed.is_empty() {
+                self.claim = Claim::Owed(owed);
+            }
+            if ready!(poll)? == Some(0) {
+                return Poll::Ready(Ok(0));
+            }
+        }
+    }
+
+    /// Gives `None` on finding that bytes are owed.
+    fn poll_unless_owing(
+        &mut self,
+        handle: &Handle,
+        cursor: &Cursor,
+        context: &mut Context<'_>,
+        slices: &[impl Deref<Target = [u8]>],
+    ) -> Poll<io::Result<Option<usize>>> {
+        let first = slices.iter().find(|slice| !slice.is_empty());
+        let address = first.map_or(0, |slice| slice.as_ptr().addr());
+        loop {
             ready!(self.poll_finished(context))?;
             let is_doubted = self.is_doubted.take() && handle.is_stored;
             if let Some(mut written) = self.written.take() {
@@ -125,17 +181,22 @@ impl Write {
                         written.bytes[..count].ends_with(piece)
                     });
                 if !is_resumed {
+                    if let Claim::Unsure(bytes) = take(&mut self.claim) {
+                        self.claim = Claim::Owed(bytes);
+                        return Poll::Ready(written.shortfall.map_or(Ok(None), Err));
+                    }
                     written.shortfall.map_or(Ok(()), Err)?;
                 } else if is_doubted {
                     let appends = handle.mode.appends;
                     self.job = Some(handle.change(move |file| written.restore(file, appends)));
                     continue;
                 } else {
+                    self.claim.note(address, &written.bytes, count);
                     written.bytes.consume(count);
                     self.written = Some(written).filter(|rest| !rest.bytes.is_empty());
                     self.needs_end
                         .update(|needs| needs && self.written.is_some());
-                    return Poll::Ready(Ok(count));
+                    return Poll::Ready(Ok(Some(count)));
                 }
             }
             #[cfg(unix)]
@@ -152,7 +213,7 @@ impl Write {
                 MOST_FOR_A_STREAM
             };
             let bytes = handle.stage_writes(first_bytes(slices, most));
-            self.is_left = false;
+            (self.is_left, self.claim) = (false, Claim::Open(address));
             let write = if handle.is_stored {
                 self.bytes_begun = self.bytes_begun.wrapping_add(bytes.len());
                 Written::to_file
@@ -170,6 +231,21 @@ impl Write {
                 self.keep_end(handle);
             }
         }
+    }
+}
+
+impl Claim {
+    /// A caller whose buffer is at `address` is told of the first `count` of `bytes`.
+    fn note(&mut self, address: usize, bytes: &[u8], count: usize) {
+        *self = match take(self) {
+            _ if count == bytes.len() => Self::Retry,
+            Self::Open(origin) if origin != address => Self::Unsure(bytes[..count].to_vec()),
+            Self::Unsure(mut earlier) => {
+                earlier.extend_from_slice(&bytes[..count]);
+                Self::Unsure(earlier)
+            }
+            _ => Self::Retry,
+        };
     }
 }
 
