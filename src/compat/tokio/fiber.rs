@@ -1,5 +1,6 @@
 //! A fiber that a task of any tokio runtime can hold.
 
+use std::cell::Cell;
 use std::io;
 use std::panic::Location;
 use std::pin::Pin;
@@ -7,12 +8,15 @@ use std::sync::{Mutex, OnceLock};
 use std::task::{Context, Poll};
 
 use super::caller::Caller;
+use super::shutdown::Listing;
 use crate::pool::Pool;
 use crate::remote::{Job, RemoteJoinHandle};
 use crate::rt::task::{Body, Failure, FiberBody, NotAFuture, Role, with_entered};
 use crate::stackful::Shortcut;
 use crate::sys::fork::PerProcess;
 use crate::task::AbortOnDrop;
+
+thread_local!(static IS_IN_SHARED_POOL: Cell<bool> = const { Cell::new(false) });
 
 /// Runs `body` on a fiber, in place of `tokio::task::spawn_blocking`.
 ///
@@ -30,6 +34,9 @@ use crate::task::AbortOnDrop;
 ///
 /// Dropping the handle [cancels](crate::stackful#cancellation) the fiber, so the work for a request
 /// ends with that request. [`detach`](AbortOnDrop::detach) lets it run on.
+///
+/// A runtime that shuts down cancels its fibers on the shared pool, detached or not, and waits up to
+/// five seconds for their destructors.
 ///
 /// # Examples
 ///
@@ -66,21 +73,24 @@ where
     T: Send + 'static,
     S: FnMut(&Context<'_>) + 'static,
 {
-    let caller = Caller::current();
+    let runs_here = with_entered(|executor| executor.is_some());
+    let pool = (!runs_here || IS_IN_SHARED_POOL.get()).then(shared_pool);
+    let caller = Caller::current(pool.as_ref().and_then(|pool| pool.as_ref().ok().copied()));
     let make_body = move || {
         let (body, on_suspend) = make();
         CallersFiber {
             fiber: Some(FiberBody::new(body)),
             on_suspend,
+            listing: None,
             caller,
         }
     };
-    if with_entered(|executor| executor.is_some()) {
+    let Some(pool) = pool.filter(|_| !runs_here) else {
         // It is not run yet, as the caller may hold a lock that it needs.
         return Job::queue_here(make_body).abort_on_drop();
-    }
+    };
     let (job, handle) = Job::of_body(make_body);
-    match shared_pool() {
+    match pool {
         Ok(pool) => pool.push(job),
         Err(error) => job.refuse(Failure::could_not_start(error)),
     }
@@ -99,6 +109,7 @@ fn shared_pool() -> io::Result<&'static Pool> {
         return Ok(pool);
     }
     let builder = Pool::builder().thread_name_fn(|index| format!("twoply-fiber-{index}"));
+    let builder = builder.on_thread_start(|_| IS_IN_SHARED_POOL.set(true));
     builder.build().map(|started| pool.get_or_init(|| started))
 }
 
@@ -107,6 +118,7 @@ struct CallersFiber<F, T: 'static, S> {
     /// Empty once it has ended.
     fiber: Option<FiberBody<F, T>>,
     on_suspend: Option<S>,
+    listing: Option<Listing>,
     caller: Caller,
 }
 
@@ -123,7 +135,15 @@ where
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Result<T, Failure>> {
         let this = self.get_mut();
         let fiber = this.fiber.as_mut().expect("an ended task is not polled");
+        let runtime = this.caller.watched.as_deref();
+        if runtime.is_some_and(|it| it.is_ending()) {
+            Pin::new(this).prepare_to_cancel();
+            return Poll::Ready(Err(Failure::CANCELLED));
+        }
         let poll = this.caller.enter(|| Pin::new(fiber).poll(cx));
+        if let (Poll::Pending, Some(runtime)) = (&poll, runtime) {
+            (this.listing).get_or_insert_with(|| Listing::new(runtime, cx.waker()));
+        }
         match poll {
             Poll::Ready(_) => this.fiber = None,
             Poll::Pending => this.on_suspend.iter_mut().for_each(|it| it(cx)),

@@ -13,6 +13,7 @@ mod block_on;
 mod caller;
 mod events;
 mod fiber;
+mod shutdown;
 #[cfg(feature = "tracing")]
 mod span;
 mod stand_in;

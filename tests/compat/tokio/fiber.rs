@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 use std::thread;
 
 use tokio::io::AsyncWriteExt;
-use tokio::runtime::{Handle, Runtime};
+use tokio::runtime::{Builder, Handle, Runtime};
 use tokio_util::compat::TokioAsyncReadCompatExt;
 use twoply::compat::tokio::fiber;
 use twoply::{Awaitable, io::SyncIo, task::yield_now};
@@ -150,5 +150,41 @@ fn ten_thousand_stalled_uploads_all_finish_on_a_fixed_number_of_threads() {
             threads.insert(handler.await.unwrap().unwrap());
         }
         assert!(threads.len() <= thread::available_parallelism().unwrap().get());
+    });
+}
+
+#[test]
+fn a_runtime_that_is_dropped_ends_its_own_fibers_and_waits_for_their_destructors() {
+    // Alone, so that no other test's fiber holds a worker for longer than the runtime waits.
+    crate::common::isolated(|| {
+        let other = Runtime::new().unwrap();
+        let (go_on, gate) = tokio::sync::oneshot::channel();
+        let bystander = other.spawn(async { fiber(|| gate.wait().unwrap()).await });
+        for mut builder in [Builder::new_current_thread(), Builder::new_multi_thread()] {
+            let runtime = builder.enable_time().build().unwrap();
+            let (started, ended) = (Tally::default(), Tally::default());
+            let work = || {
+                let (started, ended) = (started.clone(), ended.clone());
+                move || {
+                    let _slow = on_drop(move || {
+                        thread::sleep(MOMENT);
+                        ended.add();
+                    });
+                    started.add();
+                    tokio::time::sleep(std::time::Duration::from_secs(3600)).wait();
+                }
+            };
+            runtime.block_on(async {
+                tokio::spawn(fiber(work()));
+                fiber(work()).detach();
+                let nested = work();
+                fiber(|| drop(fiber(nested).detach())).await.unwrap();
+                until(|| started.get() == 3).await;
+            });
+            drop(runtime);
+            assert_eq!(ended.get(), 3);
+        }
+        go_on.send(7).unwrap();
+        assert_eq!(other.block_on(bystander).unwrap().unwrap(), 7);
     });
 }
