@@ -12,7 +12,7 @@ use std::time::SystemTime;
 
 use futures_io::{AsyncRead, AsyncSeek, AsyncWrite};
 
-use super::close::Closing;
+use super::close::until_unshared;
 use super::handle::{Handle, MAX_TRANSFER};
 use super::job::Job;
 use super::order::{self, Sight};
@@ -175,7 +175,7 @@ impl File {
             let cause = "a cancelled read of this pipe is unfinished: read again before `into_std`";
             return Err(io::Error::new(ErrorKind::ResourceBusy, cause));
         }
-        Arc::try_unwrap(self.finish().await?.file).or_else(|shared| shared.try_clone())
+        Arc::try_unwrap(self.finish().await?.hand_over().file).or_else(|shared| shared.try_clone())
     }
 
     /// Closes the file on a blocking thread, and reports errors that the system kept until then.
@@ -186,17 +186,22 @@ impl File {
     /// where closing sends the data.
     ///
     /// A cancelled read or sync that has begun keeps the file open. This waits for that, and fails with
-    /// `ResourceBusy` after ten seconds, or if no blocking thread is free.
+    /// `ResourceBusy` after ten seconds.
     pub async fn close(self) -> io::Result<()> {
-        self.finish().await?.start().await
+        let handle = self.finish().await?;
+        // A stream's peer could hold a call up for ever.
+        if handle.is_stored {
+            until_unshared(handle.file()).await?;
+        }
+        handle.hand_over().start().await
     }
 
     /// Waits for the changes that are under way, and gives up the file.
-    async fn finish(mut self) -> io::Result<Closing> {
+    async fn finish(mut self) -> io::Result<Handle> {
         poll_fn(|context| self.sequential.poll_flush(context)).await?;
         self.handle.take_turn(Sight::Contents).await?;
         drop(self.sequential);
-        Ok(self.handle.hand_over())
+        Ok(self.handle)
     }
 
     /// Reads at `offset`, leaving the cursor alone, and returns the count: zero at the end, and

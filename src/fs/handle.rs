@@ -113,7 +113,7 @@ impl Handle {
     /// Leaves it to the caller to close the file, which an abandoned call may still use.
     pub(super) fn hand_over(mut self) -> Closing {
         self.is_handed_over = true;
-        self.closing(true)
+        self.closing(false)
     }
 
     fn closing(&self, waits: bool) -> Closing {
@@ -121,7 +121,6 @@ impl Handle {
             file: self.file.clone(),
             id: self.id,
             is_stored: self.is_stored,
-            // A stream's peer could hold a call up for ever.
             waits: waits && self.is_stored,
         }
     }

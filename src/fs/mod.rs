@@ -27,8 +27,8 @@
 //! ```
 
 mod buffer;
-#[cfg(feature = "io-util")]
 mod close;
+#[cfg(feature = "io-util")]
 mod copy;
 mod dir_builder;
 #[cfg(unix)]

@@ -61,6 +61,23 @@ fn an_async_buffer_whose_flush_was_abandoned_writes_its_bytes_once() {
 }
 
 #[test]
+fn many_files_close_after_cancelled_syncs_though_threads_are_few() {
+    isolated(|| {
+        twoply::task::set_max_blocking_threads(2);
+        let scratches = Vec::from_iter((0..20).map(|_| Scratch::holding("")));
+        let close = async |scratch: &Scratch| {
+            let file = scratch.open_to_update().await;
+            file.write_all_at(b"kept", 0).await.unwrap();
+            let _ = poll_once(file.sync_all());
+            file.close().await.unwrap();
+            #[cfg(target_os = "linux")]
+            assert_eq!(scratch.descriptors(), 0);
+        };
+        block_on(futures::future::join_all(scratches.iter().map(close)));
+    });
+}
+
+#[test]
 fn a_relative_path_starts_from_the_folder_in_which_it_was_given() {
     isolated(|| {
         let (meant, other) = (Scratch::missing(), Scratch::holding("precious"));
