@@ -150,6 +150,32 @@ fn a_record_in_pieces_stays_whole_after_a_cancelled_one_that_starts_alike() {
 }
 
 #[test]
+fn a_piece_is_not_written_again_once_the_cursor_or_the_length_has_been_used() {
+    crate::common::isolated(|| {
+        for (step, expected) in ["job 1;X1234567", "job 1;01X34567", "job 1;X"]
+            .into_iter()
+            .enumerate()
+        {
+            let (scratch, old) = (Scratch::holding("......01234567"), b"job 1;".to_vec());
+            block_on(async {
+                let mut file = scratch.open_to_update().await;
+                let gate = crate::support::stall_blocking_threads();
+                assert!(poll_once(file.write(&old)).is_pending());
+                drop(gate);
+                file.write_all(b"job ").await.unwrap();
+                match step {
+                    0 => assert_eq!(file.stream_position().await.unwrap(), 6),
+                    1 => file.read_exact(&mut [0; 2]).await.unwrap(),
+                    _ => file.set_len(6).await.unwrap(),
+                }
+                file.write_all(b"X").await.unwrap();
+            });
+            assert_eq!(String::from_utf8(scratch.contents()).unwrap(), expected);
+        }
+    });
+}
+
+#[test]
 fn a_cancelled_change_never_lands_on_an_acknowledged_write() {
     block_on(async {
         let (scratch, old) = (Scratch::missing(), vec![b'-'; 100_000]);

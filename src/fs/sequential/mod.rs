@@ -141,6 +141,7 @@ impl Sequential {
             return self.poll_stream(handle, context, target);
         }
         self.write.keep_end(handle);
+        self.write.settle_claim();
         self.notice_clones();
         let count = ready!((self.stored_read).poll(handle, &self.cursor, context, target))?;
         self.clones.note_move();
@@ -198,6 +199,7 @@ impl Sequential {
     ) -> Poll<io::Result<u64>> {
         handle.check_seekable()?;
         self.write.keep_end(handle);
+        self.write.settle_claim();
         ready!(self.poll_flush(context))?;
         let is_from_end = matches!(target, SeekFrom::End(_));
         let position = loop {

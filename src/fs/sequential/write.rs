@@ -89,6 +89,15 @@ impl Write {
         }
     }
 
+    /// After a read, a seek or a change, bytes that were written again would be out of place.
+    #[inline]
+    pub(super) fn settle_claim(&mut self) {
+        if let Claim::Unsure(_) | Claim::Owed(_) = self.claim {
+            // The write of those that were owed has begun, and no caller will ask for it.
+            self.is_left |= matches!(take(&mut self.claim), Claim::Owed(_));
+        }
+    }
+
     /// A seek to elsewhere shows that the caller gave up, unless every write goes to the end.
     pub(super) fn note_seek(&mut self, handle: &Handle, target: SeekFrom, position: u64) {
         let is_elsewhere = match target {
@@ -98,7 +107,7 @@ impl Write {
             SeekFrom::End(_) => Some(position) != self.written.as_ref().and_then(|it| it.end),
         };
         if is_elsewhere {
-            (self.written, self.claim) = (None, Claim::Retry);
+            self.written = None;
         }
     }
 
@@ -137,6 +146,9 @@ impl Write {
         context: &mut Context<'_>,
         slices: &[impl Deref<Target = [u8]>],
     ) -> Poll<io::Result<usize>> {
+        if self.is_doubted.get() {
+            self.settle_claim();
+        }
         loop {
             let Claim::Owed(owed) = &mut self.claim else {
                 match ready!(self.poll_unless_owing(handle, cursor, context, slices))? {
