@@ -61,3 +61,10 @@ pub(crate) fn with_signals_blocked<T>(spawn: impl FnOnce() -> T) -> T {
     }
     thread
 }
+
+/// Whether the main thread's thread-locals are dropped at an exit, while other threads still run.
+#[cfg(feature = "tokio")]
+pub(crate) const MAIN_ENDS_BEFORE_OTHERS: bool = cfg!(any(
+    all(target_os = "linux", target_env = "gnu"),
+    target_vendor = "apple"
+));

@@ -26,7 +26,7 @@ impl Caller {
     pub(super) fn current(shared_pool: Option<&'static Pool>) -> Self {
         let runtime = (Handle::try_current().ok()).filter(|it| HOST.get() != Some(it.id()));
         let watched =
-            (runtime.as_ref().zip(shared_pool)).and_then(|(it, pool)| Runtime::share(it, pool));
+            (runtime.as_ref().zip(shared_pool)).map(|(it, pool)| Runtime::share(it, pool));
         Self {
             runtime: runtime.filter(|_| watched.is_none()),
             watched,

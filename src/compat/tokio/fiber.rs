@@ -35,8 +35,8 @@ thread_local!(static IS_IN_SHARED_POOL: Cell<bool> = const { Cell::new(false) })
 /// Dropping the handle [cancels](crate::stackful#cancellation) the fiber, so the work for a request
 /// ends with that request. [`detach`](AbortOnDrop::detach) lets it run on.
 ///
-/// A runtime that shuts down cancels its fibers on the shared pool, detached or not, and waits up to
-/// five seconds for their destructors.
+/// A runtime that shuts down cancels its fibers on the shared pool, detached or not. Their destructors
+/// get five seconds: before a multi-thread runtime's drop returns, or else before the thread ends.
 ///
 /// # Examples
 ///

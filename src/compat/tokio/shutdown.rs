@@ -2,6 +2,9 @@
 //!
 //! Otherwise `main` could return, and the process exit, before their destructors had run. tokio has
 //! no hook for this, so each runtime gets one idle task, which it drops as it shuts down.
+//!
+//! To wait there would hold up the other tasks' drops, which a destructor may need. So the thread
+//! waits as it ends: a worker before the runtime's drop returns, and `main` before the exit.
 
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
@@ -11,12 +14,13 @@ use std::task::Waker;
 use std::time::{Duration, Instant};
 
 use slab::Slab;
-use tokio::runtime::{Handle, Id};
+use tokio::runtime::{Handle, Id, RuntimeFlavor};
 
 use crate::pool::Pool;
 use crate::sys::fork::PerProcess;
+use crate::sys::thread::MAIN_ENDS_BEFORE_OTHERS;
 
-/// A destructor may be waiting for the rest of the shutdown, which must come before it gives up.
+/// A fiber that never waits cannot be cancelled.
 const PATIENCE: Duration = Duration::from_secs(5);
 const PAUSE: Duration = Duration::from_micros(100);
 
@@ -24,6 +28,7 @@ thread_local! {
     static LATEST: Cell<Option<(Id, Weak<Runtime>)>> = const { Cell::new(None) };
     /// This worker's fibers that have suspended, with their runtimes.
     static SUSPENDED: RefCell<Slab<(Id, Waker)>> = const { RefCell::new(Slab::new()) };
+    static ENDING: Ending = const { Ending(RefCell::new(Vec::new())) };
 }
 
 /// Each fiber holds a share. It is aligned so that counting those does not slow its readers.
@@ -39,38 +44,41 @@ fn watched() -> MutexGuard<'static, HashMap<Id, Weak<Runtime>>> {
 }
 
 impl Runtime {
-    /// A share for a fiber of `pool`, unless the runtime has shut down already.
-    pub(super) fn share(handle: &Handle, pool: &'static Pool) -> Option<Arc<Self>> {
+    /// A share for a fiber of `pool`. If the runtime has shut down already, it says that it is ending.
+    pub(super) fn share(handle: &Handle, pool: &'static Pool) -> Arc<Self> {
         let id = handle.id();
-        let latest = LATEST.try_with(Cell::take).ok().flatten();
-        let runtime = match latest.filter(|(latest, _)| *latest == id) {
-            Some((_, runtime)) => runtime,
-            None => Self::watch(handle, pool),
-        };
-        let share = runtime.upgrade();
-        let _ = LATEST.try_with(|latest| latest.set(Some((id, runtime))));
+        let latest = (LATEST.try_with(Cell::take).ok().flatten()).filter(|(it, _)| *it == id);
+        let known = latest.and_then(|(_, weak)| Some((weak.upgrade()?, weak)));
+        let (share, weak) = known.unwrap_or_else(|| Self::watch(handle, pool));
+        let _ = LATEST.try_with(|latest| latest.set(Some((id, weak))));
         share
     }
 
     #[cold]
-    fn watch(handle: &Handle, pool: &'static Pool) -> Weak<Self> {
+    fn watch(handle: &Handle, pool: &'static Pool) -> (Arc<Self>, Weak<Self>) {
         let mut watched = watched();
-        if let Some(runtime) = watched.get(&handle.id()) {
-            return runtime.clone();
+        if let Some(weak) = watched.get(&handle.id())
+            && let Some(share) = weak.upgrade()
+        {
+            return (share, weak.clone());
         }
-        let runtime = Arc::new(Self {
+        let share = Arc::new(Self {
             handle: handle.clone(),
             is_ending: AtomicBool::new(false),
         });
-        let weak = Arc::downgrade(&runtime);
+        let (runtime, weak) = (share.clone(), Arc::downgrade(&share));
         watched.insert(handle.id(), weak.clone());
         drop(watched);
-        let ending = EndOnDrop { runtime, pool };
+        let ending = EndOnDrop {
+            runtime,
+            pool,
+            at_once: Ending::default(),
+        };
         handle.spawn(async move {
             let _ending = ending;
             std::future::pending::<()>().await;
         });
-        weak
+        (share, weak)
     }
 
     #[inline]
@@ -99,26 +107,48 @@ impl Drop for Listing {
 struct EndOnDrop {
     runtime: Arc<Runtime>,
     pool: &'static Pool,
+    /// For where the thread's end would be too late. It is dropped after our own share.
+    at_once: Ending,
 }
 
 impl Drop for EndOnDrop {
     fn drop(&mut self) {
-        let (id, start) = (self.runtime.handle.id(), Instant::now());
+        let id = self.runtime.handle.id();
+        watched().remove(&id);
         self.runtime.is_ending.store(true, Ordering::Release);
-        let has_fibers = || Arc::strong_count(&self.runtime) > 1;
-        if has_fibers() {
-            self.pool.spawn_on_each(move |_| async move {
-                SUSPENDED.with_borrow(|all| {
-                    let own = all.iter().filter(|(_, (runtime, _))| *runtime == id);
-                    own.for_each(|(_, (_, fiber))| fiber.wake_by_ref());
-                });
+        self.pool.spawn_on_each(move |_| async move {
+            SUSPENDED.with_borrow(|all| {
+                let own = all.iter().filter(|(_, (runtime, _))| *runtime == id);
+                own.for_each(|(_, (_, fiber))| fiber.wake_by_ref());
             });
+        });
+        let add = |Ending(runtimes): &Ending| {
+            let mut runtimes = runtimes.borrow_mut();
+            runtimes.retain(has_fibers);
+            runtimes.push(Arc::downgrade(&self.runtime));
+        };
+        let is_worker = self.runtime.handle.runtime_flavor() != RuntimeFlavor::CurrentThread;
+        if !(is_worker || MAIN_ENDS_BEFORE_OTHERS) || ENDING.try_with(add).is_err() {
+            add(&self.at_once);
         }
-        while has_fibers() && start.elapsed() < PATIENCE {
+    }
+}
+
+/// The runtimes that this thread has shut down, whose fibers it waits for as it ends.
+#[derive(Default)]
+struct Ending(RefCell<Vec<Weak<Runtime>>>);
+
+fn has_fibers(runtime: &Weak<Runtime>) -> bool {
+    runtime.strong_count() > 0
+}
+
+impl Drop for Ending {
+    fn drop(&mut self) {
+        let start = Instant::now();
+        while self.0.get_mut().iter().any(has_fibers) && start.elapsed() < PATIENCE {
             std::thread::sleep(PAUSE);
         }
-        // Whatever the fibers did is to be seen by the code after the shutdown.
+        // Whatever the fibers did is to be seen by whoever joins this thread.
         std::sync::atomic::fence(Ordering::Acquire);
-        watched().remove(&id);
     }
 }

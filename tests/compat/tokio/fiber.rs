@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 use std::thread;
 
 use tokio::io::AsyncWriteExt;
-use tokio::runtime::{Builder, Handle, Runtime};
+use tokio::runtime::{Builder, Handle, Runtime, RuntimeFlavor};
 use tokio_util::compat::TokioAsyncReadCompatExt;
 use twoply::compat::tokio::fiber;
 use twoply::{Awaitable, io::SyncIo, task::yield_now};
@@ -181,8 +181,18 @@ fn a_runtime_that_is_dropped_ends_its_own_fibers_and_waits_for_their_destructors
                 fiber(|| drop(fiber(nested).detach())).await.unwrap();
                 until(|| started.get() == 3).await;
             });
-            drop(runtime);
+            let is_multi_thread = runtime.handle().runtime_flavor() == RuntimeFlavor::MultiThread;
+            let (handle, seen) = (runtime.handle().clone(), ended.clone());
+            let dropper = thread::spawn(move || {
+                drop(runtime);
+                assert!(!is_multi_thread || seen.get() == 3);
+            });
+            dropper.join().unwrap();
             assert_eq!(ended.get(), 3);
+
+            let _entered = handle.enter();
+            assert!(fiber(work()).wait().unwrap_err().is_cancelled());
+            assert_eq!(started.get(), 3);
         }
         go_on.send(7).unwrap();
         assert_eq!(other.block_on(bystander).unwrap().unwrap(), 7);
