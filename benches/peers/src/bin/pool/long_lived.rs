@@ -36,6 +36,7 @@ pub fn rows() -> Vec<Row> {
             let title = format!("a request to 200 {loads} jobs that came in a {arrival} and idled");
             let row = Row::time(format!("{arrival}-{loads}"), title)
                 .count((0..CONNECTIONS).map(requests).sum())
+                .turns(31)
                 .target(Level)
                 .ours("task", move |_| {
                     let pool = Pool::new(WORKERS);

@@ -35,7 +35,8 @@ pub fn rows() -> Vec<Row> {
 
 fn row(name: &str, title: &str, size: usize) -> Row {
     let count = if size == MIB { 100 } else { 2000 };
-    Row::time(name, title).count(count).isolated().turns(7)
+    // A sample costs twice as much if the client sleeps between segments, so many are needed.
+    Row::time(name, title).count(count).isolated().turns(31)
 }
 
 fn proxy(name: &str, title: &str, size: usize) -> Row {
