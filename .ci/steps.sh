@@ -129,6 +129,7 @@ step_tsan() {
     need llvm-symbolizer llvm
     need_std_source
     export RUSTFLAGS="-Zsanitizer=thread --cfg twoply_tsan"
+    export TSAN_OPTIONS=suppressions=$ROOT/.ci/deliberate-races.txt
     test_suites -Zbuild-std --target "$HOST"
 }
 
