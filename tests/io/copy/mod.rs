@@ -1,5 +1,9 @@
 //! `io::copy` and `io::copy_bidirectional`.
 
+#[cfg(target_os = "linux")]
+mod linux;
+mod unfinished;
+
 use std::io::{self, ErrorKind, Read, SeekFrom, Write};
 use std::pin::{Pin, pin};
 use std::task::{Context, Poll};
@@ -243,68 +247,6 @@ fn a_file_that_is_reused_after_the_copy_does_not_change_what_was_sent() {
 }
 
 #[test]
-fn copies_that_are_cancelled_again_and_again_lose_and_repeat_nothing() {
-    async fn to_socket(reader: &mut (impl AsyncRead + Unpin)) -> Vec<u8> {
-        let (mut near, far) = narrow_pair().await;
-        let copying = async {
-            copy_in_fits(reader, &mut near).await;
-            near.close().await.unwrap();
-        };
-        join!(copying, receive(far)).1
-    }
-    let bytes = pattern(3 << 20);
-    let (source, target) = (stored(&bytes), stored(b""));
-    block_on(async {
-        let (near, mut far) = pair().await;
-        assert_same(&join!(send(near, &bytes), to_socket(&mut far)).1, &bytes);
-
-        let (near, far) = pair().await;
-        let mut buffered = BufReader::with_capacity(20_000, far);
-        let mut limited = (&mut buffered).take(3 << 20);
-        assert_same(
-            &join!(send(near, &bytes), to_socket(&mut limited)).1,
-            &bytes,
-        );
-
-        assert_same(
-            &to_socket(&mut File::open(&source).await.unwrap()).await,
-            &bytes,
-        );
-
-        let mut sink = File::create(&target).await.unwrap();
-        copy_in_fits(&mut File::open(&source).await.unwrap(), &mut sink).await;
-        let (near, mut far) = pair().await;
-        join!(send(near, &bytes), copy_in_fits(&mut far, &mut sink));
-        assert_same(&std::fs::read(&target).unwrap(), &bytes.repeat(2));
-    });
-}
-
-#[test]
-fn a_cancelled_copy_repeats_nothing_in_the_next_file_and_skips_nothing_in_its_own() {
-    // Equal bytes would pass for a write that is being resumed.
-    for bytes in [pattern(1 << 20), vec![0; 1 << 20]] {
-        let target = stored(b"");
-        block_on(async {
-            let (near, mut far) = pair().await;
-            let rotating = async {
-                loop {
-                    let mut file = File::options().append(true).open(&target).await.unwrap();
-                    for _ in 0..2 {
-                        far.readable().await.unwrap();
-                        if let Poll::Ready(count) = poll!(copy(&mut far, &mut file)) {
-                            return count.unwrap();
-                        }
-                        file.flush().await.unwrap();
-                    }
-                }
-            };
-            join!(send(near, &bytes), rotating);
-        });
-        assert_same(&std::fs::read(&target).unwrap(), &bytes);
-    }
-}
-
-#[test]
 fn copies_to_clones_of_one_file_do_not_overwrite_each_other() {
     let (sources, target) = ([1, 2].map(|byte| stored(&vec![byte; 4 << 20])), stored(b""));
     // The copies overlap only if the blocking thread is not the quicker.
@@ -355,81 +297,6 @@ fn copies_from_clones_of_one_file_share_its_bytes_out() {
         let mut second = File::create(&targets[1]).await.unwrap();
         let counts = join!(copy(&mut file, &mut first), copy(&mut clone, &mut second));
         assert_eq!(counts.0.unwrap() + counts.1.unwrap(), 1 << 20);
-    });
-}
-
-#[test]
-fn a_reader_takes_its_bytes_back_through_each_known_wrapper() {
-    async fn check(mut reader: impl AsyncRead + Unpin, expected: &[u8]) {
-        let mut room = [0; 20_000];
-        let failed = copy(&mut reader, &mut Cursor::new(&mut room[..])).await;
-        assert_eq!(failed.unwrap_err().kind(), ErrorKind::WriteZero);
-        assert_same(
-            &[&room[..], &through_socket(&mut reader).await].concat(),
-            expected,
-        );
-    }
-    let bytes = pattern(200_000);
-    let (source, part) = (stored(&bytes), &bytes[..150_000]);
-    block_on(async {
-        let open = async || File::open(&source).await.unwrap();
-        check(Box::new(open().await), &bytes).await;
-        check(BufReader::new(&mut open().await), &bytes).await;
-        check(&mut BufReader::new(open().await), &bytes).await;
-        check(&mut open().await.take(150_000), part).await;
-        check(BufReader::new(open().await).take(150_000), part).await;
-        check(BufReader::new(open().await.take(150_000)), part).await;
-    });
-}
-
-#[test]
-fn a_cancelled_copy_between_files_leaves_cursors_limit_and_contents_in_agreement() {
-    let bytes = pattern(3 << 20);
-    let (source, target) = (stored(&bytes), stored(b""));
-    block_on(async {
-        let mut reader = File::open(&source).await.unwrap().take(2 << 20);
-        let mut sink = File::create(&target).await.unwrap();
-        let _ = poll!(copy(&mut reader, &mut sink));
-        sink.write_all(b"trailer").await.unwrap();
-        let copied = (2 << 20) - reader.limit() as usize;
-        assert_same(
-            &std::fs::read(&target).unwrap(),
-            &[&bytes[..copied], b"trailer"].concat(),
-        );
-        assert_same(&receive(reader.into_inner()).await, &bytes[copied..]);
-    });
-}
-
-#[test]
-fn a_future_that_is_kept_loses_nothing_from_any_reader_and_counts_as_it_goes() {
-    let bytes = pattern(3 << 20);
-    block_on(async {
-        let ((mut near, far), mut reader) = (narrow_pair().await, &bytes[..]);
-        let mut copying = copy(&mut reader, &mut near);
-        twoply::time::timeout(Duration::from_millis(1), &mut copying)
-            .await
-            .unwrap_err();
-        assert!((1..3 << 20).contains(&copying.copied()));
-        let (count, received) = join!(copying, receive(far.take(3 << 20)));
-        assert_eq!(count.unwrap(), 3 << 20);
-        assert_same(&received, &bytes);
-    });
-}
-
-#[test]
-fn what_a_failed_copy_did_not_write_is_read_next() {
-    let bytes = pattern(100_000);
-    block_on(async {
-        let (near, mut far) = pair().await;
-        let reading = async {
-            let mut room = [0; 20_000];
-            let error = copy(&mut far, &mut Cursor::new(&mut room[..]))
-                .await
-                .unwrap_err();
-            assert_eq!(error.kind(), ErrorKind::WriteZero);
-            [&room[..], &receive(far).await].concat()
-        };
-        assert_same(&join!(send(near, &bytes), reading).1, &bytes);
     });
 }
 
@@ -519,116 +386,4 @@ fn many_proxies_on_one_thread_never_mix_their_bytes() {
         assert_same(&forth, &bytes);
         assert_same(&back, &bytes);
     })));
-}
-
-#[cfg(target_os = "linux")]
-mod linux {
-    use std::os::fd::AsRawFd;
-
-    use twoply::net::{UnixStream, unix::pipe};
-
-    use super::*;
-    use crate::common::isolated;
-
-    #[test]
-    fn pipes_unix_sockets_and_halves_carry_the_bytes_on() {
-        let bytes = pattern(2 << 20);
-        let source = stored(&bytes);
-        block_on(async {
-            let mut file = File::open(&source).await.unwrap();
-            let (mut sender, mut receiver) = pipe::pipe().unwrap();
-            let (near, far) = UnixStream::pair().unwrap();
-            let (mut writer, mut reader) = (near.into_split().1, far.into_split().0);
-            let (first, second, out) = join!(
-                async move { copy(&mut file, &mut sender).await },
-                async move { copy(&mut receiver, &mut writer).await },
-                through_socket(&mut reader),
-            );
-            assert_eq!([first.unwrap(), second.unwrap()], [2 << 20; 2]);
-            assert_same(&out, &bytes);
-        });
-    }
-
-    #[test]
-    fn a_file_that_is_not_in_memory_and_one_that_the_kernel_makes_up_are_sent_whole() {
-        let bytes = pattern(3 << 20);
-        let source = stored(&bytes);
-        source.as_file().sync_all().unwrap();
-        // SAFETY: the call takes no pointer.
-        unsafe { libc::posix_fadvise(source.as_raw_fd(), 0, 0, libc::POSIX_FADV_DONTNEED) };
-        block_on(async {
-            assert_same(
-                &through_socket(&mut File::open(&source).await.unwrap()).await,
-                &bytes,
-            );
-            let (target, expected) = (stored(b""), std::fs::read("/proc/version").unwrap());
-            let mut version = File::open("/proc/version").await.unwrap();
-            copy(&mut version, &mut File::create(&target).await.unwrap())
-                .await
-                .unwrap();
-            assert_eq!(std::fs::read(&target).unwrap(), expected);
-        });
-    }
-
-    #[test]
-    fn a_pipe_that_cannot_take_bytes_back_keeps_its_limit_and_its_buffer() {
-        block_on(async {
-            let (sender, receiver) = pipe::pipe().unwrap();
-            send(sender, b"bodynext").await;
-            let mut buffered = BufReader::new(receiver);
-            let mut body = (&mut buffered).take(4);
-            let mut full = Cursor::new(&mut [][..]);
-            copy(&mut body, &mut full).await.unwrap_err();
-            assert_eq!(body.limit(), 0);
-            assert_eq!(receive(buffered).await, b"next");
-        });
-    }
-
-    #[test]
-    fn a_copy_from_one_file_system_to_another_is_whole() {
-        let bytes = pattern(700_000);
-        let (source, target) = (
-            stored(&bytes),
-            tempfile::NamedTempFile::new_in("/dev/shm").unwrap(),
-        );
-        block_on(async {
-            let mut reader = File::from_std(source.reopen().unwrap());
-            copy(&mut reader, &mut File::create(&target).await.unwrap())
-                .await
-                .unwrap();
-        });
-        assert_same(&std::fs::read(&target).unwrap(), &bytes);
-    }
-
-    #[test]
-    fn urgent_data_neither_ends_nor_stalls_a_copy() {
-        let bytes = pattern(400_000);
-        block_on(async {
-            let (mut near, mut far) = pair().await;
-            let sending = async {
-                near.write_all(&bytes[..200_000]).await.unwrap();
-                near.writable().await.unwrap();
-                // SAFETY: the byte outlives the call.
-                let sent =
-                    unsafe { libc::send(near.as_raw_fd(), b"!".as_ptr().cast(), 1, libc::MSG_OOB) };
-                assert_eq!(sent, 1);
-                send(near, &bytes[200_000..]).await;
-            };
-            assert_same(&join!(sending, through_socket(&mut far)).1, &bytes);
-        });
-    }
-
-    #[test]
-    fn a_peer_that_has_gone_is_an_error_even_where_sigpipe_would_kill() {
-        isolated(|| {
-            // SAFETY: no handler is installed.
-            unsafe { libc::signal(libc::SIGPIPE, libc::SIG_DFL) };
-            let source = stored(&pattern(1 << 20));
-            block_on(async {
-                let (mut near, _) = UnixStream::pair().unwrap();
-                let error = copy(&mut File::open(&source).await.unwrap(), &mut near).await;
-                assert_eq!(error.unwrap_err().kind(), ErrorKind::BrokenPipe);
-            });
-        });
-    }
 }
