@@ -9,7 +9,8 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use super::File;
 use super::pauses::Pauses;
-use crate::rt::driver::{Driver, clock};
+use crate::rt::context::thread_driver;
+use crate::rt::driver::clock;
 use crate::sys::file::{self as sys, Lock};
 use crate::sys::fork::Process;
 
@@ -68,7 +69,7 @@ impl File {
         let mut pauses = Pauses::new();
         while !self.try_for_lock(lock).await? {
             // A paused clock would jump to the next timer during a pause in real time.
-            match clock::is_paused() && Driver::existing().is_some_and(|it| it.is_driven()) {
+            match clock::is_paused() && thread_driver().is_driven() {
                 true => crate::time::sleep(super::pauses::LONGEST).await,
                 false => poll_fn(|context| pauses.poll(context)).await?,
             }

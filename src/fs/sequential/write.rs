@@ -100,15 +100,12 @@ impl Write {
 
     /// A seek to elsewhere shows that the caller gave up, unless every write goes to the end.
     pub(super) fn note_seek(&mut self, handle: &Handle, target: SeekFrom, position: u64) {
-        let is_elsewhere = match target {
+        self.written.take_if(|written| match target {
             _ if handle.mode.appends => false,
             SeekFrom::Start(_) => true,
             SeekFrom::Current(distance) => distance != 0,
-            SeekFrom::End(_) => Some(position) != self.written.as_ref().and_then(|it| it.end),
-        };
-        if is_elsewhere {
-            self.written = None;
-        }
+            SeekFrom::End(_) => Some(position) != written.end,
+        });
     }
 
     /// Waits for a write that is under way, and reports its failure, whole or in part.
