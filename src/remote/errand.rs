@@ -1,7 +1,7 @@
 //! What waits in the blocking threads' queue.
 //!
-//! An errand needs no allocation of its own, as one that another thread frees costs as much as the
-//! rest of the hand-off (`tasks/blocking-batch`).
+//! A job or a lane is queued as it is, with no box, since memory is slow to free on another thread
+//! (`tasks/blocking`).
 
 use std::io;
 use std::sync::Arc;
