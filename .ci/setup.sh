@@ -83,6 +83,8 @@ need_qemu() {
     need_target "$1"
     # qemu does not emulate io_uring.
     unset TWOPLY_TEST_EXPECT_RING
+    # qemu allocates through glib, whose own allocator (before 2.76) can stay locked in a forked child.
+    export G_SLICE=always-malloc
     local libc variable=CARGO_TARGET_${1//-/_}
     libc=$("$2-linux-gnu-gcc" -print-file-name=libc.so.6)
     export TWOPLY_TEST_RUNNER="qemu-$2 -L $(realpath "$(dirname "$libc")/..")"
