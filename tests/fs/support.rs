@@ -102,7 +102,10 @@ pub fn fifo() -> Scratch {
 /// Takes the process's only blocking thread until the result is dropped.
 pub fn stall_blocking_threads() -> std::sync::mpsc::Sender<()> {
     let (gate, closed) = std::sync::mpsc::channel();
+    let (arrival, arrived) = std::sync::mpsc::channel();
     twoply::task::set_max_blocking_threads(1);
-    twoply::spawn_blocking(move || closed.recv());
+    twoply::spawn_blocking(move || (arrival.send(()), closed.recv()));
+    // Until then, a thread that is still at a file's queue would take that file's next change too.
+    arrived.recv().unwrap();
     gate
 }
