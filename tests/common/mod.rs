@@ -8,9 +8,12 @@ pub mod fork;
 
 use std::any::Any;
 use std::cell::{Cell, RefCell};
+use std::io::Read;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::process::{Command, Output};
+use std::process::{Command, Output, Stdio};
 use std::rc::Rc;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::Duration;
 
 /// A count that clones share.
 #[derive(Clone, Debug, Default)]
@@ -106,9 +109,40 @@ pub fn child_command(body: impl FnOnce()) -> Command {
     command
 }
 
+/// Like `Command::output`, but fails with what the child has printed if it hangs.
+fn output_in_time(mut command: Command) -> Output {
+    const PATIENCE: Duration = Duration::from_secs(600);
+    command.stdin(Stdio::null());
+    command.stdout(Stdio::piped()).stderr(Stdio::piped());
+    let mut child = command.spawn().unwrap();
+    let (reading, all_read) = mpsc::channel::<()>();
+    let read = |mut pipe: Box<dyn Read + Send>| {
+        let reading = reading.clone();
+        std::thread::spawn(move || {
+            let (_reading, mut bytes) = (reading, Vec::new());
+            pipe.read_to_end(&mut bytes).unwrap();
+            bytes
+        })
+    };
+    let stdout = read(Box::new(child.stdout.take().unwrap()));
+    let stderr = read(Box::new(child.stderr.take().unwrap()));
+    drop(reading);
+    let hangs = all_read.recv_timeout(PATIENCE) == Err(RecvTimeoutError::Timeout);
+    if hangs {
+        child.kill().unwrap();
+    }
+    let output = Output {
+        status: child.wait().unwrap(),
+        stdout: stdout.join().unwrap(),
+        stderr: stderr.join().unwrap(),
+    };
+    assert!(!hangs, "the child hung: {output:?}");
+    output
+}
+
 /// Runs `body` alone in a child process, to its end.
 pub fn in_child(body: impl FnOnce()) -> Output {
-    let output = child_command(body).output().unwrap();
+    let output = output_in_time(child_command(body));
     let stdout = String::from_utf8_lossy(&output.stdout);
     assert!(stdout.contains("running 1 test"), "no test ran: {output:?}");
     output
