@@ -99,10 +99,11 @@ impl<Y, In, R> Raw<Y, In, R> {
         }
     }
 
-    /// A second pointer to the link, which does not own it.
+    /// Moves the pointer out, until the caller puts it back.
     #[inline(always)]
-    pub(super) fn alias(&self) -> ManuallyDrop<Self> {
-        ManuallyDrop::new(Self(self.0, PhantomData))
+    pub(super) fn lend(&mut self) -> ManuallyDrop<Self> {
+        let pointer = std::mem::replace(&mut self.0, TaggedLink::LENT);
+        ManuallyDrop::new(Self(pointer, PhantomData))
     }
 
     #[inline]
@@ -142,6 +143,9 @@ impl<Y, In, R> Drop for Raw<Y, In, R> {
         if let Some(link) = self.0.link() {
             // SAFETY: the link is ours, and we are done with it.
             unsafe { cancel(link) }
+        } else if self.0 == TaggedLink::LENT {
+            // It is dropped while it is borrowed, as in `cancel`.
+            thread::note_end();
         }
     }
 }

@@ -81,7 +81,7 @@ impl<Y, In, R> Raw<Y, In, R> {
             }
         }
         // Lending out a copy, and not `self`, lets the fast path keep the pointer in a register.
-        let mut copy = self.alias();
+        let mut copy = self.lend();
         let lent = WriteBack(&mut self.0, &mut copy);
         match Parcel::<T>::PAYS {
             true => Parcel::repack(lent.1.step_with_care::<FOR, T>(input, context, view)),

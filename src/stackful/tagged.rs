@@ -10,7 +10,7 @@ use crate::chain::likely;
 
 /// A link's address, or else what is left to know of a finished fiber. One test of its low bits
 /// sends finished and unusual fibers down the slow path.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(super) struct TaggedLink(*mut Link);
 
 impl TaggedLink {
@@ -18,6 +18,9 @@ impl TaggedLink {
     const UNUSUAL: usize = 1;
     const FINISHED: usize = 2;
     const TAGS: usize = Self::UNUSUAL | Self::FINISHED;
+
+    /// What an owner holds while the slow path has its pointer, and may release the link.
+    pub(super) const LENT: Self = Self(std::ptr::without_provenance_mut(Self::TAGS));
 
     #[inline(always)]
     pub(super) fn new(link: LinkRef, is_usual: bool) -> Self {

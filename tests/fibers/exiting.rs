@@ -143,3 +143,17 @@ fn a_fiber_that_has_ended_is_not_cancelled_when_its_carried_state_exits() {
         _ = HELD.with_borrow_mut(|held| poll(&mut held.as_mut().unwrap().0));
     });
 }
+
+#[test]
+fn a_fiber_that_has_ended_is_left_alone_when_its_result_exits() {
+    type Held = (stackful::Coroutine<(), (), OnDrop>, OnDrop);
+    thread_local!(static HELD: RefCell<Option<Held>> = const { RefCell::new(None) });
+    assert_exits("[dropped]", || {
+        // Used before the pool of stacks is, it is dropped once that has unmapped them.
+        HELD.set(None);
+        // A thread's first resumption takes the slow path.
+        let coroutine = stackful::coroutine(|_, ()| on_drop(|| exit(7)));
+        HELD.set(Some((coroutine, on_drop(|| eprint!("[dropped]")))));
+        HELD.with_borrow_mut(|held| held.as_mut().unwrap().0.next());
+    });
+}
