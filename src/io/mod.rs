@@ -25,6 +25,8 @@ pub(crate) mod shared_cursor;
 #[cfg(feature = "io-std")]
 mod stdio;
 mod sync_io;
+#[cfg(feature = "tokio")]
+mod tokio_file;
 
 #[cfg(all(unix, feature = "rt"))]
 pub use async_fd::Async;

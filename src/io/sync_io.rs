@@ -224,7 +224,12 @@ impl<T: Unpin> SyncIo<T> {
         limit: Option<Duration>,
         mut poll: impl FnMut(Pin<&mut ReadAhead<T>>, &mut Context<'_>) -> Poll<io::Result<R>>,
     ) -> io::Result<R> {
-        let call = poll_fn(|context| poll(Pin::new(&mut self.io), context));
+        let mut poll = |context: &mut Context<'_>| poll(Pin::new(&mut self.io), context);
+        let call = poll_fn(|context| match poll(context) {
+            #[cfg(feature = "tokio")]
+            Poll::Pending => super::tokio_file::poll_again::<T, _>(context, &mut poll),
+            outcome => outcome,
+        });
         match limit {
             #[cfg(feature = "rt")]
             Some(limit) => wait_within(form, self.site, limit, call),

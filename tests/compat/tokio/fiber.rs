@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 use std::future::pending;
-use std::io::Read;
+use std::io::{Read, Write};
 use std::sync::{Arc, Mutex};
 use std::thread;
 
@@ -196,5 +196,41 @@ fn a_runtime_that_is_dropped_ends_its_own_fibers_and_waits_for_their_destructors
         }
         go_on.send(7).unwrap();
         assert_eq!(other.block_on(bystander).unwrap().unwrap(), 7);
+    });
+}
+
+#[test]
+fn a_cancelled_fiber_finishes_its_writes_to_a_file_of_tokios() {
+    // More than one budget of tokio's.
+    const WRITES: usize = 200;
+    struct Trailer<W: Write>(W);
+
+    impl<W: Write> Drop for Trailer<W> {
+        fn drop(&mut self) {
+            let _ = (0..WRITES).try_for_each(|_| self.0.write_all(b"x"));
+            let _ = self.0.flush();
+        }
+    }
+
+    on_every_flavour(async || {
+        for unwinds in [false, true] {
+            let file = tempfile::tempfile().unwrap();
+            let tokios = tokio::fs::File::from_std(file.try_clone().unwrap());
+            let (alive, mut signs) = tokio::sync::mpsc::unbounded_channel();
+            let writer = fiber(move || {
+                // A local, so that it goes after the trailer.
+                let alive = alive;
+                let _trailer = Trailer(SyncIo::new(tokios.compat()));
+                alive.send(()).unwrap();
+                match unwinds {
+                    true => pending::<()>().wait(),
+                    false => _ = pending::<()>().try_wait(),
+                }
+            });
+            signs.recv().await.unwrap();
+            drop(writer);
+            assert_eq!(signs.recv().await, None);
+            assert_eq!(file.metadata().unwrap().len(), WRITES as u64);
+        }
     });
 }
