@@ -269,9 +269,9 @@ fn find_route(site: Site) -> Result<(LinkRef, LinkRef), NoRoute> {
         _ => {
             check_not_moved(beyond, "wait");
             panic!(
-                "`wait`, `fiber_scope` or a method of `SyncIo` (see {site}) was called from async \
-                 code (a future that an executor or another `wait` is polling), which cannot be \
-                 suspended; use `.await` there, or run this code in `spawn_fiber` or \
+                "`wait`, `fiber_scope` or a reader or writer such as `SyncIo` (see {site}) was \
+                 called from async code (a future that an executor or another `wait` is polling), \
+                 which cannot be suspended; use `.await` there, or run this code in `spawn_fiber` or \
                  `stackful::awaitable`. If it is a destructor, such as that of a \
                  `BufWriter<SyncIo>`, flush or drop the value on a fiber"
             )

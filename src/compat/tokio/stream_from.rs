@@ -6,6 +6,7 @@ use std::cell::RefCell;
 use std::future::poll_fn;
 use std::io::{self, Write};
 use std::mem;
+use std::panic::Location;
 use std::pin::Pin;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -15,10 +16,11 @@ use bytes::Bytes;
 use futures_core::{FusedFuture, FusedStream, Stream};
 
 use super::fiber::start;
-use crate::Awaitable;
 use crate::remote::RemoteJoinHandle;
+use crate::stackful::Site;
 use crate::sys::primitives::{Mutex, lock};
 use crate::task::{AbortOnDrop, yield_now};
+use crate::wait::{Form, wait_as};
 
 const CHUNK: usize = 32 * 1024;
 
@@ -58,13 +60,13 @@ where
     F: FnOnce(&mut dyn Write) -> io::Result<()> + Send + 'static,
 {
     let slot = Arc::new(Mutex::new(Slot::default()));
-    let writers_slot = slot.clone();
+    let (writers_slot, site) = (slot.clone(), Location::caller());
     let fiber = start(move || {
         let outbox = Rc::new(Outbox {
             chunk: RefCell::default(),
             slot: writers_slot,
         });
-        let mut writer = Writer(outbox.clone());
+        let mut writer = Writer(outbox.clone(), site);
         // If the slot is full, the fiber is polled once it is free, and then suspends again.
         let on_suspend = move |cx: &Context<'_>| _ = outbox.poll_send(cx);
         (move || body(&mut writer), Some(on_suspend))
@@ -125,7 +127,8 @@ impl Drop for Outbox {
     }
 }
 
-struct Writer(Rc<Outbox>);
+/// Its waits are reported at the call of `stream_from`.
+struct Writer(Rc<Outbox>, Site);
 
 impl Write for Writer {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
@@ -142,8 +145,9 @@ impl Write for Writer {
     fn flush(&mut self) -> io::Result<()> {
         // A consumer on another thread may always keep up. Without a yield, this fiber would then
         // keep its thread from the others, and never hear that it is cancelled.
-        yield_now().try_wait()?;
-        Ok(poll_fn(|cx| self.0.poll_send(cx)).try_wait()?)
+        wait_as(yield_now(), Form::Try, self.1, Ok, Err)?;
+        let send = poll_fn(|cx| self.0.poll_send(cx));
+        Ok(wait_as(send, Form::Try, self.1, Ok, Err)?)
     }
 }
 
