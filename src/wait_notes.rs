@@ -12,8 +12,22 @@ pub(crate) struct Notes {
 }
 
 thread_local! {
-    /// `Some` while a wait in place polls its future.
+    /// `Some` during [`collect`].
     pub(crate) static NOTES: Cell<Option<Notes>> = const { Cell::new(None) };
+}
+
+/// Runs `poll`, and gives what announced itself meanwhile.
+pub(crate) fn collect<R>(poll: impl FnOnce() -> R) -> (R, Notes) {
+    struct Outer(Option<Notes>);
+
+    impl Drop for Outer {
+        fn drop(&mut self) {
+            NOTES.set(self.0);
+        }
+    }
+
+    let _outer = Outer(NOTES.replace(Some(Notes::default())));
+    (poll(), NOTES.get().unwrap_or_default())
 }
 
 /// Says that the future being polled is pending on work that ends with no help from this thread's tasks.

@@ -78,8 +78,8 @@ pub(crate) fn on_blocking_thread(work: std::sync::Arc<dyn super::Serve>) {
     THREADS.get().submit(None, Errand::Shared(work));
 }
 
-/// Whether work is queued for want of a thread, while the caller is one of those threads or is
-/// waiting in place.
+/// Whether work is queued for want of a thread, while the caller is one of those threads, is
+/// waiting in place, or holds a paused clock of tokio's.
 #[inline]
 pub(crate) fn is_blocked_with_no_thread_free() -> bool {
     (Threads::include_this_one() || NOTES.get().is_some()) && THREADS.get().are_all_taken()

@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 use super::thread::{Sleeper, Unparker, now};
 use crate::chain::while_polling;
 use crate::stackful::cancel::{CLEANUP_LIMIT, Stall};
-use crate::wait_notes::{NOTES, Notes};
+use crate::wait_notes::{Notes, collect};
 
 /// How far into its clean-up a caller that can give up still sleeps. It may be a loop of retries.
 const SLEEP_LIMIT: Duration = Duration::from_secs(1);
@@ -51,15 +51,6 @@ impl Wake for Signal {
     }
 }
 
-/// Puts back the notes of an outer wait when dropped.
-struct OuterNotes(Option<Notes>);
-
-impl Drop for OuterNotes {
-    fn drop(&mut self) {
-        NOTES.set(self.0);
-    }
-}
-
 /// Polls until `poll` is ready, with timers and I/O running but no task. `spent` is the part of
 /// [`CLEANUP_LIMIT`] that is used up already.
 pub(crate) fn wait_in_place(
@@ -67,7 +58,7 @@ pub(crate) fn wait_in_place(
     scope: Scope,
     spent: Duration,
 ) -> Result<(), Stall> {
-    let (sleeper, _outer, start) = (Sleeper::new(), OuterNotes(NOTES.get()), Instant::now());
+    let (sleeper, start) = (Sleeper::new(), Instant::now());
     let spent = || spent + start.elapsed();
     let signal = Arc::new(Signal {
         is_woken: AtomicBool::new(false),
@@ -78,11 +69,9 @@ pub(crate) fn wait_in_place(
     // The barrier also covers the wakers that the driver calls.
     while_polling(|| {
         loop {
-            NOTES.set(Some(Notes::default()));
-            if poll(&mut Context::from_waker(&waker)).is_ready() {
+            let (Poll::Pending, notes) = collect(|| poll(&mut Context::from_waker(&waker))) else {
                 return Ok(());
-            }
-            let notes = NOTES.take().unwrap_or_default();
+            };
             // Counted first, since a waker sets the flag before it goes. Two counts are our own.
             let wakers = Arc::strong_count(&signal) - 2;
             std::sync::atomic::fence(Ordering::Acquire);

@@ -17,6 +17,7 @@ mod tokio {
     mod fiber;
     mod io;
     mod one_thread;
+    mod paused;
     mod pool;
     #[cfg(feature = "tracing")]
     mod spans;

@@ -8,6 +8,7 @@ use std::sync::{Mutex, OnceLock};
 use std::task::{Context, Poll};
 
 use super::caller::Caller;
+use super::paused::PausedClock;
 use super::shutdown::Listing;
 use crate::pool::Pool;
 use crate::remote::{Job, RemoteJoinHandle};
@@ -76,12 +77,14 @@ where
     let runs_here = with_entered(|executor| executor.is_some());
     let pool = (!runs_here || IS_IN_SHARED_POOL.get()).then(shared_pool);
     let caller = Caller::current(pool.as_ref().and_then(|pool| pool.as_ref().ok().copied()));
+    let clock = (caller.watched.as_ref()).and_then(|it| PausedClock::hold(&it.handle));
     let make_body = move || {
         let (body, on_suspend) = make();
         CallersFiber {
             fiber: Some(FiberBody::new(body)),
             on_suspend,
             listing: None,
+            clock,
             caller,
         }
     };
@@ -119,6 +122,7 @@ struct CallersFiber<F, T: 'static, S> {
     fiber: Option<FiberBody<F, T>>,
     on_suspend: Option<S>,
     listing: Option<Listing>,
+    clock: Option<Box<PausedClock>>,
     caller: Caller,
 }
 
@@ -140,13 +144,22 @@ where
             Pin::new(this).prepare_to_cancel();
             return Poll::Ready(Err(Failure::CANCELLED));
         }
-        let poll = this.caller.enter(|| Pin::new(fiber).poll(cx));
+        let mut resume = |cx: &mut Context<'_>| {
+            let poll = this.caller.enter(|| Pin::new(&mut *fiber).poll(cx));
+            if let (Poll::Pending, Some(on_suspend)) = (&poll, &mut this.on_suspend) {
+                on_suspend(cx);
+            }
+            poll
+        };
+        let poll = match &mut this.clock {
+            Some(clock) => clock.poll(cx, resume),
+            None => resume(cx),
+        };
         if let (Poll::Pending, Some(runtime)) = (&poll, runtime) {
             (this.listing).get_or_insert_with(|| Listing::new(runtime, cx.waker()));
         }
-        match poll {
-            Poll::Ready(_) => this.fiber = None,
-            Poll::Pending => this.on_suspend.iter_mut().for_each(|it| it(cx)),
+        if poll.is_ready() {
+            this.fiber = None;
         }
         poll
     }

@@ -13,6 +13,7 @@ mod block_on;
 mod caller;
 mod events;
 mod fiber;
+mod paused;
 mod shutdown;
 #[cfg(feature = "tracing")]
 mod span;
