@@ -2,6 +2,7 @@
 
 mod admission;
 mod builder;
+pub(crate) mod membership;
 mod queue;
 mod shares;
 mod sleepers;

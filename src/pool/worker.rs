@@ -1,12 +1,11 @@
 //! A worker's loop: start the jobs it has room for, run its tasks, and sleep when there are none.
 
-use std::cell::Cell;
 use std::future::poll_fn;
 use std::pin::pin;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::task::{Context, Poll, Waker};
-use std::{io, mem, ptr};
+use std::{io, mem};
 
 use super::admission::Admission;
 use super::builder::Host;
@@ -19,22 +18,6 @@ use crate::remote::Job;
 use crate::rt::context::thread_driver;
 use crate::rt::executor::Run;
 use crate::rt::task::{SchedulerRef, with_executor};
-use crate::sys::primitives::per_thread;
-
-per_thread! {
-    /// The address of the pool that this thread works for. It stays set through the thread's
-    /// destructors, which may drop the pool.
-    static OWN_POOL: Cell<usize> = Cell::new(0);
-}
-
-pub(super) fn is_worker_of(pool: &Shared) -> bool {
-    OWN_POOL.try_with(Cell::get).ok() == Some(ptr::from_ref(pool).addr())
-}
-
-/// Makes this thread one of `pool`'s own.
-pub(super) fn join(pool: &Shared) {
-    OWN_POOL.with(|own| own.set(ptr::from_ref(pool).addr()));
-}
 
 /// Calls `ready` inside the worker's executor, and works until the pool is shut down.
 pub(super) fn run(

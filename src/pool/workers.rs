@@ -3,6 +3,7 @@
 use std::io;
 use std::sync::{Arc, mpsc};
 
+use super::membership::Membership;
 use super::queue::Queues;
 use super::shares::Shares;
 use super::sleepers::Sleepers;
@@ -51,7 +52,7 @@ impl Workers {
             let (shared, settings) = (workers.shared.clone(), settings.clone());
             let (report, receiver) = mpsc::sync_channel(1);
             let thread = settings.thread(index)?.spawn(move || {
-                worker::join(&shared);
+                Membership::of(&shared).join();
                 // Loom's threads cannot wait on std's channel, and its models need no handles.
                 let ready = || _ = cfg!(twoply_loom) || report.send(Ok(Handle::current())).is_ok();
                 let work = || worker::run(&shared, index, batch, settings.host, ready);
@@ -75,14 +76,13 @@ impl Workers {
         fence(Ordering::SeqCst);
         self.shared.sleepers.wake_all();
         self.shared.queues.cancel_all();
-        // A worker cannot wait for itself, and the others may be waiting for its jobs.
-        if !worker::is_worker_of(&self.shared) {
+        Membership::of(&self.shared).await_end(|| {
             // The lock makes a second caller wait too.
             for thread in lock(&self.threads).drain(..) {
                 // A job's panic never ends a worker, and the hook has reported any other.
                 drop(thread.join());
             }
-        }
+        });
     }
 }
 

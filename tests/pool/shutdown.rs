@@ -67,6 +67,20 @@ fn the_last_clone_may_be_dropped_on_a_worker() {
 }
 
 #[test]
+fn pools_in_a_ring_may_shut_each_other_down() {
+    let pools = [(); 3].map(|()| Pool::new(1));
+    let all_run = std::sync::Arc::new(std::sync::Barrier::new(pools.len()));
+    let jobs = [0, 1, 2].map(|index| {
+        let (next, all_run) = (pools[(index + 1) % 3].clone(), all_run.clone());
+        pools[index].spawn_fiber(move || (all_run.wait(), next.shutdown()).1)
+    });
+    // If they hang, their drops would too, and hide the failure.
+    let pools = std::mem::ManuallyDrop::new(pools);
+    jobs.into_iter().for_each(|job| join(job).unwrap());
+    drop(std::mem::ManuallyDrop::into_inner(pools));
+}
+
+#[test]
 fn destructors_may_spawn_abort_shut_down_and_panic_during_shutdown() {
     let (pool, drops) = (Pool::new(2), Tally::default());
     let (report, late_jobs) = mpsc::channel();

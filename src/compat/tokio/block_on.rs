@@ -16,7 +16,7 @@ use super::caller::HOST;
 use super::events::Events;
 use super::stand_in::StandIn;
 use crate::executor::refuse_nesting;
-use crate::pool;
+use crate::pool::{self, membership::Membership};
 use crate::rt::context::{Context, FinishOnDrop};
 use crate::rt::executor::{ClearOnDrop, Guest, HostBudget};
 
@@ -74,6 +74,9 @@ impl pool::Builder {
             let was_called = Arc::new(AtomicBool::new(false));
             let (sleeping, call) = (is_asleep.clone(), was_called.clone());
             let mut builder = Builder::new_current_thread();
+            // The worker's end waits for tokio's blocking threads, so those count as the pool's.
+            let pool = Membership::current().expect("this is a worker");
+            builder.on_thread_start(move || pool.join());
             builder.on_thread_park(move || sleeping.store(true, Ordering::SeqCst));
             builder.on_thread_unpark(move || {
                 if !is_asleep.swap(false, Ordering::SeqCst) {

@@ -118,3 +118,19 @@ fn a_worker_that_wakes_for_a_long_task_and_a_job_at_once_does_not_hold_the_job_u
         long.into_iter().for_each(|job| join(job).unwrap());
     }
 }
+
+#[test]
+fn the_last_clone_may_be_dropped_in_a_blocking_closure_of_tokios() {
+    let (pool, dropped) = (pool_of(2), Tally::default());
+    let (hand_over, receiver) = std::sync::mpsc::channel::<Pool>();
+    let (started, has_started) = std::sync::mpsc::channel();
+    let guard = dropped.guard();
+    let closure = move || {
+        started.send(()).unwrap();
+        drop((receiver.recv().unwrap(), guard));
+    };
+    pool.spawn_fiber(|| drop(tokio::task::spawn_blocking(closure)));
+    has_started.recv().unwrap();
+    hand_over.send(pool).unwrap();
+    wait_until(|| dropped.get() == 1);
+}
