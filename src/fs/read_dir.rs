@@ -24,6 +24,7 @@ use super::order;
 use crate::rt::task::poll_budget;
 use crate::sys::file::FileId;
 use crate::sys::file::cached::LocalDevice;
+use crate::sys::primitives::{Mutex, lock};
 
 /// How many entries one trip to a blocking thread brings.
 const BATCH: usize = 256;
@@ -66,6 +67,7 @@ pub async fn read_dir(path: impl AsRef<Path>) -> io::Result<ReadDir> {
     Ok(ReadDir {
         batch,
         next: None,
+        lent: Arc::default(),
         wants_metadata,
         has_gone_back: false,
     })
@@ -122,6 +124,8 @@ impl Source {
 pub struct ReadDir {
     batch: Batch,
     next: Option<Job<Batch>>,
+    /// The source, until a thread comes for it. It is still there if none can be had.
+    lent: Arc<Mutex<Option<Source>>>,
     wants_metadata: Arc<AtomicBool>,
     has_gone_back: bool,
 }
@@ -149,6 +153,7 @@ impl ReadDir {
         if self.batch.entries.is_empty() {
             self.fetch();
             if let Some(batch) = ready!(poll_slot(&mut self.next, context)) {
+                self.batch.source = lock(&self.lent).take();
                 self.batch = batch?;
             }
         }
@@ -161,7 +166,12 @@ impl ReadDir {
     /// Sends for the next batch, unless that has been done or there is none.
     fn fetch(&mut self) {
         if let Some(source) = self.batch.source.take_if(|source| source.has_more()) {
-            let (job, work) = Job::prepare(|| Ok(source.read()));
+            *lock(&self.lent) = Some(source);
+            let lent = self.lent.clone();
+            let (job, work) = Job::prepare(move || {
+                let source = lock(&lent).take();
+                Ok(source.expect("it was lent to this job").read())
+            });
             work.queue_for_thread(None);
             self.next = Some(job);
         }

@@ -26,12 +26,18 @@ pub(crate) fn start<F: Future<Output = ()> + 'static>(
     let mut watcher = WATCHER.get().lock().unwrap_or_else(PoisonError::into_inner);
     let pool = match &*watcher {
         Some(pool) => pool,
-        None => watcher.insert(Pool::try_new(1)?),
+        None => watcher.insert(Pool::try_new(1).map_err(explain)?),
     };
     let mut handle = pool.spawn(make_future);
     // These wait for a peer, so their callers decide how long a paused clock does.
     handle.holds_clock = false;
     Ok(handle)
+}
+
+fn explain(error: io::Error) -> io::Error {
+    let cause =
+        format!("cannot start the thread that waits for pipes, locks and children: {error}");
+    io::Error::new(error.kind(), cause)
 }
 
 /// A future that the watcher is running. Dropping this cancels it.
