@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::job::Job;
-use super::order;
+use super::order::{self, Involving};
 use super::pauses::Pauses;
 use crate::remote::is_blocked_with_no_thread_free;
 use crate::rt::context::hold_clock;
@@ -34,7 +34,7 @@ impl Closing {
             finish_reads_unless_driven();
         }
         match (self.id, self.is_stored) {
-            (id, true) => order::change_file(id, || self.close()),
+            (id, true) => order::change_file(id, Involving::Nothing, || self.close()),
             (id, false) => Job::start(id.0, || self.close()),
         }
     }

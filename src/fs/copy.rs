@@ -32,6 +32,7 @@ mod linux {
 
     use super::File;
     use crate::fs::job::Job;
+    use crate::fs::order::Involving;
     use crate::sys::file::Mount;
     use crate::sys::splice;
 
@@ -40,7 +41,7 @@ mod linux {
         pub(crate) fn is_plain(&self) -> bool {
             let handle = &self.handle;
             let is_special = handle.mode.appends || handle.mode.is_unusual;
-            handle.is_stored && !is_special && handle.lock_std.is_none()
+            handle.is_stored && !is_special && handle.standard.is_none()
         }
 
         /// Whether a clone could use the cursor while a thread copies at its offset.
@@ -110,10 +111,12 @@ mod linux {
             [from, to]: [u64; 2],
             most: usize,
         ) -> Job<usize> {
+            let involving = Involving::Source(source.handle.id);
             let source = source.handle.file().clone();
             self.handle.note_written(most);
             self.sequential.note_change();
-            (self.handle).change(move |sink| splice::copy_range((&source, from), (sink, to), most))
+            let copy = move |sink: &_| splice::copy_range((&source, from), (sink, to), most);
+            self.handle.change_involving(involving, copy)
         }
 
         /// Takes over a copy into this file whose caller has gone, to report it if it fails.

@@ -54,7 +54,7 @@ impl DirBuilder {
         async move {
             let target = Target::new(path.as_ref());
             let paths = vec![(target.clone(), Use::Create)];
-            order::change_paths(paths, move || builder.create(target.path())).await
+            order::change_paths(paths, move || builder.create(target.path()?)).await
         }
     }
 }

@@ -121,13 +121,10 @@ impl File {
         Self::from_handle(Handle::new(file))
     }
 
-    /// For a standard stream. Each write holds std's lock on it, which `lock` takes.
-    pub(crate) fn standard(
-        file: std::sync::Arc<std::fs::File>,
-        lock: fn() -> Box<dyn io::Write>,
-    ) -> Self {
+    /// For a standard stream. Each write holds std's lock on it.
+    pub(crate) fn standard(file: std::sync::Arc<std::fs::File>, stream: super::Standard) -> Self {
         let mut handle = Handle::new(file);
-        handle.lock_std = Some(lock);
+        handle.standard = Some(stream);
         Self::from_handle(handle)
     }
 

@@ -10,7 +10,7 @@ use super::close::{Closer, Closing};
 use super::gather::{Extent, QueuedWrite};
 use super::job::Job;
 use super::lock::Takers;
-use super::order::{self, Sight};
+use super::order::{self, Involving, Sight, Standard};
 use crate::sys::file::{self as sys, FileId, Mode, Mount, cached};
 
 /// The most that one read or write moves, which bounds both its copy and its time in place.
@@ -39,8 +39,7 @@ pub(super) struct Handle {
     cursor_lock: OnceCell<Arc<Mutex<()>>>,
     takers: OnceCell<Takers>,
     is_handed_over: bool,
-    /// For a standard stream, the way to lock std's end of it.
-    pub(super) lock_std: Option<fn() -> Box<dyn io::Write>>,
+    pub(super) standard: Option<Standard>,
     has_clones: Cell<bool>,
 }
 
@@ -75,7 +74,7 @@ impl Handle {
             cursor_lock: OnceCell::new(),
             takers: OnceCell::new(),
             is_handed_over: false,
-            lock_std: None,
+            standard: None,
             has_clones: Cell::new(false),
         }
     }
@@ -165,8 +164,17 @@ impl Handle {
         &self,
         work: impl FnOnce(&File) -> io::Result<T> + Send + 'static,
     ) -> Job<T> {
+        let involving = (self.standard).map_or(Involving::Nothing, Involving::Standard);
+        self.change_involving(involving, work)
+    }
+
+    pub(super) fn change_involving<T: Send + 'static>(
+        &self,
+        involving: Involving,
+        work: impl FnOnce(&File) -> io::Result<T> + Send + 'static,
+    ) -> Job<T> {
         match self.is_stored {
-            true => order::change_file(self.id, self.bind(work)),
+            true => order::change_file(self.id, involving, self.bind(work)),
             false => self.run(work),
         }
     }

@@ -56,6 +56,7 @@ pub use file::File;
 #[cfg(target_os = "linux")]
 pub(crate) use job::Job;
 pub use open_options::OpenOptions;
+pub(crate) use order::Standard;
 #[cfg(unix)]
 pub use paths::symlink;
 pub use paths::{

@@ -144,7 +144,7 @@ impl OpenOptions {
         let attempt = if known.is_none_or(|it| it.truncate || it.create || it.create_new) {
             let owned = Target::new(path);
             order::change_paths(vec![(owned.clone(), Use::Write)], move || {
-                attempt(&owned.path(), owned.is_stream())
+                attempt(&owned.path()?, owned.is_stream())
             })
             .await?
         } else {

@@ -44,7 +44,7 @@ macro_rules! changes {
         pub async fn $name($($path: impl AsRef<Path>),+ $(, $extra: $type)?) -> io::Result<()> {
             $(let $path = Target::new($path.as_ref());)+
             let paths = vec![$(($path.clone(), Use::$use)),+];
-            order::change_paths(paths, move || std::fs::$name($($path.path()),+ $(, $extra)?)).await
+            order::change_paths(paths, move || std::fs::$name($($path.path()?),+ $(, $extra)?)).await
         }
     )*};
 }
@@ -79,7 +79,7 @@ macro_rules! symbolic_links {
             let (original, link) = (original.as_ref().to_owned(), Target::new(link.as_ref()));
             // As after a move, the name leads to something that has other names too.
             let paths = vec![(link.clone(), Use::Move)];
-            order::change_paths(paths, move || std::os::$system::fs::$name(original, link.path())).await
+            order::change_paths(paths, move || std::os::$system::fs::$name(original, link.path()?)).await
         }
     )*};
 }

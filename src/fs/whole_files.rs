@@ -42,6 +42,7 @@ pub async fn read(path: impl AsRef<Path>) -> io::Result<Vec<u8>> {
     let (mut stream, mut bytes) = (File::open(path).await?, Vec::new());
     let mut chunk = vec![0; CHUNK];
     while let count @ 1.. = read_some(&mut stream, &mut chunk).await? {
+        bytes.try_reserve(count)?;
         bytes.extend_from_slice(&chunk[..count]);
     }
     Ok(bytes)
@@ -74,7 +75,9 @@ async fn read_small(handle: &Handle, size: usize) -> io::Result<Vec<u8>> {
             return Ok(bytes);
         }
         if filled == bytes.len() {
-            bytes.resize(filled + filled.min(MAX_TRANSFER), 0);
+            let more = filled.min(MAX_TRANSFER);
+            bytes.try_reserve(more)?;
+            bytes.resize(filled + more, 0);
         }
     }
 }
@@ -93,12 +96,14 @@ pub async fn read_to_string(path: impl AsRef<Path>) -> io::Result<String> {
 /// power cut. From its first poll on, a regular file is written whole and
 /// [in order](super#order-and-cancellation), even if this is cancelled.
 pub async fn write(path: impl AsRef<Path>, contents: impl AsRef<[u8]>) -> io::Result<()> {
-    let (owned, copy) = (Target::new(path.as_ref()), contents.as_ref().to_owned());
+    let (owned, mut copy) = (Target::new(path.as_ref()), Vec::new());
+    copy.try_reserve_exact(contents.as_ref().len())?;
+    copy.extend_from_slice(contents.as_ref());
     let was_stored = order::change_paths(vec![(owned.clone(), Use::Write)], move || {
         if owned.is_stream() {
             return Ok(false);
         }
-        let mut file = std::fs::File::create(owned.path())?;
+        let mut file = std::fs::File::create(owned.path()?)?;
         file.write_all(&copy)?;
         sys::close(file).map(|()| true)
     });
@@ -123,7 +128,7 @@ pub async fn copy(from: impl AsRef<Path>, to: impl AsRef<Path>) -> io::Result<u6
             return Err(io::Error::new(io::ErrorKind::InvalidInput, cause));
         }
         (!target.is_stream())
-            .then(|| std::fs::copy(source.path(), target.path()))
+            .then(|| std::fs::copy(source.path()?, target.path()?))
             .transpose()
     });
     if let Some(length) = length.await? {

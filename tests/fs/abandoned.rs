@@ -1,7 +1,9 @@
 //! A call that was given up leaves no stale answer for the next, and keeps the meaning it had.
 
 use std::io::SeekFrom;
+use std::pin::pin;
 
+use futures::future::maybe_done;
 use futures::io::BufWriter;
 use futures::{AsyncReadExt, AsyncSeekExt, AsyncWriteExt};
 use twoply::{Awaitable, block_on, fs};
@@ -90,6 +92,77 @@ fn a_relative_path_starts_from_the_folder_in_which_it_was_given() {
         });
         assert_eq!(meant.contents(), b"new");
         assert_eq!(other.contents(), b"precious");
+    });
+}
+
+#[test]
+fn leaving_the_folder_as_a_thread_takes_the_change_does_not_redirect_it() {
+    isolated(|| {
+        let (meant, other) = (Scratch::missing(), Scratch::holding("precious"));
+        let enter = |it: &Scratch| std::env::set_current_dir(it.as_ref().parent().unwrap());
+        let is_slow = std::env::var_os("TWOPLY_TEST_RUNNER").is_some() || cfg!(windows);
+        block_on(async {
+            for round in 0..if is_slow { 50 } else { 4000 } {
+                std::fs::write(&meant, "").unwrap();
+                enter(&meant).unwrap();
+                let mut removal = pin!(maybe_done(fs::remove_file("file")));
+                let _ = poll_once(&mut removal);
+                (0..round % 200 * 4).for_each(|_| std::hint::spin_loop());
+                enter(&other).unwrap();
+                removal.as_mut().await;
+                assert_eq!(other.contents(), b"precious");
+                removal.take_output().unwrap().unwrap();
+            }
+        });
+    });
+}
+
+#[cfg(unix)]
+#[test]
+fn a_relative_path_follows_its_folder_through_a_rename_and_fails_once_that_is_lost() {
+    use std::env::set_current_dir;
+    isolated(|| {
+        let root = Scratch::missing();
+        let path = |rest: &str| root.as_ref().join(rest);
+        std::fs::create_dir_all(path("current")).unwrap();
+        set_current_dir(path("current")).unwrap();
+        let _gate = stall_blocking_threads();
+        let rotate = |to| {
+            assert!(poll_once(fs::rename(path("current"), path(to))).is_pending());
+            assert!(poll_once(fs::create_dir(path("current"))).is_pending());
+        };
+        block_on(async {
+            rotate("old");
+            assert!(poll_once(fs::write("log", "kept")).is_pending());
+        });
+        assert_eq!(std::fs::read(path("old/log")).unwrap(), b"kept");
+
+        set_current_dir(path("current")).unwrap();
+        let mut write = pin!(fs::write("log", "lost"));
+        block_on(async {
+            rotate("older");
+            assert!(poll_once(&mut write).is_pending());
+            set_current_dir(path("old")).unwrap();
+        });
+        let error = block_on(write).unwrap_err();
+        assert!(error.to_string().contains("use an absolute path"));
+        assert_eq!(std::fs::read(path("old/log")).unwrap(), b"kept");
+        assert!(!path("current/log").exists());
+    });
+}
+
+#[cfg(unix)]
+#[test]
+fn an_empty_path_is_not_the_working_folder_and_a_tree_can_be_removed_from_inside() {
+    isolated(|| {
+        let root = Scratch::missing();
+        let inner = root.as_ref().join("inner");
+        std::fs::create_dir_all(&inner).unwrap();
+        std::env::set_current_dir(&inner).unwrap();
+        fs::remove_dir_all("").wait().unwrap_err();
+        assert!(inner.exists());
+        fs::remove_dir_all("../../file").wait().unwrap();
+        assert!(!root.as_ref().exists());
     });
 }
 

@@ -10,6 +10,7 @@ mod clones;
 mod failures;
 mod file;
 mod folders;
+mod limits;
 mod locks;
 mod model;
 mod options;

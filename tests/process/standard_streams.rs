@@ -115,6 +115,28 @@ fn files_serve_as_input_and_output_under_any_executor() {
 }
 
 #[test]
+fn an_exit_that_holds_the_lock_of_std_finishes_the_writes_to_a_file() {
+    let mut command = program(|| {
+        block_on(async {
+            let _locked = std::io::stdout().lock();
+            for word in [b"one ", b"two "] {
+                assert!(stdout().write(word).now_or_never().is_none());
+                // A thread comes, and waits for the lock.
+                sleep(time::Duration::from_millis(20)).await;
+            }
+            std::process::exit(0);
+        })
+    });
+    let mut output = tempfile::tempfile().unwrap();
+    command.stdout(output.try_clone().unwrap());
+    assert!(run(command.kill_on_drop(true).status()).unwrap().success());
+    let mut bytes = Vec::new();
+    output.rewind().unwrap();
+    output.read_to_end(&mut bytes).unwrap();
+    assert_eq!(bytes, [BANNER, b"one two "].concat());
+}
+
+#[test]
 fn writes_keep_their_order_with_print_and_survive_an_exit_with_no_flush() {
     let mut command = program(|| {
         block_on(async {

@@ -70,7 +70,7 @@ pub(super) fn can_be_followed_late(paths: &Paths) -> bool {
 pub(super) fn files_written(paths: &Paths) -> impl Iterator<Item = Key> {
     let written = paths.iter().filter(|(_, usage)| *usage == Use::Write);
     written.filter_map(|(path, _)| {
-        let found = sys::identify(&path.path(), true);
+        let found = sys::identify(&path.path().ok()?, true);
         path.note(found);
         Some(Key::File(found?.0))
     })
@@ -87,7 +87,9 @@ impl Footprint {
         footprint.claims.reserve(USUAL_CLAIMS);
         for (path, usage) in paths {
             let mut folders = Some(&mut *folders);
-            let found = footprint.add(&path.path(), *usage, is_claimed, &mut folders)?;
+            // The call itself fails on one that is lost.
+            let Ok(resolved) = path.path() else { continue };
+            let found = footprint.add(&resolved, *usage, is_claimed, &mut folders)?;
             if folders.is_some() {
                 path.note(found);
             }

@@ -11,10 +11,13 @@ use super::footprint::{self, Contested, Footprint, Paths};
 use super::key::{Key, note_change};
 use super::lane::Lane;
 use super::lanes::Lanes;
+use super::standard;
 use crate::fs::job::{Job, copy_of};
 use crate::remote::{Job as Work, on_blocking_thread};
 use crate::rt::context::hold_clock;
 use crate::rt::park::ClockHold;
+#[cfg(all(target_os = "linux", feature = "io-util"))]
+use crate::sys::file::FileId;
 
 /// After this many steps in a row, a blocking thread lets other work have a turn.
 const STEPS_PER_TRIP: usize = 64;
@@ -63,6 +66,7 @@ struct State {
 #[derive(Default)]
 pub(super) struct Ledger {
     pub(super) lanes: Lanes,
+    pub(super) standard: standard::Queues,
     state: Mutex<State>,
     progress: Condvar,
     /// Held through a walk. Changes are placed one at a time, so nobody waits for it.
@@ -178,18 +182,34 @@ impl Ledger {
     }
 
     pub(super) fn start_lane(&'static self, lane: Arc<Lane>, claim: Key, hold: Option<ClockHold>) {
-        self.start(claim.lane_follows(), claim, Stage::Lane(lane), hold);
+        self.start(claim.lane_follows(), vec![claim], Stage::Lane(lane), hold);
     }
 
     pub(super) fn start_unplaced(&'static self, paths: Paths, work: Work) {
         self.lanes.close();
         let (stage, hold) = (Stage::Unplaced(paths, work), Some(hold_clock()));
-        self.start(vec![Key::Unplaced], Key::Unplaced, stage, hold);
+        self.start(vec![Key::Unplaced], vec![Key::Unplaced], stage, hold);
     }
 
-    fn start(&'static self, after: Vec<Key>, claim: Key, stage: Stage, hold: Option<ClockHold>) {
+    /// Starts a change to one open file that reads another. A lane could claim only the one.
+    #[cfg(all(target_os = "linux", feature = "io-util"))]
+    pub(super) fn start_copy(&'static self, source: FileId, sink: FileId, work: Work) {
+        self.lanes.close();
+        let mut after = Key::File(sink).lane_follows();
+        after.push(Key::File(source));
+        let claims = vec![Key::File(sink), Key::Reliance(source)];
+        self.start(after, claims, Stage::Placed(work), Some(hold_clock()));
+    }
+
+    fn start(
+        &'static self,
+        after: Vec<Key>,
+        claims: Vec<Key>,
+        stage: Stage,
+        hold: Option<ClockHold>,
+    ) {
         let (mut state, mut aftermath) = (self.state(), Aftermath::default());
-        let ticket = self.enter(&mut state, claim, hold);
+        let ticket = self.enter(&mut state, claims, hold);
         state.file(
             Step {
                 ticket,
@@ -203,13 +223,16 @@ impl Ledger {
 
     /// Enters a change that a thread is making already, and that the thread will [`end`](Self::end).
     pub(super) fn adopt(&self, claim: Key, hold: Option<ClockHold>) -> Ticket {
-        self.enter(&mut self.state(), claim, hold)
+        self.enter(&mut self.state(), vec![claim], hold)
     }
 
-    fn enter(&self, state: &mut State, claim: Key, hold: Option<ClockHold>) -> Ticket {
-        let (ticket, by_path) = (state.next_ticket, claim == Key::Unplaced);
+    fn enter(&self, state: &mut State, claims: Vec<Key>, hold: Option<ClockHold>) -> Ticket {
+        let (ticket, by_path) = (state.next_ticket, claims == [Key::Unplaced]);
+        for claim in &claims {
+            state.claims.insert(*claim, ticket);
+        }
         let change = Change {
-            claims: vec![claim],
+            claims,
             by_path,
             unwalked: None,
             followers: Vec::new(),
@@ -217,7 +240,6 @@ impl Ledger {
         };
         state.next_ticket += 1;
         state.changes.insert(ticket, change);
-        state.claims.insert(claim, ticket);
         self.changes.fetch_add(1, Ordering::Relaxed);
         (self.changes_by_path).fetch_add(by_path.into(), Ordering::Relaxed);
         ticket
@@ -398,6 +420,7 @@ impl Ledger {
     /// thread may be taken by work that never ends.
     #[cold]
     pub(super) fn finish_changes(&'static self) {
+        self.standard.finish();
         self.lanes.close();
         if !self.is_busy() {
             return;

@@ -16,6 +16,8 @@
 //! Those that wait together are placed in one trip, which looks once at the `folders` that they share.
 //! Changes by handle share a ticket with the others in their `lane`, if they need one at all.
 
+#[cfg(unix)]
+mod anchor;
 mod claims;
 mod folders;
 mod footprint;
@@ -24,6 +26,7 @@ mod lane;
 mod lanes;
 mod ledger;
 mod registry;
+mod standard;
 mod target;
 
 use std::io;
@@ -38,6 +41,7 @@ use key::Key;
 use lane::Item;
 use ledger::{Ledger, Ticket};
 pub(super) use registry::changes_started;
+pub(crate) use standard::Standard;
 pub(super) use target::Target;
 
 /// What a call on an open file looks at.
@@ -56,17 +60,35 @@ impl Sight {
     }
 }
 
+/// What a change to an open file has to do with, beside that file.
+#[derive(Clone, Copy)]
+pub(super) enum Involving {
+    Nothing,
+    /// It reads this other file.
+    #[cfg(all(target_os = "linux", feature = "io-util"))]
+    Source(FileId),
+    Standard(Standard),
+}
+
 /// Starts a change to an open file.
 pub(super) fn change_file<T: Send + 'static>(
     file: FileId,
+    involving: Involving,
     work: impl FnOnce() -> io::Result<T> + Send + 'static,
 ) -> Job<T> {
+    let claim = Key::File(file);
     let (job, work) = Job::prepare(move || {
         let outcome = work();
-        key::note_change(Key::File(file));
+        key::note_change(claim);
         outcome
     });
-    start_in_lane(Key::File(file), Item::Change(work));
+    registry::start(|ledger| match (ledger, involving) {
+        (Ok(ledger), Involving::Nothing) => ledger.lanes.push(ledger, claim, Item::Change(work)),
+        #[cfg(all(target_os = "linux", feature = "io-util"))]
+        (Ok(ledger), Involving::Source(source)) => ledger.start_copy(source, file, work),
+        (Ok(ledger), Involving::Standard(stream)) => ledger.standard.push(stream, work),
+        (Err(error), _) => work.run_if(Err(error)),
+    });
     job
 }
 

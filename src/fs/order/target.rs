@@ -1,12 +1,14 @@
 //! A path that keeps its meaning from the start of a change to its end.
 
 use std::borrow::Cow;
-use std::env::current_dir;
 use std::fs::FileType;
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+#[cfg(unix)]
+use super::anchor::Anchor;
 use crate::sys::file::{self as sys, FileId};
 
 #[derive(Clone)]
@@ -14,16 +16,21 @@ pub(in crate::fs) struct Target(Arc<Shared>);
 
 struct Shared {
     path: PathBuf,
-    /// For a relative path, the working directory as the change started.
-    base: Option<PathBuf>,
+    #[cfg(unix)]
+    anchor: Option<Anchor>,
     is_no_stream: AtomicBool,
 }
 
 impl Target {
     pub(in crate::fs) fn new(path: &Path) -> Self {
         Self(Arc::new(Shared {
+            #[cfg(unix)]
             path: path.to_owned(),
-            base: path.is_relative().then(|| current_dir().ok()).flatten(),
+            #[cfg(unix)]
+            anchor: Anchor::of(path),
+            // Windows itself starts so. A path that it refuses here, it refuses in the call too.
+            #[cfg(windows)]
+            path: std::path::absolute(path).unwrap_or_else(|_| path.to_owned()),
             is_no_stream: AtomicBool::new(false),
         }))
     }
@@ -37,17 +44,16 @@ impl Target {
 
     /// Whether it leads to a pipe or a device. This waits on the disk, unless that has been noted.
     pub(in crate::fs) fn is_stream(&self) -> bool {
-        !self.0.is_no_stream.load(Ordering::Relaxed) && sys::is_stream(&self.path())
+        !self.0.is_no_stream.load(Ordering::Relaxed)
+            && self.path().is_ok_and(|it| sys::is_stream(&it))
     }
 
-    /// The path as it was given, which asks no permission for the folders above, unless the process
-    /// has since left its working directory. That is not so if the directory has only been renamed.
-    pub(in crate::fs) fn path(&self) -> Cow<'_, Path> {
-        match &self.0.base {
-            Some(base) if current_dir().ok().as_ref() != Some(base) && base.exists() => {
-                base.join(&self.0.path).into()
-            }
-            _ => Cow::Borrowed(&self.0.path),
+    /// What leads now where the path did as the change started. This waits on the disk.
+    pub(in crate::fs) fn path(&self) -> io::Result<Cow<'_, Path>> {
+        #[cfg(unix)]
+        if let Some(anchor) = &self.0.anchor {
+            return anchor.resolve(&self.0.path);
         }
+        Ok(Cow::Borrowed(&self.0.path))
     }
 }

@@ -229,9 +229,9 @@ impl Write {
             } else {
                 Written::to_stream
             };
-            let lock_std = handle.lock_std;
-            self.job = Some(handle.change(cursor.before(move |file| match lock_std {
-                Some(lock) => Written::after_std(&mut lock(), bytes, |bytes| write(file, bytes)),
+            let standard = handle.standard;
+            self.job = Some(handle.change(cursor.before(move |file| match standard {
+                Some(it) => Written::after_std(&mut it.lock(), bytes, |bytes| write(file, bytes)),
                 None => write(file, bytes),
             })));
             self.needs_end.set(handle.is_stored);

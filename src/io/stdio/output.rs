@@ -8,7 +8,7 @@ use std::task::{Context, Poll};
 
 use futures_io::AsyncWrite;
 
-use crate::fs::File;
+use crate::fs::{File, Standard};
 
 /// The process's standard output, made by [`stdout`].
 ///
@@ -45,7 +45,7 @@ pub fn stderr() -> Stderr {
 }
 
 macro_rules! writing {
-    ($type:ident, $std:path, $std_type:ty) => {
+    ($type:ident, $std:path, $std_type:ty, $stream:expr) => {
         super::standard_stream!($type, $std, $std_type);
 
         impl AsyncWrite for $type {
@@ -59,7 +59,7 @@ macro_rules! writing {
                     let file = crate::sys::file::standard_output(&*self)?;
                     #[cfg(windows)]
                     let file = std::fs::File::from(self.as_handle().try_clone_to_owned()?).into();
-                    self.0 = Some(File::standard(file, || Box::new($std().lock())));
+                    self.0 = Some(File::standard(file, $stream));
                 }
                 Pin::new(self.0.as_mut().expect("just made")).poll_write(context, bytes)
             }
@@ -78,5 +78,5 @@ macro_rules! writing {
     };
 }
 
-writing!(Stdout, io::stdout, io::Stdout);
-writing!(Stderr, io::stderr, io::Stderr);
+writing!(Stdout, io::stdout, io::Stdout, Standard::Output);
+writing!(Stderr, io::stderr, io::Stderr, Standard::Error);

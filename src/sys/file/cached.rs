@@ -181,11 +181,16 @@ pub(crate) fn describe(file: &File) -> Option<(FileId, bool)> {
     Some((status.id(), is_stored))
 }
 
+/// The working folder's id, if it can be had without asking a server.
+pub(crate) fn working_folder() -> Option<FileId> {
+    Status::of(fs::CWD).map(|status| status.id())
+}
+
 /// What the kernel already knows of a file, without asking a server.
 struct Status(fs::Statx);
 
 impl Status {
-    fn of(file: &File) -> Option<Self> {
+    fn of(file: impl std::os::fd::AsFd) -> Option<Self> {
         // This asks for an id that is never reused (from Linux 6.8), or else one that can be.
         const MOUNT_ID: StatxFlags = StatxFlags::from_bits_retain(0x4000).union(StatxFlags::MNT_ID);
         // rustix does not name this for every C library.

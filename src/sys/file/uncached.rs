@@ -44,6 +44,11 @@ pub(crate) fn describe(_: &File) -> Option<(FileId, bool)> {
     None
 }
 
+#[cfg(unix)]
+pub(crate) fn working_folder() -> Option<FileId> {
+    None
+}
+
 pub(crate) fn survey(_: &File) {}
 
 pub(crate) fn mount_of(_: &File) -> Mount {

@@ -11,6 +11,9 @@ use rustix::fs::{FlockOperation, OFlags, fcntl_getfl, flock};
 use super::{FileId, Lock, Mode, uninterrupted};
 use crate::sys::poll::{Direction, probe};
 
+/// In bytes, with the zero at its end.
+pub(crate) const LONGEST_PATH: usize = libc::PATH_MAX as usize;
+
 pub(crate) fn read_at(file: &File, target: &mut [u8], offset: u64) -> io::Result<usize> {
     file.read_at(target, offset)
 }

@@ -138,3 +138,26 @@ fn what_a_failed_copy_did_not_write_is_read_next() {
         assert_same(&join!(send(near, &bytes), reading).1, &bytes);
     });
 }
+
+#[test]
+fn a_later_change_to_the_source_does_not_overtake_a_cancelled_copy() {
+    let bytes = pattern(2 << 20);
+    for round in 0..12 {
+        let (source, target) = (stored(&bytes), stored(b""));
+        let copied = block_on(async {
+            let opening = File::options().read(true).write(true).open(&source);
+            let mut file = opening.await.unwrap();
+            let mut sink = File::create(&target).await.unwrap();
+            let _ = poll!(copy(&mut file, &mut sink));
+            let copied = file.stream_position().await.unwrap();
+            match round % 3 {
+                0 => file.write_all_at(b"later", copied.saturating_sub(5)).await,
+                1 => file.set_len(0).await,
+                _ => twoply::fs::write(&source, "later").await,
+            }
+            .unwrap();
+            sink.close().await.map(|()| copied as usize).unwrap()
+        });
+        assert_same(&std::fs::read(&target).unwrap(), &bytes[..copied]);
+    }
+}
