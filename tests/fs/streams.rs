@@ -120,30 +120,30 @@ fn an_abandoned_open_of_a_fifo_meets_no_peer() {
 }
 
 #[test]
-fn a_writer_that_comes_as_an_open_times_out_is_still_read() {
-    let fifo = fifo();
-    let path = fifo.as_ref().to_owned();
-    let (closed, closings) = std::sync::mpsc::channel();
-    let writer = std::thread::spawn(move || {
-        for round in 0..30 {
-            std::thread::sleep(Duration::from_millis(2 + round * 7 % 11));
-            // The pipe breaks if the reader goes before it has seen this writer.
-            while std::fs::write(&path, "m").is_err() {}
-            // A writer that came between the reader's last read and its close would be lost anyway.
-            closings.recv_timeout(Duration::from_secs(60)).unwrap();
-        }
-    });
-    block_on(async {
-        while !writer.is_finished() {
-            if let Ok(file) = timeout(Duration::from_millis(8), File::open(&fifo)).await {
-                let mut received = Vec::new();
-                file.unwrap().read_to_end(&mut received).await.unwrap();
-                assert_eq!(received, b"m");
-                closed.send(()).unwrap();
+fn a_writer_that_comes_as_an_open_is_given_up_is_still_read() {
+    use std::os::unix::fs::OpenOptionsExt;
+    let mut if_it_has_a_reader = std::fs::OpenOptions::new();
+    (if_it_has_a_reader.write(true)).custom_flags(libc::O_NONBLOCK);
+    // The open may be given up before or after it has heard from its blocking thread.
+    for spare_polls in [0, 1, 5] {
+        let fifo = fifo();
+        block_on(async {
+            let mut opening = Box::pin(File::open(&fifo));
+            let (mut polls_left, mut writer) = (spare_polls, None);
+            while writer.is_none() {
+                assert!(poll_once(&mut opening).is_pending());
+                twoply::time::sleep(Duration::from_millis(1)).await;
+                match polls_left {
+                    0 => writer = if_it_has_a_reader.open(&fifo).ok(),
+                    _ => polls_left -= 1,
+                }
             }
-        }
-    });
-    writer.join().unwrap();
+            writer.unwrap().write_all(b"m").unwrap();
+            drop(opening);
+            let read = timeout(Duration::from_secs(60), fs::read(&fifo)).await;
+            assert_eq!(read.unwrap().unwrap(), b"m");
+        });
+    }
 }
 
 #[test]
