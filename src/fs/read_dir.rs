@@ -32,6 +32,8 @@ const BATCH: usize = 256;
 const CACHED_BATCH: usize = 64;
 /// Fewer entries than this are not worth going back for.
 const FEW: usize = 3;
+/// A caller that skips errors would otherwise spin for as long as no thread can be had.
+const MOST_REFUSALS: u8 = 16;
 /// How long the system is trusted to remember a file.
 const CACHED_FOR: Duration = Duration::from_millis(100);
 
@@ -68,6 +70,7 @@ pub async fn read_dir(path: impl AsRef<Path>) -> io::Result<ReadDir> {
         batch,
         next: None,
         lent: Arc::default(),
+        refusals: 0,
         wants_metadata,
         has_gone_back: false,
     })
@@ -126,12 +129,15 @@ pub struct ReadDir {
     next: Option<Job<Batch>>,
     /// The source, until a thread comes for it. It is still there if none can be had.
     lent: Arc<Mutex<Option<Source>>>,
+    refusals: u8,
     wants_metadata: Arc<AtomicBool>,
     has_gone_back: bool,
 }
 
 impl ReadDir {
     /// The next entry, or `None` after the last. Cancelling it loses no entry.
+    ///
+    /// Nor does the error that the system refused a thread, but the listing ends after 16 of those in a row.
     pub async fn next_entry(&mut self) -> io::Result<Option<DirEntry>> {
         poll_fn(|context| self.poll_next_entry(context)).await
     }
@@ -153,8 +159,10 @@ impl ReadDir {
         if self.batch.entries.is_empty() {
             self.fetch();
             if let Some(batch) = ready!(poll_slot(&mut self.next, context)) {
-                self.batch.source = lock(&self.lent).take();
-                self.batch = batch?;
+                self.refusals += 1;
+                let source = lock(&self.lent).take();
+                self.batch.source = source.filter(|_| self.refusals < MOST_REFUSALS);
+                (self.batch, self.refusals) = (batch?, 0);
             }
         }
         if self.has_gone_back {

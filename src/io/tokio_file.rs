@@ -16,8 +16,10 @@ pub(super) fn poll_again<T, R>(
     context: &mut Context<'_>,
     poll: impl FnMut(&mut Context<'_>) -> Poll<R>,
 ) -> Poll<R> {
-    // It comes inside an adapter, which may be anybody's, so only the name gives it away.
-    if NOTES.get().is_none() || !type_name::<T>().contains("tokio::fs::file::File") {
+    // It comes inside an adapter, which may be anybody's, so only the name gives it away. One that
+    // names a second type may be writing to that.
+    let name = type_name::<T>();
+    if NOTES.get().is_none() || !name.contains("tokio::fs::file::File") || name.contains(',') {
         return Poll::Pending;
     }
     note_job();

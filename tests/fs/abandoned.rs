@@ -3,7 +3,6 @@
 use std::io::SeekFrom;
 use std::pin::pin;
 
-use futures::future::maybe_done;
 use futures::io::BufWriter;
 use futures::{AsyncReadExt, AsyncSeekExt, AsyncWriteExt};
 use twoply::{Awaitable, block_on, fs};
@@ -95,6 +94,7 @@ fn a_relative_path_starts_from_the_folder_in_which_it_was_given() {
     });
 }
 
+#[cfg(any(target_os = "linux", windows))]
 #[test]
 fn leaving_the_folder_as_a_thread_takes_the_change_does_not_redirect_it() {
     isolated(|| {
@@ -105,7 +105,7 @@ fn leaving_the_folder_as_a_thread_takes_the_change_does_not_redirect_it() {
             for round in 0..if is_slow { 50 } else { 4000 } {
                 std::fs::write(&meant, "").unwrap();
                 enter(&meant).unwrap();
-                let mut removal = pin!(maybe_done(fs::remove_file("file")));
+                let mut removal = pin!(futures::future::maybe_done(fs::remove_file("file")));
                 let _ = poll_once(&mut removal);
                 (0..round % 200 * 4).for_each(|_| std::hint::spin_loop());
                 enter(&other).unwrap();
@@ -117,9 +117,9 @@ fn leaving_the_folder_as_a_thread_takes_the_change_does_not_redirect_it() {
     });
 }
 
-#[cfg(unix)]
+#[cfg(target_os = "linux")]
 #[test]
-fn a_relative_path_follows_its_folder_through_a_rename_and_fails_once_that_is_lost() {
+fn a_relative_path_follows_its_folder_through_a_rename_though_the_process_leaves() {
     use std::env::set_current_dir;
     isolated(|| {
         let root = Scratch::missing();
@@ -138,14 +138,14 @@ fn a_relative_path_follows_its_folder_through_a_rename_and_fails_once_that_is_lo
         assert_eq!(std::fs::read(path("old/log")).unwrap(), b"kept");
 
         set_current_dir(path("current")).unwrap();
-        let mut write = pin!(fs::write("log", "lost"));
+        let mut write = pin!(fs::write("log", "moved"));
         block_on(async {
             rotate("older");
             assert!(poll_once(&mut write).is_pending());
             set_current_dir(path("old")).unwrap();
         });
-        let error = block_on(write).unwrap_err();
-        assert!(error.to_string().contains("use an absolute path"));
+        block_on(write).unwrap();
+        assert_eq!(std::fs::read(path("older/log")).unwrap(), b"moved");
         assert_eq!(std::fs::read(path("old/log")).unwrap(), b"kept");
         assert!(!path("current/log").exists());
     });
@@ -161,7 +161,7 @@ fn an_empty_path_is_not_the_working_folder_and_a_tree_can_be_removed_from_inside
         std::env::set_current_dir(&inner).unwrap();
         fs::remove_dir_all("").wait().unwrap_err();
         assert!(inner.exists());
-        fs::remove_dir_all("../../file").wait().unwrap();
+        fs::remove_dir_all("./../../file").wait().unwrap();
         assert!(!root.as_ref().exists());
     });
 }

@@ -6,8 +6,10 @@
     not(any(twoply_asan, twoply_tsan, twoply_valgrind))
 ))]
 
+use std::future::ready;
 use std::io::ErrorKind;
 
+use futures::StreamExt;
 use twoply::{Awaitable, fs};
 
 use crate::common::fork::{forking, in_fork};
@@ -51,11 +53,15 @@ fn a_listing_goes_on_after_it_was_refused_a_thread() {
             std::fs::write(folder.as_ref().join(name.to_string()), "").unwrap();
         }
         // A forked child has no blocking thread yet.
-        in_fork(fs::read_dir(&folder).wait().unwrap(), |mut listing| {
+        let listings = [(); 2].map(|()| fs::read_dir(&folder).wait().unwrap());
+        in_fork(listings, |[mut listing, hopeless]| {
             allow(Some(1 << 20));
             // The C library keeps some stacks for reuse.
             let stay = || std::thread::sleep(std::time::Duration::MAX);
             while std::thread::Builder::new().spawn(stay).is_ok() {}
+            let errors = hopeless.filter(|entry| ready(entry.is_err())).count();
+            assert_eq!(errors.wait(), 16);
+
             let (mut entries, mut errors) = (0, 0);
             while let Some(entry) = listing.next_entry().wait().transpose() {
                 entries += usize::from(entry.is_ok());

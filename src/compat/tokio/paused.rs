@@ -13,7 +13,7 @@ use tokio::runtime::{Handle, RuntimeFlavor};
 use crate::sys::primitives::{Mutex, lock};
 use crate::wait_notes;
 
-/// A job may never end, and tokio waits for its blocking closures as it shuts down.
+/// The longest hold with no break. A fiber may be spinning until a timer fires, or its job may never end.
 const PATIENCE: Duration = Duration::from_secs(5);
 
 pub(super) struct PausedClock {
@@ -23,8 +23,14 @@ pub(super) struct PausedClock {
 
 struct Shared {
     runtime: Handle,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
     /// Dropping this lets the clock go.
-    hold: Mutex<Option<Sender<()>>>,
+    hold: Option<Sender<()>>,
+    deadline: Option<Instant>,
 }
 
 impl PausedClock {
@@ -40,7 +46,7 @@ impl PausedClock {
         }
         let shared = Arc::new(Shared {
             runtime: runtime.clone(),
-            hold: Mutex::new(None),
+            state: Mutex::new(State::default()),
         });
         shared.hold();
         let waker = None;
@@ -58,21 +64,27 @@ impl PausedClock {
             Arc::new(HoldOnWake { shared, task }).into()
         });
         // A later task lets go, so that the fiber's result has reached its handle by then.
-        let hold = lock(&self.shared.hold).take();
+        let hold = lock(&self.shared.state).hold.take();
         crate::spawn(async move { drop(hold) });
         let (output, notes) = wait_notes::collect(|| poll(&mut Context::from_waker(waker)));
         if notes.has_job {
             self.shared.hold();
         }
+        let mut state = lock(&self.shared.state);
+        state.deadline = state.deadline.filter(|_| state.hold.is_some());
         output
     }
 }
 
 impl Shared {
     fn hold(&self) {
-        lock(&self.hold).get_or_insert_with(|| {
+        let (State { hold, deadline }, now) = (&mut *lock(&self.state), Instant::now());
+        hold.get_or_insert_with(|| {
             let (hold, released) = channel();
-            (self.runtime).spawn_blocking(move || released.recv_timeout(PATIENCE));
+            let deadline = deadline.get_or_insert(now + PATIENCE);
+            if let Some(left) = deadline.checked_duration_since(now) {
+                (self.runtime).spawn_blocking(move || released.recv_timeout(left));
+            }
             hold
         });
     }

@@ -87,11 +87,15 @@ impl Footprint {
         footprint.claims.reserve(USUAL_CLAIMS);
         for (path, usage) in paths {
             let mut folders = Some(&mut *folders);
+            let mut start = path.whereabouts();
             // The call itself fails on one that is lost.
-            let Ok(resolved) = path.path() else { continue };
-            let found = footprint.add(&resolved, *usage, is_claimed, &mut folders)?;
-            if folders.is_some() {
-                path.note(found);
+            while let Ok(resolved) = path.path() {
+                let found = footprint.add(&resolved, *usage, is_claimed, &mut folders)?;
+                // The walk goes by name, and an earlier rename may have ended since that was read.
+                if std::mem::replace(&mut start, path.whereabouts()) == start {
+                    folders.inspect(|_| path.note(found));
+                    break;
+                }
             }
         }
         folders.allow_for(&footprint.claims);

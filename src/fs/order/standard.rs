@@ -29,17 +29,21 @@ impl Standard {
 #[derive(Default)]
 struct Queue {
     waiting: VecDeque<Work>,
-    /// A thread has been sent for them, or is making one.
+    /// A thread has been sent for them, and has yet to find that there are no more.
     is_served: bool,
 }
 
 /// One thread's queue for each stream.
 #[derive(Default)]
-pub(super) struct Queues([Mutex<Queue>; 2]);
+pub(super) struct Queues {
+    queues: [Mutex<Queue>; 2],
+    /// Held while a change is made. To wait for one by std's lock could mean waiting for its next holder.
+    making: [Mutex<()>; 2],
+}
 
 impl Queues {
     fn of(&self, stream: Standard) -> MutexGuard<'_, Queue> {
-        let queue = &self.0[stream as usize];
+        let queue = &self.queues[stream as usize];
         queue.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
@@ -57,6 +61,7 @@ impl Queues {
     fn serve(&self, stream: Standard, permission: &io::Result<()>) {
         loop {
             let _std = permission.is_ok().then(|| stream.lock());
+            let _making = self.making[stream as usize].lock();
             let work = self.of(stream).waiting.pop_front();
             if let Some(work) = work {
                 work.run_if(permission.as_ref().copied().map_err(copy_of));
@@ -72,9 +77,10 @@ impl Queues {
     /// Blocks until the changes are done, and makes those that no thread has begun.
     pub(super) fn finish(&self) {
         for stream in [Standard::Output, Standard::Error] {
-            if self.of(stream).is_served {
+            if !self.of(stream).waiting.is_empty() {
                 self.serve(stream, &Ok(()));
             }
+            drop(self.making[stream as usize].lock());
         }
     }
 }

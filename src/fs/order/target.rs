@@ -17,7 +17,7 @@ pub(in crate::fs) struct Target(Arc<Shared>);
 struct Shared {
     path: PathBuf,
     #[cfg(unix)]
-    anchor: Option<Anchor>,
+    anchor: Option<Arc<Anchor>>,
     is_no_stream: AtomicBool,
 }
 
@@ -46,6 +46,15 @@ impl Target {
     pub(in crate::fs) fn is_stream(&self) -> bool {
         !self.0.is_no_stream.load(Ordering::Relaxed)
             && self.path().is_ok_and(|it| sys::is_stream(&it))
+    }
+
+    /// Something that differs once the folder that the path starts from has been renamed.
+    pub(super) fn whereabouts(&self) -> Option<PathBuf> {
+        #[cfg(unix)]
+        if let Some(anchor) = &self.0.anchor {
+            return anchor.whereabouts();
+        }
+        None
     }
 
     /// What leads now where the path did as the change started. This waits on the disk.

@@ -186,6 +186,22 @@ pub(crate) fn working_folder() -> Option<FileId> {
     Status::of(fs::CWD).map(|status| status.id())
 }
 
+/// A folder that stays in reach wherever it is moved.
+pub(crate) struct OpenFolder(std::os::fd::OwnedFd);
+
+impl OpenFolder {
+    pub(crate) fn working() -> Option<Self> {
+        let flags = fs::OFlags::PATH | fs::OFlags::CLOEXEC;
+        fs::open(c".", flags, fs::Mode::empty()).ok().map(Self)
+    }
+
+    /// It leads nowhere unless `/proc` is mounted.
+    pub(crate) fn path(&self) -> std::path::PathBuf {
+        let descriptor = std::os::fd::AsRawFd::as_raw_fd(&self.0);
+        format!("/proc/self/fd/{descriptor}").into()
+    }
+}
+
 /// What the kernel already knows of a file, without asking a server.
 struct Status(fs::Statx);
 

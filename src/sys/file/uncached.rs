@@ -49,6 +49,20 @@ pub(crate) fn working_folder() -> Option<FileId> {
     None
 }
 
+#[cfg(unix)]
+pub(crate) enum OpenFolder {}
+
+#[cfg(unix)]
+impl OpenFolder {
+    pub(crate) fn working() -> Option<Self> {
+        None
+    }
+
+    pub(crate) fn path(&self) -> std::path::PathBuf {
+        match *self {}
+    }
+}
+
 pub(crate) fn survey(_: &File) {}
 
 pub(crate) fn mount_of(_: &File) -> Mount {

@@ -6,7 +6,7 @@ use std::time::Duration;
 use futures::TryStreamExt;
 use tokio::time::{Instant, sleep, timeout};
 use twoply::compat::tokio::{fiber, stream_from};
-use twoply::{Awaitable, spawn_blocking};
+use twoply::{Awaitable, spawn_blocking, task::yield_now};
 
 use super::support::{HOUR, MOMENT};
 
@@ -50,5 +50,13 @@ fn a_fiber_that_is_stuck_times_out() {
     while_paused(async {
         let stuck = fiber(|| pending::<()>().wait());
         timeout(HOUR, stuck).await.unwrap_err();
+    });
+}
+
+#[test]
+fn so_does_one_that_never_rests() {
+    while_paused(async {
+        let spinner = fiber(|| while (work(), yield_now().try_wait()).1.is_ok() {});
+        timeout(HOUR, spinner).await.unwrap_err();
     });
 }
