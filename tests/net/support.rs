@@ -12,7 +12,8 @@ use twoply::time::sleep;
 
 pub const ANY_PORT: &str = "127.0.0.1:0";
 pub const MOMENT: Duration = Duration::from_millis(2);
-pub const PATIENCE: Duration = Duration::from_secs(20);
+/// Under valgrind on a busy machine, a few megabytes take tens of seconds.
+pub const PATIENCE: Duration = Duration::from_secs(120);
 
 /// `block_on`, but a hang is a failure. Unlike `timeout`, it does not poll a future that is late,
 /// which would hide a lost wake.
