@@ -115,6 +115,7 @@ fn files_serve_as_input_and_output_under_any_executor() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "Windows has no hook at an exit")]
 fn an_exit_that_holds_the_lock_of_std_finishes_the_writes_to_a_file() {
     let mut command = program(|| {
         block_on(async {
