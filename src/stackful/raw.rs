@@ -140,13 +140,25 @@ impl<Y, In, R> Raw<Y, In, R> {
 impl<Y, In, R> Drop for Raw<Y, In, R> {
     #[inline(always)]
     fn drop(&mut self) {
-        if let Some(link) = self.0.link() {
+        if !self.0.is_finished() {
             // SAFETY: the link is ours, and we are done with it.
-            unsafe { cancel(link) }
-        } else if self.0 == TaggedLink::LENT {
-            // It is dropped while it is borrowed, as in `cancel`.
-            thread::note_end();
+            unsafe { drop_unfinished(self.0) }
         }
+    }
+}
+
+/// Out of line, so that the drop stays one test and one call (`generators/fiber-create`).
+///
+/// # Safety
+///
+/// As for [`cancel`].
+#[inline(never)]
+unsafe fn drop_unfinished(pointer: TaggedLink) {
+    match pointer.link() {
+        // SAFETY: passed on to the caller.
+        Some(link) => unsafe { cancel(link) },
+        // It is lent, and so is dropped while it is borrowed, as in `cancel`.
+        None => thread::note_end(),
     }
 }
 

@@ -10,7 +10,7 @@ use crate::chain::likely;
 
 /// A link's address, or else what is left to know of a finished fiber. One test of its low bits
 /// sends finished and unusual fibers down the slow path.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy)]
 pub(super) struct TaggedLink(*mut Link);
 
 impl TaggedLink {
@@ -34,6 +34,12 @@ impl TaggedLink {
         let mark = link.high_water_mark().unwrap_or(0);
         let mark = mark.next_multiple_of(Self::TAGS + 1);
         Self(std::ptr::without_provenance_mut(mark | Self::FINISHED))
+    }
+
+    /// One that is lent has no link, but is not finished.
+    #[inline(always)]
+    pub(super) fn is_finished(self) -> bool {
+        self.0.addr() & Self::TAGS == Self::FINISHED
     }
 
     /// With an `Option` in place of this, the optimiser leaves in tests for null.
