@@ -107,7 +107,8 @@ step_ucontext() {
 step_valgrind() {
     need valgrind valgrind
     with_own_flags --cfg twoply_valgrind
-    export PROPTEST_CASES=25
+    # Valgrind runs one thread at a time, so a second test would only stall the first at each hand-off.
+    export PROPTEST_CASES=25 RUST_TEST_THREADS=1
     local variable=CARGO_TARGET_${HOST//-/_}_RUNNER
     export TWOPLY_TEST_RUNNER="valgrind -q --error-exitcode=99 --fair-sched=yes"
     # Valgrind cannot see the kernel fill the ring's buffers.

@@ -106,16 +106,19 @@ fn both_ends_of_a_nonblocking_pipe_wait() {
 
 #[test]
 fn an_abandoned_open_of_a_fifo_meets_no_peer() {
-    let fifo = fifo();
-    on_each_executor(async || {
-        give_up(File::open(&fifo)).await;
-        give_up(fs::read(&fifo)).await;
-        // These two would end at once if a reader had stayed behind.
-        give_up(File::create(&fifo)).await;
-        give_up(fs::write(&fifo, "stale")).await;
-        let (read, written) = join(fs::read(&fifo), fs::write(&fifo, "fresh")).await;
-        written.unwrap();
-        assert_eq!(read.unwrap(), b"fresh");
+    // Alone, as a child that another test is starting would keep the descriptor open.
+    isolated(|| {
+        let fifo = fifo();
+        on_each_executor(async || {
+            give_up(File::open(&fifo)).await;
+            give_up(fs::read(&fifo)).await;
+            // These two would end at once if a reader had stayed behind.
+            give_up(File::create(&fifo)).await;
+            give_up(fs::write(&fifo, "stale")).await;
+            let (read, written) = join(fs::read(&fifo), fs::write(&fifo, "fresh")).await;
+            written.unwrap();
+            assert_eq!(read.unwrap(), b"fresh");
+        });
     });
 }
 

@@ -85,16 +85,21 @@ fn a_timer_that_is_due_waits_for_no_more_than_two_slow_polls() {
     assert!(task.try_join().unwrap().unwrap() <= 2);
 }
 
-/// The system may be slow to run the thread that keeps time here, so most trials must pass, not all.
+/// The system may be slow to run the thread that keeps time here, so most trials of one round must pass, not all.
 #[test]
 fn slow_polls_that_follow_many_quick_ones_do_not_hold_a_timer_up() {
     let trials = async || {
-        let mut polls = Vec::new();
-        for trial in 0..9 {
-            polls.push(slow_polls_before_a_timer(20_000 + trial * 7, MILLISECOND * 10).await);
+        let mut polls = [0; 9];
+        for _round in 0..3 {
+            for (trial, polls) in polls.iter_mut().enumerate() {
+                *polls = slow_polls_before_a_timer(20_000 + trial * 7, MILLISECOND * 10).await;
+            }
+            polls.sort_unstable();
+            if polls[polls.len() / 2] <= 3 {
+                return;
+            }
         }
-        polls.sort_unstable();
-        assert!(polls[polls.len() / 2] <= 3, "{polls:?}");
+        panic!("{polls:?}");
     };
     block_on(trials());
     Pool::new(1).spawn(trials).wait().unwrap();

@@ -66,19 +66,22 @@ fn a_thread_that_ends_in_mid_operation_closes_everything() {
 
 #[test]
 fn dropping_a_stream_closes_it_at_once_even_if_its_read_was_forgotten() {
-    run(async {
-        for forget in [false, true] {
-            let (near, far) = UnixStream::pair().unwrap();
-            let mut read = Box::pin(near.read_owned(vec![0]));
-            assert!(poll!(&mut read).is_pending());
-            sleep(MOMENT).await;
-            match forget {
-                true => forget_in_place(read),
-                false => drop(read),
+    // Alone, as a child that another test is starting would keep the descriptor open.
+    isolated(|| {
+        run(async {
+            for forget in [false, true] {
+                let (near, far) = UnixStream::pair().unwrap();
+                let mut read = Box::pin(near.read_owned(vec![0]));
+                assert!(poll!(&mut read).is_pending());
+                sleep(MOMENT).await;
+                match forget {
+                    true => forget_in_place(read),
+                    false => drop(read),
+                }
+                drop(near);
+                assert_eq!(far.try_read(&mut [0]).unwrap(), 0);
             }
-            drop(near);
-            assert_eq!(far.try_read(&mut [0]).unwrap(), 0);
-        }
+        });
     });
 }
 
@@ -170,6 +173,7 @@ fn leaving_for_std_hands_over_the_bytes_that_a_cancelled_read_took() {
         }
     };
     assert_eq!(received.is_empty(), backend() == Backend::Readiness);
+    far.set_nonblocking(false).unwrap();
     far.read_to_end(&mut received).unwrap();
     assert_eq!(received, b"abcdef");
 }
