@@ -11,9 +11,12 @@ use twoply::{Awaitable, spawn_blocking, task::yield_now};
 use super::support::{HOUR, MOMENT};
 
 fn while_paused(test: impl Future<Output = ()>) {
-    let mut builder = tokio::runtime::Builder::new_current_thread();
-    let runtime = builder.enable_all().start_paused(true).build().unwrap();
-    runtime.block_on(test);
+    // Alone, so that no other test's fibers hold the pool for longer than the clock waits.
+    crate::common::isolated(|| {
+        let mut builder = tokio::runtime::Builder::new_current_thread();
+        let runtime = builder.enable_all().start_paused(true).build().unwrap();
+        runtime.block_on(test);
+    });
 }
 
 fn work() {
