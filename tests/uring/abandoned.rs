@@ -158,24 +158,26 @@ fn more_operations_than_either_queue_holds_all_complete() {
 
 #[test]
 fn leaving_for_std_hands_over_the_bytes_that_a_cancelled_read_took() {
-    let (near, far) = UnixStream::pair().unwrap();
-    run(async {
-        let mut read = Box::pin(far.read_owned(Vec::with_capacity(3)));
-        assert!(poll!(&mut read).is_pending());
-        near.into_std().unwrap().write_all(b"abcdef").unwrap();
-        sleep(MOMENT).await;
+    // Alone, as a child that another test is starting would keep the descriptor open.
+    isolated(|| {
+        let (near, far) = UnixStream::pair().unwrap();
+        run(async {
+            let mut read = Box::pin(far.read_owned(Vec::with_capacity(3)));
+            assert!(poll!(&mut read).is_pending());
+            near.into_std().unwrap().write_all(b"abcdef").unwrap();
+            sleep(MOMENT).await;
+        });
+        let (mut received, mut far) = match far.into_std() {
+            Ok(far) => (Vec::new(), far),
+            Err(error) => {
+                let unread: UnreadBytes = error.downcast().unwrap();
+                (unread.bytes, unread.socket.into())
+            }
+        };
+        assert_eq!(received.is_empty(), backend() == Backend::Readiness);
+        far.read_to_end(&mut received).unwrap();
+        assert_eq!(received, b"abcdef");
     });
-    let (mut received, mut far) = match far.into_std() {
-        Ok(far) => (Vec::new(), far),
-        Err(error) => {
-            let unread: UnreadBytes = error.downcast().unwrap();
-            (unread.bytes, unread.socket.into())
-        }
-    };
-    assert_eq!(received.is_empty(), backend() == Backend::Readiness);
-    far.set_nonblocking(false).unwrap();
-    far.read_to_end(&mut received).unwrap();
-    assert_eq!(received, b"abcdef");
 }
 
 #[test]

@@ -201,8 +201,8 @@ fn a_runtime_that_is_dropped_ends_its_own_fibers_and_waits_for_their_destructors
 
 #[test]
 fn a_cancelled_fiber_finishes_its_writes_to_a_file_of_tokios() {
-    // More than one budget of tokio's, unless so many hand-offs could outlast the limit of clean-up.
-    const WRITES: usize = if cfg!(twoply_valgrind) { 20 } else { 200 };
+    // More than one budget of tokio's.
+    const WRITES: usize = 200;
     struct Trailer<W: Write>(W);
 
     impl<W: Write> Drop for Trailer<W> {
